@@ -1,7 +1,7 @@
 /** One language client, with the listeners that live as long as it does. */
 
 import * as vscode from "vscode";
-import { LanguageClient } from "vscode-languageclient/node";
+import { CloseAction, type ErrorHandler, LanguageClient } from "vscode-languageclient/node";
 import { DuplicateFilter } from "./duplicates";
 import { EVAL_FILE_PATTERNS, SYNCED_FILES } from "./files";
 import type { Server } from "./locate";
@@ -10,19 +10,19 @@ import { processOptions } from "./trust";
 import { reportViewports } from "./viewport";
 
 export class Connection {
-  readonly client: LanguageClient;
+  readonly client: Client;
   private readonly listeners: vscode.Disposable;
 
-  constructor({ command, args, python }: Server) {
-    log.info(`Starting ${[command, ...args].join(" ")}`);
+  constructor(private readonly server: Server) {
     const duplicates = new DuplicateFilter();
     const watchers = EVAL_FILE_PATTERNS.map((pattern) => vscode.workspace.createFileSystemWatcher(pattern));
-    this.client = new LanguageClient(
+    this.client = new Client(
       "evalens",
-      { command, args, options: processOptions() },
+      { command: server.command, args: server.args, options: processOptions() },
       {
         documentSelector: SYNCED_FILES,
-        initializationOptions: { trusted: vscode.workspace.isTrusted, python },
+        initializationOptions: { trusted: vscode.workspace.isTrusted, python: server.python },
+        initializationFailedHandler: () => false,
         synchronize: { fileEvents: watchers },
         middleware: { handleDiagnostics: (uri, diagnostics, next) => duplicates.handle(uri, diagnostics, next) },
         outputChannel: log,
@@ -31,8 +31,36 @@ export class Connection {
     this.listeners = vscode.Disposable.from(duplicates, reportViewports(this.client), ...watchers);
   }
 
+  async open(): Promise<void> {
+    const command = [this.server.command, ...this.server.args].join(" ");
+    log.info(`Starting ${command}`);
+    try {
+      await this.client.start();
+    } catch (cause) {
+      throw new Error(`The evalens server did not start. The log has the output of "${command}".`, { cause });
+    }
+    this.client.hasStarted = true;
+  }
+
   async close(): Promise<void> {
     this.listeners.dispose();
     await this.client.dispose().catch((error: unknown) => log.warn(messageOf(error)));
+  }
+}
+
+/** Leaves a failed start to `open` to report. The stock client retries, with several notifications each time. */
+class Client extends LanguageClient {
+  hasStarted = false;
+
+  override error(message: string, data?: unknown, notify?: boolean | "force"): void {
+    super.error(message, data, this.hasStarted && notify);
+  }
+
+  override createDefaultErrorHandler(maxRestarts?: number): ErrorHandler {
+    const stock = super.createDefaultErrorHandler(maxRestarts);
+    return {
+      error: (...details) => stock.error(...details),
+      closed: () => (this.hasStarted ? stock.closed() : { action: CloseAction.DoNotRestart }),
+    };
   }
 }

@@ -13,24 +13,26 @@ export function activate(context: vscode.ExtensionContext): void {
   const session = new Session(new BundledServer(context.globalStorageUri.fsPath));
   activeSession = session;
 
-  async function start(): Promise<void> {
-    void session.restart();
-    const listener = await onSelectedPythonChange(() => session.restart());
+  async function followSelectedPython(): Promise<void> {
+    const listener = await onSelectedPythonChange(() => session.restartSoon());
     if (listener) context.subscriptions.push(listener);
   }
 
   function startFor(document: vscode.TextDocument): void {
-    if (!session.started && isEvalFile(document)) void start();
+    if (session.started || !isEvalFile(document)) return;
+    void session.restart();
+    void followSelectedPython();
   }
 
   context.subscriptions.push(
     ...registerCommands(session),
     vscode.workspace.onDidOpenTextDocument(startFor),
     vscode.workspace.onDidGrantWorkspaceTrust(() => {
-      if (session.started) void start();
+      session.restartSoon();
+      if (session.started) void followSelectedPython();
     }),
     vscode.workspace.onDidChangeConfiguration((event) => {
-      if (session.started && event.affectsConfiguration("evalens")) void session.restart();
+      if (event.affectsConfiguration("evalens")) session.restartSoon();
     }),
   );
   vscode.workspace.textDocuments.forEach(startFor);

@@ -12,6 +12,7 @@ export class Session {
   started = false;
   private connection: Connection | undefined;
   private queue = Promise.resolve();
+  private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly bundled: BundledServer) {}
 
@@ -20,7 +21,14 @@ export class Session {
     return this.enqueue(() => this.connect());
   }
 
+  /** Restarts a started server once for a burst of changes, such as trust and the settings that it unlocks. */
+  restartSoon(): void {
+    clearTimeout(this.timer);
+    if (this.started) this.timer = setTimeout(() => void this.restart(), 500);
+  }
+
   stop(): Promise<void> {
+    clearTimeout(this.timer);
     return this.enqueue(() => this.disconnect());
   }
 
@@ -49,7 +57,7 @@ export class Session {
       if ("installWith" in server) throw new Error("evalens was installed, but its environment does not start.");
     }
     this.connection = new Connection(server);
-    await this.connection.client.start();
+    await this.connection.open();
   }
 
   private async disconnect(): Promise<void> {
