@@ -1,0 +1,1 @@
+"""File formats. Each has its own file models, and lowers them to `evalens.model`."""

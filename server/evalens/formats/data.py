@@ -1,0 +1,58 @@
+"""Files that any format can draw on: rows of data, and JSON Schemas."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from evalens.formats.interface import Entry, Kind
+from evalens.formats.validation import Checker
+from evalens.model.fields import JsonSchema
+from evalens.syntax.block import Block
+from evalens.syntax.json_language import JSON, JSONL
+from evalens.syntax.language import Language
+from evalens.syntax.spans import Finding
+from evalens.syntax.table_language import CSV, TSV
+from evalens.syntax.values import as_text, column_key, typed
+from evalens.syntax.yaml_language import YAML
+
+LANGUAGES: dict[str, Language] = {".csv": CSV, ".tsv": TSV, ".jsonl": JSONL, ".json": JSON, ".yaml": YAML, ".yml": YAML}
+_SCHEMA = Checker(JsonSchema, "A schema")
+
+
+def language_of(path: Path) -> Language:
+    return LANGUAGES[path.suffix.lower()]
+
+
+def read_list_frame(block: Block, items: str) -> Entry:
+    """The frame of a file that is one list has nothing of its own."""
+    findings = block.parsed.findings
+    if block.value not in (None, []):
+        findings += (
+            Finding("wrong-value", f"This file must be a list of {items}, and nothing else.", part="first line"),
+        )
+    return Entry(block, None, findings)
+
+
+def _read_row(path: Path, block: Block) -> Entry:
+    if not block.is_item:
+        return read_list_frame(block, "rows")
+    row, findings = block.value, block.parsed.findings
+    if not isinstance(row, dict):
+        wrong = (Finding("wrong-value", "A row must be a mapping of names to values."),)
+        return Entry(block, None, findings + wrong if block.parsed.readable else findings)
+    columns = tuple(row)
+    given = row.get("id", next((row[name] for name in columns if len(name) == 2 and column_key(name) == "id"), None))
+    row_id = None if given is None else as_text(given).strip()
+    return Entry(block, typed(row), findings, columns, row_id or None)
+
+
+def _read_schema(path: Path, block: Block) -> Entry:
+    if not block.parsed.readable:
+        return Entry(block, None, block.parsed.findings)
+    schema, findings = _SCHEMA.check(block.value)
+    return Entry(block, schema, (*block.parsed.findings, *findings))
+
+
+# A row's facts are the names of its columns.
+DATA = Kind("data", (), language_of, _read_row)
+SCHEMA = Kind("schema", None, language_of, _read_schema)

@@ -1,0 +1,35 @@
+"""The JSON Schemas of the native files, for other tools. evalens itself validates with the models."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
+
+from evalens.formats.native.files import AssertItem, CaseItem, ProjectFile, SuiteFile, TurnItem
+
+SCHEMAS: dict[str, tuple[str, Any]] = {
+    "suite": ("An evalens suite (*.eval.yaml)", SuiteFile),
+    "cases": ("An evalens dataset (*.cases.yaml, *.cases.json)", list[CaseItem]),
+    "case": ("One line of an evalens dataset (*.cases.jsonl)", CaseItem),
+    "assert": ("A list of evalens assertions (*.assert.yaml)", list[AssertItem]),
+    "turns": ("A list of evalens turns (*.turns.yaml)", list[TurnItem]),
+    "project": ("An evalens project (evalens.yaml)", ProjectFile),
+}
+
+
+class _Generator(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def tagged_union_schema(self, schema: Any) -> dict[str, Any]:
+        # Not `oneOf`: an empty mapping or a number can fit two members.
+        return {"anyOf": [self.generate_inner(choice) for choice in schema["choices"].values()]}
+
+
+def schema_text(name: str) -> str:
+    title, annotation = SCHEMAS[name]
+    schema = TypeAdapter(annotation).json_schema(schema_generator=_Generator)
+    return json.dumps({"$schema": _Generator.schema_dialect, **schema, "title": title}, indent=2) + "\n"

@@ -1,0 +1,1 @@
+"""Suites, specs, observations and results. Data only: nothing here calls or evaluates anything."""

@@ -1,0 +1,96 @@
+"""What a target did. None means unknown, which is neither zero nor empty."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeVar, cast
+
+from evalens.model.messages import ToolCall
+from evalens.syntax.values import map_text
+
+Amount = TypeVar("Amount", int, float)
+
+
+class Usage(NamedTuple):
+    input: int | None = None
+    output: int | None = None
+    total: int | None = None
+
+    def to_json(self) -> dict[str, int | None]:
+        return {"input_tokens": self.input, "output_tokens": self.output, "total_tokens": self.total}
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """One turn: what was sent, as JSON, and what came back."""
+
+    input: Any
+    output: str
+    response: Any = None
+    tool_calls: tuple[ToolCall, ...] | None = None
+    usage: Usage = Usage()  # noqa: RUF009
+    cost_usd: float | None = None
+    seconds: float | None = None
+    state: Any = None
+    # The reply ended at the token limit that the user set.
+    is_cut_off: bool = False
+    # The target itself did wrong, as by calling a tool that has no mock. The case fails.
+    misstep: str | None = None
+
+    def with_text(self, change: Callable[[str], str]) -> Exchange:
+        """A copy with `change` applied to all the text in it."""
+        texts = {name: getattr(self, name) for name in ("input", "output", "response", "state", "misstep")}
+        calls = self.tool_calls and tuple(
+            ToolCall(*map_text([call.name, call.args, call.id, call.result], change, keys=True))
+            for call in self.tool_calls
+        )
+        return replace(
+            self, tool_calls=calls, **{name: map_text(one, change, keys=True) for name, one in texts.items()}
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """A session's exchanges, and the fingerprint of all that produced them."""
+
+    exchanges: tuple[Exchange, ...]
+    fingerprint: str = ""
+    # The project's source files that the target loaded, by the hash of their content.
+    modules: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def output(self) -> str | None:
+        return self.exchanges[-1].output if self.exchanges else None
+
+    @property
+    def state(self) -> Any:
+        return self.exchanges[-1].state if self.exchanges else None
+
+    @property
+    def tool_calls(self) -> tuple[ToolCall, ...] | None:
+        if any(exchange.tool_calls is None for exchange in self.exchanges):
+            return None
+        return tuple(call for exchange in self.exchanges for call in exchange.tool_calls or ())
+
+    @property
+    def usage(self) -> Usage:
+        return total_usage([exchange.usage for exchange in self.exchanges])
+
+    @property
+    def cost_usd(self) -> float | None:
+        return total(exchange.cost_usd for exchange in self.exchanges)
+
+    @property
+    def seconds(self) -> float | None:
+        return total(exchange.seconds for exchange in self.exchanges)
+
+
+def total(values: Iterable[Amount | None]) -> Amount | None:
+    """The sum, which is unknown if any part is. Rounding keeps 0.1 + 0.2 within a bound of 0.3."""
+    parts: list[Any] = list(values)
+    return None if None in parts else cast(Amount, round(sum(parts), 12))
+
+
+def total_usage(usages: list[Usage]) -> Usage:
+    return Usage(*(total(counts) for counts in zip(*usages, strict=True)))

@@ -1,0 +1,196 @@
+"""What came of a run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from evalens.model.observation import Observation
+from evalens.model.suite import Fault, Place
+
+Status = Literal["passed", "failed", "error", "skipped"]
+
+# Reasons for a skip that other code tells apart.
+CANCELLED = "The run was cancelled."
+NO_JUDGE = "It needs the judge, which is turned off."
+
+
+@dataclass(frozen=True, slots=True)
+class Grade:
+    """A node of a case's tree of assertions: a turn, an assertion, or one criterion of a judge."""
+
+    type: str
+    status: Status
+    score: float
+    place: Place
+    message: str = ""
+    label: str | None = None
+    via: tuple[Place, ...] = ()
+    # Counted from 1, for an assertion of a turn.
+    turn: int | None = None
+    # For `equals`: the two texts that were compared. `actual` is None if nothing was found.
+    expected: str | None = None
+    actual: str | None = None
+    children: tuple[Grade, ...] = ()
+
+    def leaves(self) -> Iterator[Grade]:
+        if not self.children:
+            yield self
+        for child in self.children:
+            yield from child.leaves()
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One session with the target, graded. Its key is its result's, and its number."""
+
+    number: int
+    status: Status
+    score: float | None = None
+    grades: tuple[Grade, ...] = ()
+    observation: Observation | None = None
+    # What went wrong apart from the assertions.
+    faults: tuple[Fault, ...] = ()
+    # Why it was skipped, or missed its threshold.
+    note: str = ""
+    # What the target and the judges are known to have cost.
+    cost_usd: float | None = None
+    seconds: float = 0.0
+
+    @property
+    def message(self) -> str:
+        return "\n".join(fault.message for fault in self.faults) or self.note
+
+    @property
+    def assertions(self) -> list[Grade]:
+        return [leaf for grade in self.grades for leaf in grade.leaves()]
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The verdict on one case for one target, with every attempt."""
+
+    suite: Path
+    case: str
+    target: str
+    status: Status
+    attempts: tuple[Attempt, ...]
+    place: Place
+    # Its position in the run, in file order.
+    order: int = 0
+    parent: str | None = None
+    row: Place | None = None
+    via: tuple[Place, ...] = ()
+    tags: tuple[str, ...] = ()
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    xfail: str | None = None
+    up_to: int | None = None
+
+    @property
+    def deciding(self) -> Attempt:
+        """The first attempt that ended as the case did."""
+        return next((attempt for attempt in self.attempts if attempt.status == self.status), self.attempts[0])
+
+    @property
+    def output(self) -> str | None:
+        return self.deciding.observation.output if self.deciding.observation else None
+
+    @property
+    def assertions(self) -> list[Grade]:
+        return self.deciding.assertions
+
+    @property
+    def message(self) -> str:
+        """What is to be said apart from the assertions: an error's cause, or a skip's reason."""
+        return self.deciding.message
+
+    @property
+    def score(self) -> float | None:
+        scores = [attempt.score for attempt in self.attempts if attempt.score is not None]
+        return sum(scores) / len(scores) if scores and self.status in ("passed", "failed") else None
+
+    @property
+    def passes(self) -> int:
+        return sum(attempt.status == "passed" for attempt in self.attempts)
+
+    @property
+    def is_flaky(self) -> bool:
+        return self.passes > 0 and any(attempt.status == "failed" for attempt in self.attempts)
+
+    @property
+    def cost_usd(self) -> float | None:
+        costs = [attempt.cost_usd for attempt in self.attempts if attempt.cost_usd is not None]
+        return round(sum(costs), 12) if costs else None
+
+    @property
+    def seconds(self) -> float:
+        return sum(attempt.seconds for attempt in self.attempts)
+
+
+class ClassScores(NamedTuple):
+    # None where nothing was predicted as the class.
+    precision: float | None
+    recall: float
+    f1: float
+    support: int
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """One metric of one target. A result that is an error counts as failed in `value`."""
+
+    suite: Path
+    target: str
+    name: str
+    value: float | None
+    count: int
+    place: Place | None = None
+    min: float | None = None
+    # `undecided`: errors, or having nothing to measure, leave it open. `not judged`: only a part of the suite ran.
+    gate: Literal["held", "missed", "undecided", "not judged"] | None = None
+    classes: Mapping[str, ClassScores] | None = None
+    # Counts by expected class, then by predicted class.
+    confusion: Mapping[str, Mapping[str, int]] | None = None
+
+
+@dataclass(slots=True)
+class Summary:
+    """Counts are of cases by targets. `xfailed` and `flaky` ones are among the four others too."""
+
+    passed: int = 0
+    failed: int = 0
+    error: int = 0
+    skipped: int = 0
+    xfailed: int = 0
+    flaky: int = 0
+    # What is known to have been spent, or None if no cost was measured.
+    cost_usd: float | None = None
+    seconds: float = 0.0
+    metrics: list[Measurement] = field(default_factory=list)
+    # Why the run, or a suite of it, ended early.
+    stopped: str | None = None
+    # Errors that belong to no case, such as a clean-up hook's.
+    faults: list[Fault] = field(default_factory=list)
+    warnings: list[Fault] = field(default_factory=list)
+    exit_code: Literal[0, 1, 2] = 0
+
+    @property
+    def total(self) -> int:
+        return self.passed + self.failed + self.error + self.skipped
+
+    @property
+    def is_cancelled(self) -> bool:
+        return self.stopped == CANCELLED
+
+    def count(self, result: Result) -> None:
+        setattr(self, result.status, getattr(self, result.status) + 1)
+        self.flaky += result.is_flaky
+        self.xfailed += bool(result.xfail) and result.status == "failed"
+        if result.xfail and result.status == "passed":
+            self.warnings.append(
+                Fault(f"`{result.case}` passed, but is marked `xfail`: {result.xfail}", result.place.at("xfail"))
+            )
+        if (cost := result.cost_usd) is not None:
+            self.cost_usd = round((self.cost_usd or 0) + cost, 12)

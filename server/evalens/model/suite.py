@@ -1,0 +1,183 @@
+"""A suite as the runner takes it, whatever format it was written in. Its templates are not yet rendered."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from evalens.model.assertions import AssertionSpec
+from evalens.model.messages import Input
+from evalens.model.targets import Embeddings, Mock, TargetSpec
+from evalens.syntax.block import Block
+from evalens.syntax.spans import Finding, KeyPath, Span
+
+HookName = Literal["before_all", "after_all", "before_each", "after_each"]
+Aggregation = Literal["mean", "min", "max"]
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A value in a file. It follows the text as that is edited."""
+
+    file: Path
+    block: Block
+    path: KeyPath = ()
+    # Set where the place is that of a validation error, which has its own span.
+    finding: Finding | None = None
+
+    def at(self, *steps: str | int) -> Place:
+        return Place(self.file, self.block, (*self.path, *steps))
+
+    @property
+    def folder(self) -> Path:
+        """What the paths that are written here start from."""
+        return self.file.parent
+
+    @property
+    def span(self) -> Span:
+        return self.block.span_of(self.finding) if self.finding else self.block.marker(self.path).span
+
+    @property
+    def line(self) -> int:
+        """Counted from 1."""
+        # An item starts where its block does, which saves parsing it again.
+        is_whole_item = self.block.is_item and not self.path and not self.finding
+        return (self.block.start if is_whole_item else self.span.start)[0] + 1
+
+
+class Problem(NamedTuple):
+    file: Path
+    block: Block
+    finding: Finding
+
+    @property
+    def span(self) -> Span:
+        return self.block.span_of(self.finding)
+
+    @property
+    def fault(self) -> Fault:
+        return Fault(self.finding.message, Place(self.file, self.block, finding=self.finding))
+
+
+class Fault(NamedTuple):
+    """Something that went wrong, and the text that is to blame."""
+
+    message: str
+    place: Place
+
+
+@dataclass(frozen=True, slots=True)
+class Assertion:
+    spec: AssertionSpec
+    place: Place
+    renders: bool = False
+    # The `include` lines that brought it in, outermost first.
+    via: tuple[Place, ...] = ()
+    # Where each of its parts is, if it has parts that get their own results.
+    parts: tuple[Place, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    input: Input
+    place: Place
+    expected: Any = None
+    assertions: tuple[Assertion, ...] = ()
+    renders: bool = False
+    via: tuple[Place, ...] = ()
+
+
+class Row(NamedTuple):
+    id: str
+    values: Mapping[str, Any]
+    place: Place
+    errors: tuple[Fault, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One call is a case of one turn. A case with `rows` is one node until the runner makes a case of each row."""
+
+    id: str
+    place: Place
+    turns: tuple[Turn, ...] = ()
+    # These apply once, after the last turn.
+    assertions: tuple[Assertion, ...] = ()
+    expected: Any = None
+    # Whether `expected` and `mocks` are templates.
+    renders: bool = False
+    vars: Mapping[str, Any] = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    rows: tuple[Row, ...] | None = None
+    # For a case that was made from a row: the id of the case with the rows, and where the row is.
+    parent: str | None = None
+    row: Place | None = None
+    via: tuple[Place, ...] = ()
+    # Set where only this many of its turns are run.
+    up_to: int | None = None
+    threshold: float | None = None
+    aggregation: Aggregation = "mean"
+    stop_on_failure: bool = False
+    window: int | None = None
+    mocks: tuple[Mock, ...] | None = None
+    repeat: int = 1
+    min_passes: int = 1
+    skip: str | None = None
+    xfail: str | None = None
+    # Mistakes in its text. With any, it makes no call and is an error.
+    errors: tuple[Fault, ...] = ()
+
+    @property
+    def all_assertions(self) -> list[Assertion]:
+        return [*(assertion for turn in self.turns for assertion in turn.assertions), *self.assertions]
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    name: str
+    spec: TargetSpec
+    place: Place
+    prompt: Input = None
+    # Other names that select it: those of the model and the prompt that it was made from.
+    aliases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Embedder:
+    spec: Embeddings
+    place: Place
+
+
+class Hook(NamedTuple):
+    line: str
+    timeout: float
+    place: Place
+
+
+class Metric(NamedTuple):
+    name: str
+    place: Place
+    min: float | None = None
+    confusion: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    file: Path
+    root: Path
+    place: Place
+    cases: Iterable[Case]
+    # Empty if the suite's own text has errors, which are then also each case's.
+    targets: tuple[Target, ...] = ()
+    judge: Target | None = None
+    embedder: Embedder | None = None
+    concurrency: int | None = None
+    hooks: Mapping[HookName, tuple[Hook, ...]] = field(default_factory=dict)
+    budget_usd: float | None = None
+    metrics: tuple[Metric, ...] = ()
+    errors: tuple[Fault, ...] = ()
+    # False if some of its cases or turns were left out.
+    is_whole: bool = True

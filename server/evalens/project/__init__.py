@@ -1,0 +1,1 @@
+"""Files, buffers and their dependencies, made into suites with diagnostics."""

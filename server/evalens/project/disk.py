@@ -1,0 +1,112 @@
+"""Finds and reads a project's files."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from evalens.formats.interface import Format, Kind, Unreadable
+from evalens.formats.native import Native
+from evalens.formats.native.kinds import PROJECT_NAMES
+from evalens.formats.validation import nearest
+
+MAX_FILE_BYTES = 200_000_000
+FORMATS: tuple[Format, ...] = (Native(),)
+_SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
+
+# Changes whenever the file does. None while there is no such file.
+Stamp = tuple[int, int, int] | None
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    # Links stay as they are, so that a path is the one that the editor has open.
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def identify(path: Path) -> tuple[Format, Kind] | None:
+    return next(((format, kind) for format in FORMATS if (kind := format.kind_of(path))), None)
+
+
+def stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size
+
+
+def require_file(path: Path) -> None:
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        close = nearest(path.name, _names_in(path.parent), by_start=False)
+        raise Unreadable(
+            f"There is no file `{path.name}` in `{path.parent.name}`." + (f" Did you mean `{close}`?" if close else "")
+        ) from None
+    except (OSError, ValueError) as error:
+        raise _cannot_read(path, error) from None
+    if not stat.S_ISREG(status.st_mode):
+        raise Unreadable(f"`{path.name}` is not a regular file.")
+    if status.st_size > MAX_FILE_BYTES:
+        raise Unreadable(f"`{path.name}` is larger than {MAX_FILE_BYTES // 1_000_000} MB.")
+
+
+def read_bytes(path: Path) -> bytes:
+    require_file(path)
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise _cannot_read(path, error) from None
+
+
+def read_text(path: Path) -> str:
+    data = read_bytes(path)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Unreadable(f"`{path.name}` is not UTF-8, from line {line} on. Save it as UTF-8.") from None
+
+
+def _cannot_read(path: Path, error: Exception) -> Unreadable:
+    return Unreadable(f"`{path.name}` cannot be read: {getattr(error, 'strerror', None) or error}.")
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return [entry.name for entry in folder.iterdir()]
+    except OSError:
+        return []
+
+
+def project_folder(start: Path) -> Path | None:
+    """The nearest folder, from `start` upwards, that has a project file."""
+    return next(
+        (folder for folder in (start, *start.parents) if any(stamp(folder / name) for name in PROJECT_NAMES)), None
+    )
+
+
+def find_root(file: Path, homes: list[Path]) -> Path:
+    """A file's project: the nearest `evalens.yaml`, else its repository, else the folder that the user works in."""
+    repository = (folder for folder in file.parents if stamp(folder / ".git"))
+    home = (folder for folder in homes if folder in file.parents and folder != Path.home() and folder.parents)
+    return project_folder(file.parent) or next(repository, None) or next(home, file.parent)
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """The files in and below a folder, without hidden folders, environments and installed packages."""
+    for parent, folders, names in os.walk(folder):
+        if "pyvenv.cfg" in names or "conda-meta" in folders:
+            folders.clear()
+            continue
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS)
+        yield from (Path(parent, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES))
+
+
+_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
+
+
+def eval_files(folder: Path) -> list[Path]:
+    return [path for path in walk(folder) if identify(path)]

@@ -1,0 +1,141 @@
+"""One file, read entry by entry, with the indexes that keep checks across entries cheap."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, insort
+from collections.abc import Hashable, Iterator
+from pathlib import Path
+
+from evalens.formats.interface import Entry, Kind
+from evalens.model.suite import Problem
+from evalens.syntax.block import Block
+from evalens.syntax.buffer import Buffer
+from evalens.syntax.document import Change, Document, Layout
+from evalens.syntax.spans import Edit, Finding, Position
+
+Plan = tuple[Layout, dict[Block, Entry]]
+
+
+class FileSource:
+    def __init__(self, path: Path, kind: Kind, buffer: Buffer) -> None:
+        self.path = path
+        self.kind = kind
+        self.document = Document(buffer, kind.language(path), kind.list_path)
+        self.groups: dict[Hashable, dict[Entry, None]] = {}
+        # The entries with each id, in file order.
+        self.ids: dict[str, list[Entry]] = {}
+        self._entries: dict[Block, Entry] = {}
+        self._flagged: dict[Entry, None] = {}
+        self._shared_ids: set[str] = set()
+        self._dropped_anchors: dict[Block, list[Finding]] = {}
+        self.catch_up()
+
+    def __len__(self) -> int:
+        return len(self.document.items)
+
+    @property
+    def head(self) -> Entry:
+        return self._entries[self.document.frame]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [self._entries[block] for block in self.document.items]
+
+    def entries_between(self, first_line: int, last_line: int) -> list[Entry]:
+        first = max(0, self.document.item_index((first_line, 0)))
+        blocks = self.document.items[first : self.document.item_index((last_line + 1, -1)) + 1]
+        return [self._entries[block] for block in blocks]
+
+    def entry_at(self, line: int) -> Entry | None:
+        """The last item that starts on or before a line, unless the list has ended by then."""
+        index, frame = self.document.item_index((line + 1, -1)), self.document.frame
+        if index < 0 or (self.kind.list_path and (line, 0) >= frame.resume):
+            return None
+        return self._entries[self.document.items[index]]
+
+    def unique_id(self, entry: Entry) -> str:
+        twins = self.ids.get(entry.id or "", []) if entry.is_unnamed else []
+        earlier = bisect_left(twins, _position(entry), key=_position) if len(twins) > 1 else 0
+        return f"{entry.id}-{earlier + 1}" if earlier else entry.id or ""
+
+    def errors(self, entry: Entry) -> list[Finding]:
+        findings = [finding for finding in entry.findings if finding.severity == "error"]
+        if entry.id in self._shared_ids:
+            findings += self._duplicate(entry)
+        return findings + self._dropped_anchors.get(entry.block, [])
+
+    def problems(self) -> Iterator[Problem]:
+        for entry in self._flagged:
+            yield from (Problem(self.path, entry.block, finding) for finding in entry.findings)
+        for entry in (entry for shared in self._shared_ids for entry in self.ids[shared]):
+            yield from (Problem(self.path, entry.block, finding) for finding in self._duplicate(entry))
+        for block, findings in self._dropped_anchors.items():
+            yield from (Problem(self.path, block, finding) for finding in findings)
+
+    def _duplicate(self, entry: Entry) -> list[Finding]:
+        first = next((twin for twin in self.ids[entry.id or ""] if not twin.is_unnamed), entry)
+        if entry.is_unnamed or entry is first:
+            return []
+        return [
+            Finding("duplicate-id", f"The id `{entry.id}` is already used on line {first.block.start[0] + 1}.", ("id",))
+        ]
+
+    def follow_edit(self) -> bool:
+        """Catch up with the buffer's last edit, if that takes no whole parse."""
+        if (change := self.document.follow_edit()) is not None:
+            self._apply(change, {})
+        return change is not None
+
+    def catch_up(self) -> None:
+        if not self.document.is_current:
+            self.adopt(self.plan(self.document.buffer.lines, self.document.buffer.last_edit))
+
+    def plan(self, lines: list[str], edit: Edit) -> Plan:
+        """The slow part of a whole parse. It changes nothing, so another thread can do it."""
+        layout = self.document.plan(lines, edit)
+        return layout, {
+            block: self.kind.read(self.path, block) for block, _ in layout.items if block not in self._entries
+        }
+
+    def adopt(self, plan: Plan) -> None:
+        self._apply(self.document.adopt(plan[0]), plan[1])
+        for shared in self._shared_ids:
+            self.ids[shared].sort(key=_position)
+
+    def _apply(self, change: Change, ready: dict[Block, Entry]) -> None:
+        for block in change.removed:
+            if (entry := self._entries.pop(block, None)) is not None:
+                self._forget(entry)
+        for block in change.added:
+            self._note(ready.get(block) or self.kind.read(self.path, block))
+        self._dropped_anchors = {}
+        for block, finding in self.document.unused_anchors():
+            self._dropped_anchors.setdefault(block, []).append(finding)
+
+    def _note(self, entry: Entry) -> None:
+        self._entries[entry.block] = entry
+        if entry.findings:
+            self._flagged[entry] = None
+        if entry.block.is_item:
+            self.groups.setdefault(entry.facts, {})[entry] = None
+        if entry.id is not None:
+            insort(twins := self.ids.setdefault(entry.id, []), entry, key=_position)
+            if len(twins) > 1:
+                self._shared_ids.add(entry.id)
+
+    def _forget(self, entry: Entry) -> None:
+        self._flagged.pop(entry, None)
+        if entry.block.is_item:
+            del (group := self.groups[entry.facts])[entry]
+            if not group:
+                del self.groups[entry.facts]
+        if entry.id is not None:
+            (twins := self.ids[entry.id]).remove(entry)
+            if len(twins) < 2:
+                self._shared_ids.discard(entry.id)
+            if not twins:
+                del self.ids[entry.id]
+
+
+def _position(entry: Entry) -> Position:
+    return entry.block.line, entry.block.column

@@ -1,0 +1,1 @@
+"""Text to values with spans. This layer knows nothing of evals."""

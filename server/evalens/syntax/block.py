@@ -1,0 +1,98 @@
+"""A stretch of a file that is parsed alone: one item of its list, or the frame around the list."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from evalens.syntax.index import Index, nodes
+from evalens.syntax.language import Language, Parsed, Piece
+from evalens.syntax.spans import Edit, Finding, KeyPath, Marker, Part, Position, Span, advance
+
+
+@dataclass(slots=True, eq=False)
+class Clock:
+    """The edit as of which blocks' positions hold. A document's live blocks share one."""
+
+    edit: Edit
+
+
+@dataclass(slots=True, eq=False)
+class Block:
+    """Its text and value never change. Once an edit has replaced it, its spans go on following the buffer."""
+
+    text: str
+    line: int
+    column: int
+    parsed: Parsed
+    language: Language
+    clock: Clock
+    is_item: bool = True
+    # In a frame: the offset at which the items were taken out, and where the text after it is.
+    gap: int | None = None
+    resume: Position = (0, 0)
+    _markers: dict[tuple[int, int], Marker] | None = None
+
+    @property
+    def value(self) -> Any:
+        return self.parsed.value
+
+    @property
+    def start(self) -> Position:
+        return self._marker((0, 0)).span.start
+
+    def retire(self) -> None:
+        self.clock, self._markers = Clock(self.clock.edit), {}
+
+    def marker(self, path: KeyPath, part: Part = "value") -> Marker:
+        return self._marker(self._offsets(path, part))
+
+    def span_of(self, finding: Finding) -> Span:
+        start, end = finding.offsets or self._offsets(finding.path, finding.part)
+        if finding.word and (found := self._find_word(finding.word, start, end)):
+            start, end = found.span(1)
+        return self._marker((start, end)).span
+
+    def _find_word(self, word: str, start: int, end: int) -> re.Match[str] | None:
+        whole = rf"(?<!\w)({re.escape(word)})(?!\w)"
+        in_template = re.compile(rf"\{{[{{%][^}}]{{0,200}}?{whole}").search(self.text, start, end)
+        return in_template or re.compile(whole).search(self.text, start, end)
+
+    def _offsets(self, path: KeyPath, part: Part) -> tuple[int, int]:
+        index = _index(self.language, Piece(self.text, (0, self.column)), self.is_item)
+        # A path that runs into an alias, or names a missing key, stops at the last value that is in the text.
+        while path and path not in index:
+            path = path[:-1]
+        if (node := index.get(path)) is None:
+            start, end, part = len(self.text) - len(self.text.lstrip()), len(self.text.rstrip()), "first line"
+        elif node.key and (part == "key" or node.start == node.end):
+            return node.key
+        else:
+            start, end = node.start, node.end
+        if part != "value" and (line_end := self.text.find("\n", start, end)) >= 0:
+            end = line_end
+        return min(start, end), end
+
+    def _marker(self, offsets: tuple[int, int]) -> Marker:
+        marker = self._markers.get(offsets) if self._markers else None
+        if marker is None:
+            start = self._position(offsets[0], is_end=False)
+            marker = Marker(Span(start, max(start, self._position(offsets[1], is_end=True))), self.clock.edit)
+            if self._markers is not None:
+                self._markers[offsets] = marker
+        return marker.follow()
+
+    def _position(self, offset: int, is_end: bool) -> Position:
+        if self.gap is not None and offset >= self.gap + is_end and len(self.text) > self.gap:
+            return advance(self.resume, self.text, self.gap, offset)
+        return advance((self.line, self.column), self.text, 0, offset)
+
+
+@lru_cache(maxsize=1024)
+def _index(language: Language, piece: Piece, is_item: bool) -> Index:
+    index: Index = {}
+    for node in nodes(language.tokens(piece, is_item)):
+        index.setdefault(node.path, node)
+    return index

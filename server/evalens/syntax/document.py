@@ -1,0 +1,225 @@
+"""Keeps a buffer parsed, as a frame and a list of items, by parsing again only what an edit touched."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right, insort
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple
+
+from evalens.syntax.block import Block, Clock
+from evalens.syntax.buffer import Buffer
+from evalens.syntax.language import Cut, Definition, Definitions, Language, LineList, Parsed, Piece, unreadable
+from evalens.syntax.spans import Edit, Finding, KeyPath, Position
+from evalens.syntax.yaml_errors import dropped_anchor
+
+MAX_FILE_EXPANSION = 50_000_000
+
+_line = attrgetter("line")
+_place = attrgetter("line", "column")
+
+
+class Change(NamedTuple):
+    removed: list[Block]
+    added: list[Block]
+
+
+@dataclass(slots=True)
+class Layout:
+    """A whole parse. Making one changes nothing, so it can be made on another thread."""
+
+    edit: Edit
+    frame: Block
+    items: list[tuple[Block, Position]]
+    line_list: LineList | None
+
+
+class Document:
+    """Any sequence of edits leaves it as a fresh parse of the same text would."""
+
+    def __init__(self, buffer: Buffer, language: Language, list_path: KeyPath | None) -> None:
+        """`list_path` says where the list is: under a top-level key, at the root, or nowhere."""
+        self.buffer = buffer
+        self.language = language
+        self.list_path = list_path
+        self._clock = Clock(Edit())
+        self.frame = self._frame(Cut(""), Parsed(None))
+        self.items: list[Block] = []
+        self._line_list: LineList | None = None
+        self._definers: list[Block] = []
+        self._used: Counter[str] = Counter()
+        self._expanded = 0
+
+    @property
+    def is_current(self) -> bool:
+        return self._clock.edit is self.buffer.last_edit
+
+    def item_index(self, position: Position) -> int:
+        """The index of the last item that starts at or before a position, or -1."""
+        key = _place if self.is_current else attrgetter("start")
+        return bisect_right(self.items, position, key=key) - 1
+
+    def unused_anchors(self) -> Iterator[tuple[Block, Finding]]:
+        """`&nbsp text` loses its first word. Only the whole file can tell that from a real anchor."""
+        for block in (self.frame, *self._definers):
+            for name, anchor in block.parsed.defines.items():
+                if not self._used[name] and not isinstance(anchor.value, dict | list | tuple):
+                    yield block, dropped_anchor(name, anchor.offsets)
+
+    def follow_edit(self) -> Change | None:
+        """Catch up with the buffer's last edit. Returns None, and changes nothing, if that takes a whole parse."""
+        edit = self._clock.edit.next
+        if edit is not self.buffer.last_edit or self._line_list is None:
+            return None
+        first, stop = self._line_list.first, self.frame.resume[0]
+        if first <= edit.start[0] and edit.end[0] < stop:
+            return self._edit_items(edit, self._line_list)
+        if edit.end[0] < first or edit.start[0] >= stop:
+            return self._edit_frame(edit, self._line_list)
+        return None
+
+    def _edit_items(self, edit: Edit, line_list: LineList) -> Change | None:
+        shift = edit.new_end[0] - edit.end[0]
+        # An edit of an item's first line can join it to the item before, so that one is looked at too.
+        low = max(0, bisect_left(self.items, edit.start[0], key=_line) - 1)
+        high = bisect_right(self.items, edit.end[0], key=_line)
+        old = self.items[low:high]
+        stop = (self.items[high].line if high < len(self.items) else self.frame.resume[0]) + shift
+        pieces, end = line_list.split(self.buffer.lines, old[0].line, stop)
+        if end != stop or not pieces or pieces[0].start[0] != old[0].line:
+            return None
+        earlier = self._definers[: bisect_left(self._definers, old[0].line, key=_line)]
+        placed = list(self._parse_items(pieces, _definitions(self.frame, earlier), old))
+        new = [block for block, _ in placed]
+        expanded = self._expanded + _expansion(new) - _expansion(old)
+        if _digests(new) != _digests(old) or expanded > MAX_FILE_EXPANSION:
+            return None
+        change = self._retire(old, new)
+        self._shift(high, shift)
+        self.items[low:high] = new
+        return self._settle(change, placed, edit)
+
+    def _edit_frame(self, edit: Edit, line_list: LineList) -> Change | None:
+        lines = self.buffer.lines
+        shift = edit.new_end[0] - edit.end[0] if edit.end[0] < line_list.first else 0
+        moved, stop = line_list._replace(first=line_list.first + shift), self.frame.resume[0] + shift
+        if self.language.find_line_list(lines, self.list_path or ()) != moved:
+            return None
+        if stop < len(lines) and not moved.ends.match(lines[stop]):
+            return None
+        frame = self._frame(moved.cut(lines, stop))
+        if _digests([frame]) != _digests([self.frame]):
+            return None
+        change = self._retire([self.frame], [frame])
+        self._shift(0, shift)
+        self.frame, self._line_list = frame, moved
+        return self._settle(change, [], edit)
+
+    def plan(self, lines: list[str], edit: Edit) -> Layout:
+        """Parse the whole of `lines`, the buffer as of `edit`, keeping the blocks that have not changed."""
+        if self.list_path is None:
+            cut = Cut("\n".join(lines))
+        elif line_list := self.language.find_line_list(lines, self.list_path):
+            pieces, stop = line_list.split(lines, line_list.first, len(lines))
+            cut = line_list.cut(lines, stop)
+            cut.items = pieces
+        else:
+            cut = self.language.cut(lines, self.list_path)
+        frame = self._frame(cut)
+        items = list(self._parse_items(cut.items, _definitions(frame, []), list(self.items)))
+        if _expansion(block for block, _ in items) > MAX_FILE_EXPANSION:
+            message = f"The aliases in this file stand for more than {MAX_FILE_EXPANSION:,} characters."
+            return Layout(edit, self._frame(cut, unreadable(Finding("limit", message, part="first line"))), [], None)
+        return Layout(edit, frame, items, cut.line_list)
+
+    def adopt(self, layout: Layout) -> Change:
+        items = [block for block, _ in layout.items]
+        if (layout.frame.text, layout.frame.gap, layout.frame.parsed.findings) == (
+            self.frame.text,
+            self.frame.gap,
+            self.frame.parsed.findings,
+        ) and self.frame.text:
+            self.frame.resume = layout.frame.resume
+            layout.frame = self.frame
+        change = self._retire([self.frame, *self.items], [layout.frame, *items])
+        self.frame, self.items, self._line_list = layout.frame, items, layout.line_list
+        return self._settle(change, layout.items, layout.edit)
+
+    def _frame(self, cut: Cut, parsed: Parsed | None = None) -> Block:
+        if parsed is None:
+            parsed = self.language.parse_frame(cut.frame)
+            # Items may use only the anchors that come before them.
+            if cut.line_list and cut.gap is not None and parsed.defines:
+                before = {name: one for name, one in parsed.defines.items() if one.offsets[0] < cut.gap}
+                parsed = parsed._replace(defines=before)
+        return Block(cut.frame, 0, 0, parsed, self.language, self._clock, False, cut.gap, cut.resume)
+
+    def _parse_items(
+        self, pieces: list[Piece], definitions: dict[str, Definition], old: list[Block]
+    ) -> Iterator[tuple[Block, Position]]:
+        unchanged: defaultdict[str, list[Block]] = defaultdict(list)
+        for block in reversed(old):
+            unchanged[block.text].append(block)
+        for piece in pieces:
+            same = unchanged.get(piece.text)
+            if same and _still_holds(same[-1], piece, definitions):
+                block = same.pop()
+            else:
+                parsed = self.language.parse_item(piece, definitions)
+                block = Block(piece.text, *piece.start, parsed, self.language, self._clock)
+            definitions.update(block.parsed.defines)
+            yield block, piece.start
+
+    def _retire(self, old: list[Block], new: list[Block]) -> Change:
+        kept = set(old) & set(new)
+        change = Change([block for block in old if block not in kept], [block for block in new if block not in kept])
+        for block in change.removed:
+            block.retire()
+        if any(block.parsed.defines for block in change.removed):
+            self._definers = [block for block in self._definers if block.clock is self._clock]
+        return change
+
+    def _shift(self, first: int, lines: int) -> None:
+        # The one step that grows with the file: about 30 ns an item, and only when the number of lines changes.
+        if lines:
+            for block in self.items[first:]:
+                block.line += lines
+            if self.frame.clock is self._clock:
+                self.frame.resume = self.frame.resume[0] + lines, 0
+
+    def _settle(self, change: Change, placed: list[tuple[Block, Position]], edit: Edit) -> Change:
+        for block, start in placed:
+            block.line, block.column = start
+        if self._definers:
+            self._definers.sort(key=_place)
+        for blocks, sign in ((change.removed, -1), (change.added, 1)):
+            for block in blocks:
+                for name in block.parsed.uses:
+                    self._used[name] += sign
+                if block.is_item:
+                    self._expanded += sign * block.parsed.expanded
+                    if sign > 0 and block.parsed.defines:
+                        insort(self._definers, block, key=_place)
+        self._clock.edit = edit
+        return change
+
+
+def _definitions(frame: Block, items: list[Block]) -> dict[str, Definition]:
+    return {name: one for block in (frame, *items) for name, one in block.parsed.defines.items()}
+
+
+def _digests(blocks: list[Block]) -> list[tuple[str, int]]:
+    return [(name, one.digest) for block in blocks for name, one in block.parsed.defines.items()]
+
+
+def _expansion(blocks: Iterable[Block]) -> int:
+    return sum(block.parsed.expanded for block in blocks)
+
+
+def _still_holds(block: Block, piece: Piece, definitions: Definitions) -> bool:
+    if block.column != piece.start[1] and (not block.column or not piece.start[1] or "\n" in piece.text):
+        return False
+    uses = block.parsed.uses.items()
+    return all(digest == (known.digest if (known := definitions.get(name)) else None) for name, digest in uses)

@@ -1,0 +1,92 @@
+"""Finds the items of a YAML list, so that each can be parsed alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from evalens.syntax import yaml_values
+from evalens.syntax.index import Token, nodes
+from evalens.syntax.language import Cut, Definitions, Language, LineList, Parsed, Piece, cut_at
+from evalens.syntax.spans import KeyPath
+
+_NOTHING = re.compile(r"\s*(#.*)?$")
+_BEFORE_ROOT = re.compile(r"\s*(#.*)?$|---\s*(#.*)?$|%")
+_DASH = re.compile(r"( *)-(\s|$)")
+_DOCUMENT_MARK = r"(---|\.\.\.)(\s|$)"
+_TOP_LEVEL_KEY = re.compile(rf"{_DOCUMENT_MARK}|[\w\"'][^:]*:(\s|$)")
+
+
+class Yaml(Language):
+    name = "yaml"
+
+    def find_line_list(self, lines: list[str], list_path: KeyPath) -> LineList | None:
+        rows = iter(enumerate(lines))
+        if list_path:
+            key = re.compile(rf"{list_path[0]} *:(\s+#.*|\s*)$")
+            if not any(key.match(line) for _, line in rows):
+                return None
+        skipped = _NOTHING if list_path else _BEFORE_ROOT
+        row, line = next(((row, line) for row, line in rows if not skipped.match(line)), (0, ""))
+        if not (dash := _DASH.match(line)):
+            return None
+        ends = _TOP_LEVEL_KEY if list_path else re.compile(_DOCUMENT_MARK)
+        return LineList(row, re.compile(rf"{dash[1]}-(\s|$)"), ends)
+
+    def cut(self, lines: list[str], list_path: KeyPath) -> Cut:
+        text = "\n".join(lines)
+        depth = len(list_path)
+        found = [n for n in nodes(yaml_values.tokens(text)) if len(n.path) <= depth + 1 and n.path[:depth] == list_path]
+        if not found or [node.path[depth:] for node in found[1:]] != [(n,) for n in range(len(found) - 1)]:
+            return Cut(text)
+        whole, *items = found
+        # A list that never closed has a syntax error in it, which parsing it whole will report.
+        if not items or whole.end < items[-1].end:
+            return Cut(text)
+        is_flow = whole.end > items[-1].end
+        cut = cut_at(text, [(item.start, item.end) for item in items], whole.end - is_flow)
+        return cut if is_flow else _without_dash(cut)
+
+    def parse_frame(self, text: str) -> Parsed:
+        return yaml_values.parse(text, {})
+
+    def parse_item(self, piece: Piece, definitions: Definitions) -> Parsed:
+        padding = _padding(piece)
+        parsed = yaml_values.parse(" " * padding + piece.text, definitions)
+        if padding:
+            findings = tuple(f._replace(offsets=_unpad(f.offsets, padding)) for f in parsed.findings if f.offsets)
+            defines = {name: d._replace(offsets=_unpad(d.offsets, padding)) for name, d in parsed.defines.items()}
+            parsed = parsed._replace(findings=findings, defines=defines)
+        if parsed.readable and _has_dash(piece):
+            return Parsed(parsed.value[0], *parsed[1:])
+        return parsed
+
+    def tokens(self, piece: Piece, is_item: bool) -> Iterator[Token]:
+        padding = _padding(piece)
+        tokens = yaml_values.tokens(" " * padding + piece.text)
+        if is_item and _has_dash(piece):
+            next(tokens, None)
+        return (token._replace(start=token.start - padding, end=token.end - padding) for token in tokens)
+
+
+def _has_dash(piece: Piece) -> bool:
+    return piece.start[1] == 0 and _DASH.match(piece.text) is not None
+
+
+def _padding(piece: Piece) -> int:
+    """An item that starts in mid-line is parsed at its own column, since its later lines are indented to match."""
+    return piece.start[1] if piece.start[1] and "\n" in piece.text else 0
+
+
+def _unpad(offsets: tuple[int, int], padding: int) -> tuple[int, int]:
+    return max(0, offsets[0] - padding), max(0, offsets[1] - padding)
+
+
+def _without_dash(cut: Cut) -> Cut:
+    """Blank the first item's dash, which would otherwise stay in the frame as an empty item."""
+    dash = cut.frame.rindex("-", 0, cut.gap)
+    cut.frame = f"{cut.frame[:dash]} {cut.frame[dash + 1 :]}"
+    return cut
+
+
+YAML = Yaml()
