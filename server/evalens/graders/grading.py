@@ -1,0 +1,128 @@
+"""Grades one assertion: finds its subject, asks its grader, applies `not-`, and words the result."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any
+
+from evalens.graders import code, data, judge, measures, similar, text, tools
+from evalens.graders.differences import first_difference
+from evalens.graders.scene import Scene, Unfit, Verdict, quoted
+from evalens.graders.subject import find_subject, name_of, whole_subject
+from evalens.model import assertions as specs
+from evalens.model.results import Grade, Status
+from evalens.model.suite import Assertion
+from evalens.syntax.values import as_text
+from evalens.targets.errors import CallError, Refused
+from evalens.targets.rendering import Escape, Scope, in_json_path, in_pattern, render_spec
+
+GRADERS: dict[type[specs.AssertionSpec], Callable[[Any, Any, Scene], Awaitable[Verdict]]] = {
+    specs.Equals: text.equals,
+    specs.Contains: text.contains,
+    specs.ContainsAny: text.contains_several,
+    specs.ContainsAll: text.contains_several,
+    specs.StartsWith: text.starts_or_ends,
+    specs.EndsWith: text.starts_or_ends,
+    specs.Regex: text.regex,
+    specs.Length: text.length,
+    specs.Levenshtein: text.levenshtein,
+    specs.Number: data.number,
+    specs.IsJson: data.is_json,
+    specs.MatchesSchema: data.json_schema,
+    specs.ToolCalled: tools.tool_called,
+    specs.ToolCalls: tools.tool_calls,
+    specs.Latency: measures.latency,
+    specs.Tokens: measures.tokens,
+    specs.Cost: measures.cost,
+    specs.Similar: similar.similar,
+    specs.Judge: judge.judge,
+    specs.PythonCheck: code.python,
+    specs.ScriptCheck: code.script,
+}
+_ESCAPES: dict[str, Escape] = {"extract": in_pattern, "path": in_json_path}
+
+
+def render_assertion(assertion: Assertion, scope: Scope) -> specs.AssertionSpec:
+    spec = assertion.spec
+    if not assertion.renders:
+        return spec
+    return render_spec(spec, scope, _ESCAPES | {"value": in_pattern} if isinstance(spec, specs.Regex) else _ESCAPES)
+
+
+def ungraded(assertion: Assertion, status: Status, message: str) -> Grade:
+    return Grade(assertion.spec.type, status, 0.0, assertion.place, message, assertion.spec.label, assertion.via)
+
+
+async def grade(spec: specs.AssertionSpec, scene: Scene) -> Grade:
+    """Raises only what ends more than this assertion: Refused and BudgetSpent."""
+    if not isinstance(spec, specs.Judge) or not isinstance(spec.value, list) or not spec.value:
+        return await _grade_one(spec, scene)
+    assertion, parts = scene.assertion, []
+    for index, criterion in enumerate(spec.value):
+        part = await _grade_one(spec.model_copy(update={"value": criterion}), scene)
+        parts.append(replace(part, place=assertion.parts[index]) if assertion.parts else part)
+    statuses = {part.status for part in parts}
+    status: Status = "error" if "error" in statuses else "failed" if "failed" in statuses else "passed"
+    return replace(
+        ungraded(assertion, status, ""), score=sum(part.score for part in parts) / len(parts), children=tuple(parts)
+    )
+
+
+async def _grade_one(spec: specs.AssertionSpec, scene: Scene) -> Grade:
+    assertion, secrets = scene.assertion, scene.kit.services.secrets
+    has_subject = isinstance(spec, specs.SubjectSpec)
+    subject, is_found = None, False
+    try:
+        if isinstance(spec, specs.SubjectSpec):
+            subject, is_found = await find_subject(spec, scene), True
+        verdict = await GRADERS[type(spec)](spec, subject, scene)
+    except Refused:
+        raise
+    except CallError as error:
+        return ungraded(assertion, "error", secrets.explain(error))
+    except Unfit as unfit:
+        assert isinstance(spec, specs.SubjectSpec)
+        message = f"{secrets.redact(str(unfit))}\n{_got(subject if is_found else whole_subject(spec, scene), scene)}"
+        wanted = spec.value if isinstance(spec, specs.Equals) and spec.value is not None else scene.expected
+        expected = secrets.redact(as_text(wanted).strip()) if isinstance(spec, specs.Equals) else None
+        return replace(ungraded(assertion, "failed", message), expected=expected)
+
+    passed = verdict.holds != spec.negated
+    score = float(passed) if verdict.score is None else 1 - verdict.score if spec.negated else verdict.score
+    expected = actual = None
+    note = secrets.excerpt(verdict.note) if not passed or verdict.score is not None else ""
+    if isinstance(spec, specs.Equals) and verdict.expected is not None and not spec.negated:
+        expected, actual = (
+            secrets.redact(verdict.expected),
+            secrets.redact(as_text(subject).strip() if spec.trim else as_text(subject)),
+        )
+        if not passed:
+            note = first_difference(expected, actual, spec.ignore_case)
+        if spec.ignore_case and passed:
+            actual = expected
+    lines = [note]
+    if not passed:
+        who = name_of(spec) if isinstance(spec, specs.SubjectSpec) else "the target"
+        wish = secrets.excerpt(f"Expected {who} {'not ' * spec.negated}to {verdict.wanted}")
+        got = _got(subject, scene) if has_subject else f"Got: {secrets.excerpt(verdict.got or '')}"
+        lines = [wish if wish.endswith(".") else f"{wish}.", note, got]
+    message = "\n".join(filter(None, lines))
+    return Grade(
+        spec.type,
+        "passed" if passed else "failed",
+        score,
+        assertion.place,
+        message,
+        spec.label,
+        assertion.via,
+        None,
+        expected,
+        actual,
+    )
+
+
+def _got(subject: Any, scene: Scene) -> str:
+    secrets = scene.kit.services.secrets
+    cut = "\nThe reply ended at its `max_tokens`." if scene.observation.exchanges[-1].is_cut_off else ""
+    return f"Got: {secrets.excerpt(quoted(subject))}{cut}"

@@ -1,0 +1,67 @@
+"""The process behind `patterns.py`. It imports nothing of evalens, so that it starts quickly."""
+
+from __future__ import annotations
+
+import faulthandler
+import json
+import sys
+from functools import cache, lru_cache
+from itertools import islice
+from types import SimpleNamespace
+from typing import Any
+
+import regress
+
+# If the runner has died, nothing else would end a runaway match. This timer needs no GIL.
+_LAST_RESORT = 10.0
+_MOST_ERRORS = 5
+
+_compile = lru_cache(maxsize=256)(regress.Regex)
+
+
+def find(pattern: str, flags: str, text: str, last: bool, group: int) -> str | None:
+    regex = _compile(pattern, flags)
+    match = [None, *(regex.find_iter(text) or ())][-1] if last else regex.find(text)
+    where = match.group(group) if match else None
+    return None if where is None else text.encode()[where].decode()
+
+
+@cache
+def _validators() -> Any:
+    from jsonschema import _keywords, _legacy_keywords, _utils, validators
+
+    # jsonschema has no hook for its pattern engine, and three keywords besides `pattern` use it.
+    engine = SimpleNamespace(search=lambda pattern, text: _compile(pattern, "u").find(text))
+    for module in (_keywords, _legacy_keywords, _utils):
+        module.re = engine  # type: ignore[attr-defined]
+    return validators
+
+
+def validate(schema: Any, value: Any) -> list[str]:
+    from referencing import Registry
+
+    dialect = _validators().validator_for(schema, default=_validators().Draft202012Validator)
+    validator = dialect(schema, registry=Registry(), format_checker=dialect.FORMAT_CHECKER)
+    return [f"{error.json_path}: {error.message}" for error in islice(validator.iter_errors(value), _MOST_ERRORS)]
+
+
+def main() -> None:
+    for line in sys.stdin.buffer:
+        question = json.loads(line)
+        job = question.pop("job")
+        answer: dict[str, Any]
+        try:
+            if job == "prepare":
+                answer = {"result": question["for"] == "validate" and validate({}, None)}
+            else:
+                faulthandler.dump_traceback_later(_LAST_RESORT, exit=True)
+                answer = {"result": find(**question) if job == "find" else validate(**question)}
+        except Exception as error:
+            answer = {"error": str(error) or type(error).__name__}
+        faulthandler.cancel_dump_traceback_later()
+        sys.stdout.buffer.write(json.dumps(answer).encode() + b"\n")
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,134 @@
+"""Assertions on text and lists."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from evalens.graders.scene import Scene, Verdict, bounds, quoted, within
+from evalens.model import assertions as specs
+from evalens.syntax.json_language import read_json
+from evalens.syntax.values import as_text, same_json
+from evalens.targets.errors import CallError
+
+
+def wanted_value(spec: Any, scene: Scene) -> Any:
+    value = scene.expected if spec.value is None else spec.value
+    if value is None:
+        raise CallError("This has no `value`, and there is no `expected` for it to compare with.")
+    return value
+
+
+def wanted_text(spec: Any, scene: Scene) -> str:
+    return _needle(wanted_value(spec, scene))
+
+
+def _needle(value: Any) -> str:
+    """Values from data are checked here, since validation never saw them."""
+    if isinstance(value, dict | list):
+        raise CallError(f"This takes one text, not {quoted(value)}. For a list, use `contains-any` or `contains-all`.")
+    if value is None or value == "":
+        raise CallError(f"Its value is empty. {specs.EMPTY_TEXT}")
+    return as_text(value)
+
+
+def _folded(text: str, ignore_case: bool) -> str:
+    return text.casefold() if ignore_case else text
+
+
+def is_equal(actual: Any, expected: Any, ignore_case: bool, trim: bool = True) -> bool:
+    """Two texts are compared as text. Once either side is data, the other is read as JSON."""
+    if not isinstance(expected, dict | list):
+        expected = as_text(expected)
+    if isinstance(actual, str) and isinstance(expected, str):
+        left, right = (actual.strip(), expected.strip()) if trim else (actual, expected)
+        return _folded(left, ignore_case) == _folded(right, ignore_case)
+    with suppress(ValueError):
+        return same_json(*(read_json(_folded(as_text(side), ignore_case)) for side in (actual, expected)))
+    return False
+
+
+async def equals(spec: specs.Equals, subject: Any, scene: Scene) -> Verdict:
+    value = wanted_value(spec, scene)
+    expected = as_text(value).strip() if spec.trim else as_text(value)
+    shown = quoted(value) if isinstance(value, dict | list) or not isinstance(subject, str) else quoted(expected)
+    return Verdict(is_equal(subject, value, spec.ignore_case, spec.trim), f"equal {shown}", expected=expected)
+
+
+def _has(subject: Any, value: Any, ignore_case: bool) -> bool:
+    if isinstance(subject, list):
+        return any(
+            is_equal(item, value if isinstance(value, dict | list) else _needle(value), ignore_case) for item in subject
+        )
+    return _folded(_needle(value), ignore_case) in _folded(as_text(subject), ignore_case)
+
+
+async def contains(spec: specs.Contains, subject: Any, scene: Scene) -> Verdict:
+    value = wanted_value(spec, scene)
+    if isinstance(value, list):
+        _needle(value)
+    return Verdict(_has(subject, value, spec.ignore_case), f"contain {quoted(value)}")
+
+
+async def contains_several(spec: specs.ContainsAny | specs.ContainsAll, subject: Any, scene: Scene) -> Verdict:
+    values = wanted_value(spec, scene)
+    if isinstance(values, str):
+        # A cell of a table is always text.
+        with suppress(ValueError):
+            values = read_json(values)
+    if not isinstance(values, list) or not values:
+        raise CallError(f'This takes a list with something in it, such as ["red", "blue"], not {quoted(values)}.')
+    found = [value for value in values if _has(subject, value, spec.ignore_case)]
+    if isinstance(spec, specs.ContainsAny):
+        return Verdict(
+            bool(found), f"contain any of {quoted(values)}", note=f"It has {quoted(found)}." if found else ""
+        )
+    missing = [value for value in values if value not in found]
+    return Verdict(
+        not missing, f"contain all of {quoted(values)}", note=f"It lacks {quoted(missing)}." if missing else ""
+    )
+
+
+async def starts_or_ends(spec: specs.StartsWith | specs.EndsWith, subject: Any, scene: Scene) -> Verdict:
+    value = wanted_text(spec, scene)
+    text, edge = _folded(as_text(subject), spec.ignore_case), _folded(value, spec.ignore_case)
+    if isinstance(spec, specs.StartsWith):
+        return Verdict(text.startswith(edge) or text.lstrip().startswith(edge), f"start with {quoted(value)}")
+    return Verdict(text.endswith(edge) or text.rstrip().endswith(edge), f"end with {quoted(value)}")
+
+
+async def regex(spec: specs.Regex, subject: Any, scene: Scene) -> Verdict:
+    pattern = wanted_text(spec, scene)
+    match = await scene.kit.patterns.find(pattern, spec.flags + "i" * spec.ignore_case, as_text(subject))
+    return Verdict(
+        match is not None, f"match `{pattern}`", note="" if match is None else f"It matches at {quoted(match)}."
+    )
+
+
+async def length(spec: specs.Length, subject: Any, scene: Scene) -> Verdict:
+    if isinstance(subject, list):
+        count, unit = len(subject), "items"
+    else:
+        text, unit = as_text(subject), spec.unit
+        count = len(text if unit == "characters" else text.split() if unit == "words" else text.splitlines())
+    return Verdict(
+        within(count, spec.min, spec.max), f"have {bounds(spec.min, spec.max)} {unit}", note=f"It has {count:,}."
+    )
+
+
+async def levenshtein(spec: specs.Levenshtein, subject: Any, scene: Scene) -> Verdict:
+    from rapidfuzz.distance import Levenshtein
+
+    value = as_text(wanted_value(spec, scene))
+    left, right = (_folded(text.strip(), spec.ignore_case) for text in (as_text(subject), value))
+    edits = Levenshtein.distance(left, right)
+    score = round(1 - edits / max(len(left), len(right), 1), 12)
+    limits = [f"within {spec.max} edits of"] * (spec.max is not None)
+    limits += [f"at least {spec.min_score} similar to"] * (spec.min_score is not None)
+    holds = within(edits, None, spec.max) and within(score, spec.min_score, None)
+    return Verdict(
+        holds,
+        f"be {' and '.join(limits)} {quoted(value)}",
+        note=f"It is {edits:,} edits away, {score:.2f} similar.",
+        score=score,
+    )

@@ -1,0 +1,76 @@
+"""Assertions on tool calls."""
+
+from __future__ import annotations
+
+from evalens.graders.scene import Scene, Verdict, bounds, within
+from evalens.model import assertions as specs
+from evalens.model.messages import ToolCall
+from evalens.syntax.values import as_text
+from evalens.targets.errors import CallError
+
+
+def _calls(scene: Scene) -> tuple[ToolCall, ...]:
+    if (calls := scene.observation.tool_calls) is None:
+        raise CallError("The target did not report its tool calls. For none, it must report an empty list.")
+    return calls
+
+
+def _listed(calls: tuple[ToolCall, ...]) -> str:
+    return ", ".join(map(str, calls)) or "no tool calls"
+
+
+def _wanted(written: object) -> specs.CallSpec:
+    spec = written if isinstance(written, specs.CallSpec) else specs.CallSpec.model_construct(name=written)
+    if not isinstance(spec.name, str) or not spec.name.strip():
+        raise CallError(f"A tool's name must be text with something in it, not `{as_text(spec.name)}`.")
+    return spec
+
+
+def _shown(spec: specs.CallSpec) -> str:
+    return str(ToolCall(spec.name, spec.args)) if spec.args else spec.name
+
+
+async def tool_called(spec: specs.ToolCalled, subject: None, scene: Scene) -> Verdict:
+    calls = _calls(scene)
+    return Verdict(any(map(_wanted(spec).matches, calls)), f"call {_shown(spec)}", _listed(calls))
+
+
+async def tool_calls(spec: specs.ToolCalls, subject: None, scene: Scene) -> Verdict:
+    calls = _calls(scene)
+    holds, wishes = within(len(calls), spec.min, spec.max), []
+    if spec.min is not None or spec.max is not None:
+        wishes.append(f"make {bounds(spec.min, spec.max)} tool calls")
+    if spec.value is not None:
+        wanted = [_wanted(one) for one in spec.value]
+        holds = holds and _ORDERS[spec.order](wanted, calls)
+        manner = {"exact": " and nothing else", "in-order": " in that order", "any-order": " in any order"}[spec.order]
+        wishes.append(f"call {', '.join(map(_shown, wanted))}{manner}" if wanted else "call no tool")
+    return Verdict(holds, " and ".join(wishes), _listed(calls))
+
+
+def _exact(wanted: list[specs.CallSpec], calls: tuple[ToolCall, ...]) -> bool:
+    return len(wanted) == len(calls) and all(map(specs.CallSpec.matches, wanted, calls))
+
+
+def _in_order(wanted: list[specs.CallSpec], calls: tuple[ToolCall, ...]) -> bool:
+    remaining = iter(calls)
+    return all(any(map(one.matches, remaining)) for one in wanted)
+
+
+def _any_order(wanted: list[specs.CallSpec], calls: tuple[ToolCall, ...]) -> bool:
+    """Each needs a call of its own. Taking the first that fits could take the only one that fits a later one."""
+    taken: dict[int, specs.CallSpec] = {}
+
+    def place(one: specs.CallSpec, tried: set[int]) -> bool:
+        for index, call in enumerate(calls):
+            if index not in tried and one.matches(call):
+                tried.add(index)
+                if index not in taken or place(taken[index], tried):
+                    taken[index] = one
+                    return True
+        return False
+
+    return all(place(one, set()) for one in wanted)
+
+
+_ORDERS = {"exact": _exact, "in-order": _in_order, "any-order": _any_order}

@@ -1,0 +1,1 @@
+"""Runs suites: selection, scheduling, the budget, turns and scoring."""

@@ -1,0 +1,88 @@
+"""The warm runner process behind the language server. It ends, and ends its runs, when its input closes."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import pickle
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from typing import Any, BinaryIO
+
+from evalens.project.loading import UsageError
+from evalens.runner import wire
+from evalens.runner.run import Run, Runner
+from evalens.runner.selection import count_results, select
+
+
+class Host:
+    def __init__(self, runner: Runner, answers: BinaryIO) -> None:
+        self.runner = runner
+        self.answers = answers
+        self.runs: dict[int, Run] = {}
+        self.tasks: set[asyncio.Task[None]] = set()
+
+    def send(self, number: int, message: Any) -> None:
+        # With the server gone there is nobody to tell, but clean-up hooks must still run.
+        with suppress(OSError):
+            self.answers.write(wire.encode(number, message))
+            self.answers.flush()
+
+    def receive(self, number: int, message: wire.Start | wire.Cancel) -> None:
+        if isinstance(message, wire.Cancel):
+            if run := self.runs.get(number):
+                run.cancel()
+            return
+        try:
+            suites = select(message.suites, message.selection)
+        except UsageError as error:
+            self.send(number, wire.Rejected(str(error)))
+            return
+        self.send(number, wire.Started(count_results(suites)))
+        self.runs[number] = Run(self.runner, suites, message.options, lambda result: self.send(number, result))
+        self.tasks.add(task := asyncio.create_task(self._execute(number)))
+        task.add_done_callback(self.tasks.discard)
+
+    async def _execute(self, number: int) -> None:
+        try:
+            self.send(number, await self.runs[number].execute())
+        except Exception:
+            self.send(number, wire.Rejected(f"The runner failed:\n{traceback.format_exc()}"))
+        finally:
+            del self.runs[number]
+
+
+async def serve(requests: BinaryIO, answers: BinaryIO) -> None:
+    loop, closed = asyncio.get_running_loop(), asyncio.Event()
+    async with Runner() as runner:
+        host = Host(runner, answers)
+
+        def listen() -> None:
+            try:
+                while len(header := requests.read(wire.HEADER.size)) == wire.HEADER.size:
+                    number, size = wire.HEADER.unpack(header)
+                    loop.call_soon_threadsafe(host.receive, number, pickle.loads(requests.read(size)))
+            finally:
+                loop.call_soon_threadsafe(closed.set)
+
+        threading.Thread(target=listen, daemon=True).start()
+        await runner.patterns.warm_up()
+        await closed.wait()
+        for run in host.runs.values():
+            run.cancel()
+        await asyncio.gather(*host.tasks)
+
+
+def main() -> None:
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    asyncio.run(serve(requests, answers))
+    sys.stderr.flush()
+    # Skips the interpreter's tidying up, which would try again to flush a pipe that may be closed.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

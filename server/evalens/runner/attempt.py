@@ -1,0 +1,176 @@
+"""One attempt at one case: holds the conversation, and grades it."""
+
+from __future__ import annotations
+
+import re
+import uuid
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from evalens.graders.grading import grade, ungraded
+from evalens.graders.scene import Kit, Scene
+from evalens.model.assertions import Judge
+from evalens.model.messages import Message, as_json, as_messages
+from evalens.model.observation import Exchange, Observation
+from evalens.model.results import NO_JUDGE, Attempt, Grade, Status
+from evalens.model.suite import Case, Fault
+from evalens.runner.budget import Tab
+from evalens.runner.scorecard import Scorecard, Slot
+from evalens.runner.script import Script, history_for
+from evalens.targets.errors import CallError, Refused
+from evalens.targets.session import Caller, Request, Send
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Conversation:
+    def __init__(
+        self, case: Case, script: Script, kit: Kit, tab: Tab, use_judge: bool, measured: Collection[str]
+    ) -> None:
+        self.case = case
+        self.script = script
+        self.kit = kit
+        self.tab = tab
+        self.use_judge = use_judge
+        # The labels that metrics name. Their paid assertions run even in a case that is lost.
+        self.measured = measured
+        self.session = str(uuid.uuid4())
+        self.card = Scorecard(case, script)
+        self.exchanges: list[Exchange] = []
+        self.modules: tuple[tuple[str, str], ...] = ()
+        self.faults: list[Fault] = []
+        # Why it was cut short, through no fault of the case or the target.
+        self.interruption: str | None = None
+        self._missteps: list[Grade] = []
+
+    async def hold(self, caller: Caller[Any]) -> None:
+        """Raises Refused once it has been noted, and BudgetSpent."""
+        if (
+            not self.use_judge
+            and self.card.slots
+            and all(isinstance(slot.check.spec, Judge) for slot in self.card.slots)
+        ):
+            return
+        try:
+            async with caller.session() as send:
+                await self._converse(send)
+        except CallError as error:
+            if not isinstance(error, Refused) or not self.card.has_error:
+                turn = self.case.turns[min(len(self.exchanges), len(self.case.turns) - 1)]
+                self.faults.append(Fault(self.kit.services.secrets.explain(error), turn.place))
+            if isinstance(error, Refused):
+                raise
+            return
+        await self._grade(self.card.slots, paid=False)
+        await self._grade(self.card.slots, paid=True)
+
+    async def _converse(self, send: Send) -> None:
+        history: list[tuple[Message, ...]] = []
+        for index, line in enumerate(self.script.lines):
+            new = as_messages(line.sent)
+            messages = (*history_for(history, self.case.window), *new)
+            reply = await send(
+                Request(
+                    as_json(line.sent), messages, self.script.public_vars, self.session, self.tab, self.script.mocks
+                )
+            )
+            exchange, self.modules = reply.exchange.with_text(_whole_characters), reply.modules
+            self.exchanges.append(exchange)
+            history.append((*new, *(reply.messages or (Message("assistant", (exchange.output,)),))))
+            if exchange.misstep:
+                message = self.kit.services.secrets.excerpt(exchange.misstep)
+                self._missteps.append(Grade("mocks", "failed", 0.0, line.turn.place, message, via=line.turn.via))
+                self._end_at(index, "The tool loop did not finish.")
+                return
+            if index + 1 < len(self.script.lines):
+                await self._grade(self.card.turns[index], paid=False)
+                if self.case.stop_on_failure:
+                    await self._grade(self.card.turns[index], paid=True)
+                    if not self.card.turn_can_pass(index):
+                        self._end_at(index + 1, f"The conversation stopped after turn {index + 1} failed.")
+                        return
+
+    def _end_at(self, index: int, reason: str) -> None:
+        for slot in self.card.slots:
+            if slot.turn is None or slot.turn >= index:
+                slot.skip(reason)
+
+    async def _grade(self, slots: list[Slot], paid: bool) -> None:
+        for slot in slots:
+            spec = slot.check.spec
+            if slot.grade or spec.is_paid != paid or (isinstance(spec, Judge) and not self.use_judge):
+                continue
+            if paid and spec.label not in self.measured and self._is_lost:
+                slot.skip("It costs money, and the case had already failed.")
+                continue
+            try:
+                slot.grade = await grade(spec, self._scene(slot))
+            except Refused as error:
+                slot.grade = ungraded(slot.check.assertion, "error", self.kit.services.secrets.explain(error))
+                raise
+
+    @property
+    def _is_lost(self) -> bool:
+        return bool(self._missteps) or not self.card.can_pass
+
+    def _scene(self, slot: Slot) -> Scene:
+        end = len(self.exchanges) if slot.turn is None else slot.turn + 1
+        line = self.script.lines[end - 1]
+        observation = Observation(tuple(self.exchanges[slot.turn or 0 : end]))
+        expected = self.script.expected if slot.turn is None else line.expected
+        said = [one.said for one in self.script.lines[:end]]
+        return Scene(
+            self.kit,
+            self.tab,
+            slot.check.assertion,
+            observation,
+            said,
+            self.exchanges[:end],
+            expected,
+            self.case.vars,
+            self.case.metadata,
+        )
+
+    def conclude(self, number: int, seconds: float, fingerprint: str) -> Attempt:
+        card, secrets = self.card, self.kit.services.secrets
+        pending = [slot for slot in card.slots if slot.grade is None]
+        status: Status
+        note = ""
+        if self.faults or card.has_error:
+            status = "error"
+        elif self._is_lost:
+            status = "failed"
+        elif pending or self.interruption:
+            status, note = "skipped", self.interruption or NO_JUDGE
+        elif not card.slots:
+            status, note = "skipped", "There is nothing to check up to this turn."
+        else:
+            status = "passed"
+        for slot in pending:
+            slot.skip("There was no answer to check." if self.faults else self.interruption or NO_JUDGE)
+        score = (0.0 if self._missteps else round(card.score, 12)) if status in ("passed", "failed") else None
+        if status == "failed" and self.case.threshold and card.score < self.case.threshold and not self._missteps:
+            note = f"Its score of {card.score:.3g} is below the `threshold` of {self.case.threshold:g}."
+        exchanges = tuple(one.with_text(secrets.redact) if secrets else one for one in self.exchanges)
+        observation = Observation(exchanges, fingerprint, self.modules) if exchanges else None
+        cost = None if self.tab.cost is None else float(self.tab.cost)
+        grades = (
+            *self._missteps,
+            *(replace(node, children=_through(node)) if node.via and node.turn else node for node in card.tree()),
+        )
+        return Attempt(number, status, score, grades, observation, tuple(self.faults), note, cost, seconds)
+
+
+def _through(turn: Grade) -> tuple[Grade, ...]:
+    """The assertions of an included turn came through its `include` too."""
+
+    def extend(node: Grade) -> Grade:
+        return replace(node, via=(*turn.via, *node.via), children=tuple(map(extend, node.children)))
+
+    return tuple(map(extend, turn.children))
+
+
+def _whole_characters(text: str) -> str:
+    """Half of a surrogate pair can be neither matched, stored nor printed."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

@@ -1,0 +1,78 @@
+"""Keeps a suite within `budget_usd`, by setting a call's worst case aside before it starts."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Hashable
+from contextlib import AsyncExitStack, asynccontextmanager
+from decimal import Decimal
+
+from evalens.targets.errors import BudgetSpent
+from evalens.targets.session import Charge
+
+# Set aside for a call whose cost nobody knows yet, so that it needs some of the budget to be left.
+_ANYTHING = Decimal("1e-12")
+
+
+class Budget:
+    def __init__(self, limit: float | None) -> None:
+        self.limit = None if limit is None else Decimal(repr(limit))
+        # For each target that reports its own cost: the highest so far, or None if it has reported none.
+        self.highest: dict[Hashable, Decimal | None] = {}
+        self.first_calls: dict[Hashable, asyncio.Lock] = {}
+        self._spent = self._held = Decimal(0)
+        self._released = asyncio.Event()
+
+    async def hold(self, worst: Decimal) -> None:
+        """Calls in flight may cost less than was set aside for them, so wait for those before giving up."""
+        while self.limit is not None and worst and self._spent + self._held + worst > self.limit:
+            if self._spent + worst > self.limit:
+                left = max(self.limit - self._spent, Decimal(0))
+                needs = "" if worst == _ANYTHING else f", and the next call could cost ${worst:.4f}"
+                raise BudgetSpent(f"The budget of ${self.limit} has ${left:.4f} left{needs}.")
+            self._released.clear()
+            await self._released.wait()
+        self._held += worst
+
+    def release(self, worst: Decimal, charge: Charge) -> None:
+        self._held -= worst
+        # A call that timed out, or did not report its usage, may have cost all of it.
+        self._spent += charge.cost if charge.cost is not None else 0 if charge.is_void else worst
+        self._released.set()
+
+
+class Tab:
+    """What one attempt spends."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.cost: Decimal | None = None
+
+    @property
+    def is_capped(self) -> bool:
+        return self.budget.limit is not None
+
+    @asynccontextmanager
+    async def reserve(self, worst: Decimal) -> AsyncIterator[Charge]:
+        await self.budget.hold(worst)
+        charge = Charge()
+        try:
+            yield charge
+        finally:
+            self.budget.release(worst, charge)
+            if charge.cost is not None:
+                self.cost = charge.cost + (self.cost or 0)
+
+    @asynccontextmanager
+    async def reported(self, target: Hashable) -> AsyncIterator[Charge]:
+        """Its first call goes alone, to learn what to set aside for the others."""
+        highest = self.budget.highest
+        async with AsyncExitStack() as alone:
+            if self.is_capped and target not in highest:
+                await alone.enter_async_context(self.budget.first_calls.setdefault(target, asyncio.Lock()))
+                if target in highest:
+                    await alone.aclose()
+            async with self.reserve(highest.get(target, _ANYTHING) or Decimal(0)) as charge:
+                yield charge
+                seen = [cost for cost in (highest.get(target), charge.cost) if cost is not None]
+                highest[target] = max(seen, default=None)

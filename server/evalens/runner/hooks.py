@@ -1,0 +1,71 @@
+"""Runs the shell lines around a suite and around each case."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Mapping
+from typing import TypeVar
+
+from evalens.model.suite import Fault, Hook, HookName, Suite
+from evalens.targets.errors import CallError, timed_out
+from evalens.targets.processes import Child
+from evalens.targets.services import Services
+
+T = TypeVar("T")
+
+
+class Hooks:
+    """One set-up and its clean-up. What the set-up leaves running, such as a server, lasts until the clean-up."""
+
+    def __init__(self, suite: Suite, services: Services, env: Mapping[str, str]) -> None:
+        self.suite = suite
+        self.services = services
+        self.env = env
+        self._children: list[Child] = []
+
+    async def set_up(self, name: HookName) -> Fault | None:
+        for hook in self.suite.hooks.get(name, ()):
+            if fault := await self._run(name, hook):
+                return fault
+        return None
+
+    async def clean_up(self, name: HookName) -> list[Fault]:
+        """Every line runs, whatever became of the one before, and a cancel does not cut it short."""
+        return await uninterrupted(self._clean_up(name))
+
+    async def _clean_up(self, name: HookName) -> list[Fault]:
+        try:
+            return [fault for hook in self.suite.hooks.get(name, ()) if (fault := await self._run(name, hook))]
+        finally:
+            await asyncio.gather(*(child.end() for child in self._children))
+
+    async def _run(self, name: HookName, hook: Hook) -> Fault | None:
+        folder = hook.place.folder
+        try:
+            child = await Child.start(hook.line, folder, self.services.process_env(folder, self.env), limit=0)
+            self._children.append(child)
+            try:
+                async with asyncio.timeout(hook.timeout):
+                    await child.exited()
+            except TimeoutError:
+                raise timed_out(f"`{name}`", hook.timeout, child.take_stderr()) from None
+            finally:
+                if child.exit_code is None:
+                    await child.end()
+            if child.exit_code:
+                await child.drain()
+                raise CallError(f"`{name}` {child.ending}.", child.take_stderr(), keep_end=True)
+        except CallError as error:
+            return Fault(self.services.secrets.explain(error), hook.place)
+        return None
+
+
+async def uninterrupted(work: Awaitable[T]) -> T:
+    """Finish this although the task is cancelled meanwhile. The run's own state says that it was."""
+    task = asyncio.ensure_future(work)
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError:
+            continue
+    return task.result()

@@ -1,0 +1,270 @@
+"""Runs one suite: its hooks, and each case on each target as often as it repeats."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from evalens.graders.patterns import Patterns
+from evalens.graders.scene import Kit
+from evalens.model.assertions import Judge, Similar
+from evalens.model.results import CANCELLED, Attempt, Result, Status
+from evalens.model.suite import Case, Embedder, Fault, Suite, Target
+from evalens.runner.attempt import Conversation
+from evalens.runner.budget import Budget, Tab
+from evalens.runner.fingerprint import Fingerprinter
+from evalens.runner.hooks import Hooks, uninterrupted
+from evalens.runner.options import Options
+from evalens.runner.script import Script, Unrenderable, write_script
+from evalens.targets.environment import Secrets
+from evalens.targets.errors import BudgetSpent, CallError, Refused
+from evalens.targets.registry import caller_for
+from evalens.targets.services import Services
+from evalens.targets.session import Caller
+
+DEFAULT_CONCURRENCY = 4
+Paid = TypeVar("Paid", Target, Embedder)
+
+
+@dataclass(slots=True)
+class Control:
+    """What a run's suites share: why it has stopped, if it has, and the tasks that a cancel interrupts."""
+
+    stopped: str | None = None
+    busy: set[asyncio.Task[Any]] = field(default_factory=set)
+
+    def cancel(self) -> None:
+        self.stopped = self.stopped or CANCELLED
+        while self.busy:
+            self.busy.pop().cancel()
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Swallows a cancel that came from `cancel`."""
+        task = asyncio.current_task()
+        assert task is not None
+        self.busy.add(task)
+        try:
+            yield
+        except asyncio.CancelledError:
+            if task in self.busy:
+                raise
+            task.uncancel()
+        finally:
+            self.busy.discard(task)
+
+
+@dataclass(slots=True)
+class _Job:
+    """One case on one target. Its attempts are scheduled one by one."""
+
+    order: int
+    case: Case
+    target: Target | None
+    script: Script | None = None
+    attempts: list[Attempt] = field(default_factory=list)
+
+
+class SuiteRun:
+    def __init__(
+        self, suite: Suite, options: Options, patterns: Patterns, control: Control, report: Callable[[Result], None]
+    ) -> None:
+        self.suite = suite
+        self.options = options
+        self.control = control
+        self.report = report
+        self.services = Services(suite.root, Secrets(), options.python, options.callables)
+        self.kit = Kit(self.services, patterns)
+        self.budget = Budget(options.budget_usd or suite.budget_usd)
+        # Why the budget ended it early, and errors that belong to no case.
+        self.out_of_budget: str | None = None
+        self.faults: list[Fault] = []
+        self.callers: dict[str, Caller[Any]] = {}
+        self._fingerprinters: dict[str, Fingerprinter] = {}
+        # Why a target, or what a type of assertion needs, cannot be used.
+        self._unusable: dict[object, Fault] = {}
+        self._errors = suite.errors
+        self._hooks = Hooks(suite, self.services, {})
+        self._set_up: asyncio.Task[None] | None = None
+        self._measured = {metric.name for metric in suite.metrics}
+
+    async def run(self, first_order: int) -> None:
+        self._connect()
+        has_case_hooks = "before_each" in self.suite.hooks or "after_each" in self.suite.hooks
+        concurrency = (
+            self.options.concurrency or self.suite.concurrency or (1 if has_case_hooks else DEFAULT_CONCURRENCY)
+        )
+        work = self._work_items(first_order)
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(concurrency):
+                    workers.create_task(self._work(work))
+        finally:
+            await uninterrupted(self.services.cleanup.aclose())
+            if self._set_up:
+                self.faults += await self._hooks.clean_up("after_all")
+
+    def _connect(self) -> None:
+        suite = self.suite
+        for target in suite.targets:
+            if caller := self._prepare(target.name, target, caller_for):
+                self.callers[target.name] = caller
+                self._fingerprinters[target.name] = Fingerprinter(
+                    target, self.services.environment, self.options.fingerprint_key
+                )
+        if suite.judge and self.options.use_judge and self._needs(Judge):
+            self.kit.judge = self._prepare(Judge, suite.judge, caller_for)
+        if suite.embedder and self._needs(Similar):
+            from evalens.targets.embeddings import EmbeddingsCaller
+
+            self.kit.embeddings = self._prepare(Similar, suite.embedder, EmbeddingsCaller)
+
+    def _needs(self, kind: type) -> bool:
+        cases = self.suite.cases
+        return not isinstance(cases, Sequence) or any(
+            isinstance(one.spec, kind) for case in cases for one in case.all_assertions
+        )
+
+    def _prepare(self, key: object, setting: Paid, make: Callable[[Paid, Services], Any]) -> Any:
+        if self.options.retries is not None and hasattr(setting.spec, "retries"):
+            setting = replace(setting, spec=setting.spec.model_copy(update={"retries": self.options.retries}))
+        try:
+            caller = make(setting, self.services)
+        except CallError as error:
+            self._unusable[key] = Fault(self.services.secrets.explain(error), setting.place)
+            return None
+        try:
+            if self.budget.limit is not None:
+                caller.require_price()
+        except CallError as error:
+            self._errors += (Fault(self.services.secrets.explain(error), setting.place),)
+        return caller
+
+    def _work_items(self, order: int) -> Iterator[tuple[_Job, int]]:
+        for case in self.suite.cases:
+            for target in self.suite.targets or (None,):
+                job = _Job(order, case, target)
+                order += 1
+                if unrun := self._plan(job):
+                    yield replace(job, case=replace(case, repeat=1, min_passes=1), attempts=[unrun]), 0
+                else:
+                    yield from ((job, number) for number in range(1, case.repeat + 1))
+            # Cases that code generates may never end, so those that are left are not listed as skipped.
+            if self.control.stopped and not isinstance(self.suite.cases, Sequence):
+                return
+
+    def _plan(self, job: _Job) -> Attempt | None:
+        """Gives the job its script, or says why it makes no call."""
+        case, target = job.case, job.target
+        if reason := case.skip or self.control.stopped:
+            return Attempt(1, "skipped", note=reason)
+        keys = (target and target.name, *(type(one.spec) for one in case.all_assertions)) if self._unusable else ()
+        faults = (
+            *self._errors,
+            *case.errors,
+            *(self._unusable[key] for key in dict.fromkeys(keys) if key in self._unusable),
+        )
+        if faults or target is None:
+            return Attempt(1, "error", faults=faults)
+        try:
+            job.script = write_script(case, target)
+        except Unrenderable as error:
+            return Attempt(1, "error", faults=(error.fault,))
+        return None
+
+    async def _work(self, work: Iterator[tuple[_Job, int]]) -> None:
+        for job, number in work:
+            if number:
+                job.attempts.append(await self._attempt(job, number))
+            if len(job.attempts) == job.case.repeat:
+                self.report(self._result(job))
+            # A target that never waits would otherwise keep a cancel from being heard.
+            await asyncio.sleep(0)
+
+    async def _attempt(self, job: _Job, number: int) -> Attempt:
+        case, target, script = job.case, job.target, job.script
+        assert target is not None and script is not None
+        if self.suite.hooks and not self.control.stopped:
+            self._set_up = self._set_up or asyncio.create_task(self._run_before_all())
+            await asyncio.wait([self._set_up])
+        if self.control.stopped:
+            return Attempt(number, "skipped", note=self.control.stopped)
+        if self._errors:
+            return Attempt(number, "error", faults=self._errors)
+        conversation = Conversation(case, script, self.kit, Tab(self.budget), self.options.use_judge, self._measured)
+        hooks = Hooks(
+            self.suite,
+            self.services,
+            {"EVALENS_CASE": case.id, "EVALENS_TARGET": target.name, "EVALENS_SESSION": conversation.session},
+        )
+        started = time.perf_counter()
+        conversation.interruption = CANCELLED
+        with self.control.interruptible():
+            conversation.interruption = await self._converse(conversation, hooks, self.callers[target.name])
+        seconds = time.perf_counter() - started
+        if self.suite.hooks:
+            conversation.faults += await hooks.clean_up("after_each")
+        return conversation.conclude(
+            number, seconds, self._fingerprinters[target.name].of(case, script, conversation.modules)
+        )
+
+    async def _run_before_all(self) -> None:
+        with self.control.interruptible():
+            if fault := await self._hooks.set_up("before_all"):
+                self._errors = (fault,)
+
+    async def _converse(self, conversation: Conversation, hooks: Hooks, caller: Caller[Any]) -> str | None:
+        """Returns why it was cut short, if it was."""
+        try:
+            if fault := await hooks.set_up("before_each"):
+                conversation.faults.append(fault)
+            else:
+                await conversation.hold(caller)
+        except BudgetSpent as spent:
+            self.out_of_budget = self.out_of_budget or str(spent)
+            return str(spent)
+        except Refused as refusal:
+            self.control.stopped = (
+                self.control.stopped or f"The run stopped: {self.services.secrets.redact(refusal.message)}"
+            )
+            return self.control.stopped
+        except Exception as error:
+            # One case that trips evalens up must not lose the others their results.
+            surprise = CallError(
+                f"evalens failed on this case: {type(error).__name__}.", traceback.format_exc(), keep_end=True
+            )
+            conversation.faults.append(Fault(self.services.secrets.explain(surprise), conversation.case.place))
+        return None
+
+    def _result(self, job: _Job) -> Result:
+        case, attempts = job.case, tuple(sorted(job.attempts, key=lambda attempt: attempt.number))
+        return Result(
+            self.suite.file,
+            case.id,
+            job.target.name if job.target else "",
+            verdict([attempt.status for attempt in attempts], case.min_passes),
+            attempts,
+            case.place,
+            job.order,
+            case.parent,
+            case.row,
+            case.via,
+            case.tags,
+            case.metadata,
+            case.xfail,
+            case.up_to,
+        )
+
+
+def verdict(statuses: list[Status], min_passes: int) -> Status:
+    """An outage in any attempt is an error, however many of the others passed."""
+    if "error" in statuses:
+        return "error"
+    if statuses.count("passed") >= min_passes:
+        return "passed"
+    return "failed" if len(statuses) - statuses.count("failed") < min_passes else "skipped"

@@ -1,0 +1,1 @@
+"""The things under test, and the processes and connections that reach them."""

@@ -1,0 +1,40 @@
+"""The ways in which a call can give no answer."""
+
+from __future__ import annotations
+
+
+class CallError(Exception):
+    """Its result is `error`. `detail` is raw text, such as stderr, that is cut only once secrets are out of it."""
+
+    def __init__(self, message: str, detail: str = "", *, keep_end: bool = False) -> None:
+        super().__init__(message)
+        self.message = message
+        self.detail = detail
+        self.keep_end = keep_end
+
+
+class Retryable(CallError):
+    # The seconds that the service asked us to wait, if it did.
+    wait: float | None = None
+
+
+class CutOff(CallError):
+    """A model's reply ended at its token limit."""
+
+
+class Refused(CallError):
+    """No later call would fare better, as with a bad key or a spent quota, so the run stops."""
+
+
+class BudgetSpent(Exception):
+    """The call was not made. Its result is `skipped`."""
+
+
+def timed_out(what: str, seconds: float, stderr: str = "") -> CallError:
+    return CallError(
+        f"{what} gave no answer within its `timeout` of {seconds:g} s, and was ended.", stderr, keep_end=True
+    )
+
+
+def too_large(what: str, limit: int) -> CallError:
+    return CallError(f"{what} gave more than {limit:,} bytes, which is its `max_output_bytes`.")

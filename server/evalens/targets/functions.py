@@ -1,0 +1,121 @@
+"""Calls a Python function: in a worker under the project's interpreter, or here if the SDK passed the callable."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from concurrent.futures import Future
+from contextlib import asynccontextmanager
+from contextvars import copy_context
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from evalens.formats.interface import beside
+from evalens.model.fields import split_function
+from evalens.syntax.json_language import read_json
+from evalens.targets.errors import CallError, timed_out, too_large
+from evalens.targets.services import Services
+from evalens.targets.shim import worker as shim
+from evalens.targets.workers import Worker
+
+# Starting the interpreter and importing the project get this much time on top of a call's timeout.
+_START_UP = 20.0
+# JSON inside JSON can take this many bytes for one byte of the result.
+_ESCAPING = 7
+
+
+class Returned(NamedTuple):
+    value: Any
+    seconds: float
+    modules: tuple[tuple[str, str], ...] = ()
+
+
+Call = Callable[[list[Any]], Awaitable[Returned]]
+
+
+class Function:
+    def __init__(
+        self,
+        reference: str,
+        folder: Path,
+        services: Services,
+        timeout: float,
+        limit: int,
+        python: str | None = None,
+        env: Mapping[str, str] = {},
+    ) -> None:
+        module, self.name = split_function(reference)
+        self.module = str(beside(folder / "_", module)) if module.endswith(".py") else module
+        self.callable = services.callables.get(reference)
+        self.what = f"`{self.name if self.callable else reference}`"
+        self.timeout, self.limit = timeout, limit
+        self._pool = partial(services.python_pool, folder, module, python, env)
+
+    @asynccontextmanager
+    async def held(self) -> AsyncIterator[Call]:
+        """Calls that all reach the same process, so that state in memory lasts for a conversation."""
+        if self.callable:
+            yield partial(self._call_here, self.callable)
+            return
+        async with self._pool().worker() as worker:
+            if self.name not in worker.prepared:
+                question = {"module": self.module, "function": self.name}
+                self._check(
+                    await worker.ask(question, f"Loading {self.what}", self.timeout + _START_UP), "cannot be loaded:"
+                )
+                worker.prepared.add(self.name)
+            yield partial(self._call_in, worker)
+
+    async def _call_in(self, worker: Worker, arguments: list[Any]) -> Returned:
+        question = {"function": self.name, "arguments": arguments}
+        answer = await worker.ask(question, self.what, self.timeout, self.limit * _ESCAPING + 1_000_000)
+        self._check(answer, "raised")
+        return Returned(self._read(answer["json"]), answer["seconds"], tuple(sorted(answer["modules"].items())))
+
+    async def _call_here(self, function: Callable[..., Any], arguments: list[Any]) -> Returned:
+        started = time.perf_counter()
+        arguments = shim.arguments_for(function, arguments)
+        try:
+            async with asyncio.timeout(self.timeout) as deadline:
+                result = await shim.finish(await _in_thread(lambda: shim.collect(function(*arguments))))
+            text = shim.to_json(result)
+        except Exception as error:
+            if deadline.expired():
+                raise timed_out(self.what, self.timeout) from None
+            self._check(shim.describe(error), "raised")
+        return Returned(self._read(text), time.perf_counter() - started)
+
+    def _check(self, answer: dict[str, Any], verb: str) -> None:
+        if "error" in answer:
+            raise CallError(f"{self.what} {verb} {answer['error']}.", answer["detail"], keep_end=True)
+
+    def _read(self, text: str) -> Any:
+        try:
+            value = read_json(text)
+        except ValueError as error:
+            raise CallError(f"The result of {self.what} cannot be used: {error}.") from None
+        if (
+            len(text) > self.limit
+            and len(value.encode(errors="replace") if isinstance(value, str) else text) > self.limit
+        ):
+            raise too_large(self.what, self.limit)
+        return value
+
+
+def _in_thread(work: Callable[[], Any]) -> Awaitable[Any]:
+    """A thread cannot be killed. A daemon can at least be left behind, which an executor's thread cannot."""
+    future: Future[Any] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                is_ordinary = isinstance(error, Exception) and not isinstance(error, StopIteration)
+                future.set_exception(error if is_ordinary else RuntimeError(repr(error)))
+
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    return asyncio.wrap_future(future)

@@ -1,0 +1,1 @@
+"""Scripts that run under the user's own interpreter. They import nothing but its standard library."""

@@ -1,0 +1,183 @@
+"""Calls a project's Python functions, one JSON line at a time. It runs on Python 3.8 and later."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import importlib.machinery
+import importlib.util
+import inspect
+import json
+import os
+import queue
+import signal
+import sys
+import threading
+import time
+import traceback
+from pathlib import Path
+from typing import Any
+
+
+def arguments_for(function: Any, offered: list[Any]) -> list[Any]:
+    """The first argument, and each later one that the function has a place for."""
+    if len(offered) > 1:
+        try:
+            inspect.signature(function).bind(*offered)
+        except (TypeError, ValueError):
+            return offered[:1]
+    return offered
+
+
+async def finish(result: Any) -> Any:
+    """Awaits what is async, and joins what is streamed."""
+    if inspect.isawaitable(result):
+        result = await result
+    return joined([piece async for piece in result]) if inspect.isasyncgen(result) else result
+
+
+def collect(result: Any) -> Any:
+    return joined(list(result)) if inspect.isgenerator(result) else result
+
+
+def joined(pieces: list[Any]) -> Any:
+    return "".join(pieces) if all(isinstance(piece, str) for piece in pieces) else pieces
+
+
+def to_json(result: Any) -> str:
+    def plain(value: Any) -> Any:
+        if hasattr(value, "model_dump"):
+            return value.model_dump(mode="json")
+        if hasattr(value, "__dataclass_fields__"):
+            return {name: getattr(value, name) for name in value.__dataclass_fields__}
+        for method in ("tolist", "isoformat"):
+            if hasattr(value, method):
+                return getattr(value, method)()
+        raise TypeError(f"it returned a {type(value).__name__}, which is neither text nor JSON")
+
+    return json.dumps(result, default=plain, allow_nan=False)
+
+
+def describe(error: BaseException) -> dict[str, str]:
+    """The error's last line, and its traceback without the frames that led into the user's code."""
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = (
+        str(Path(__file__).parents[1]),
+        "<frozen",
+        str(Path(threading.__file__).parent / "asyncio"),
+        importlib.__file__,
+    )
+    own = [frame for frame in frames if not frame.filename.startswith(ours)]
+    summary = "".join(traceback.format_exception_only(type(error), error))
+    return {"error": type(error).__name__, "detail": "".join(traceback.format_list(own)) + summary}
+
+
+class Project:
+    def __init__(self, root: str) -> None:
+        self.root = Path(root)
+        self.modules: dict[str, str] = {}
+        self.functions: dict[str, Any] = {}
+        self.loop: Any = None
+        self._read_own_sources()
+
+    def _read_own_sources(self) -> None:
+        """Cached bytecode misses an edit that keeps the file's size within the same second, so skip it."""
+        loader: Any = importlib.machinery.SourceFileLoader
+        usual = loader.get_code
+        installed = (os.path.dirname(os.__file__), *(path for path in sys.path if path.endswith("-packages")))  # noqa: PTH120
+
+        def get_code(source_loader: Any, name: str) -> Any:
+            path = source_loader.get_filename(name)
+            if path.startswith(installed) or self.root not in Path(path).parents:
+                return usual(source_loader, name)
+            source = source_loader.get_data(path)
+            self.modules[path] = hashlib.sha256(source).hexdigest()
+            return source_loader.source_to_code(source, path)
+
+        loader.get_code = get_code
+
+    def load(self, module_name: str, name: str) -> Any:
+        found = self._import(module_name)
+        for part in name.split("."):
+            found = getattr(found, part)
+        if not callable(found):
+            raise TypeError(f"{name} is not a function")
+        return found
+
+    def _import(self, name: str) -> Any:
+        if not name.endswith(".py"):
+            return importlib.import_module(name)
+        path = Path(name)
+        parts, folder = [path.stem], path.parent
+        while (folder / "__init__.py").is_file():
+            parts, folder = [folder.name, *parts], folder.parent
+        if str(folder) not in sys.path[:1]:
+            sys.path.insert(0, str(folder))
+        if len(parts) > 1:
+            return importlib.import_module(".".join(parts))
+        if getattr(sys.modules.get(path.stem), "__file__", None) == name:
+            return sys.modules[path.stem]
+        spec: Any = importlib.util.spec_from_file_location(path.stem, path)
+        module = importlib.util.module_from_spec(spec)
+        sys.modules.setdefault(path.stem, module)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            if sys.modules[path.stem] is module:
+                del sys.modules[path.stem]
+            raise
+        return module
+
+    def answer(self, question: dict[str, Any]) -> dict[str, Any]:
+        if "module" in question:
+            self.functions[question["function"]] = self.load(question["module"], question["function"])
+            return {}
+        function = self.functions[question["function"]]
+        started = time.perf_counter()
+        result = collect(function(*arguments_for(function, question["arguments"])))
+        if inspect.isawaitable(result) or inspect.isasyncgen(result):
+            import asyncio
+
+            # One loop for all calls, since an async client stays bound to the first loop that it met.
+            self.loop = self.loop or asyncio.new_event_loop()
+            result = self.loop.run_until_complete(finish(result))
+        seconds = time.perf_counter() - started
+        return {"json": to_json(result), "seconds": seconds, "modules": self.modules}
+
+
+def main() -> None:
+    # The pipes are ours alone: the user's code reads nothing, and what it prints goes to stderr.
+    questions, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    project = Project(sys.argv.pop())
+    sys.path[:] = [
+        str(Path.cwd()),
+        str(project.root),
+        *(path for path in sys.path if path != str(Path(__file__).parent)),
+    ]
+    waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        for line in questions:
+            waiting.put(line)
+        waiting.put(b"")
+        # The runner is gone, or wants us gone. If the main thread is still busy, nobody else will end it.
+        time.sleep(3)
+        if sys.platform != "win32":
+            os.killpg(0, signal.SIGKILL)
+        os._exit(1)
+
+    threading.Thread(target=listen, daemon=True).start()
+    for line in iter(waiting.get, b""):
+        try:
+            answer = project.answer(json.loads(line))
+        except BaseException as error:
+            answer = describe(error)
+        answers.write(json.dumps(answer).encode() + b"\n")
+        answers.flush()
+
+
+if __name__ == "__main__":
+    main()
