@@ -1,0 +1,3 @@
+from evalens.cli import main
+
+main()

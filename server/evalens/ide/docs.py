@@ -1,0 +1,56 @@
+"""Words and examples for a key or a type, from the models."""
+
+from __future__ import annotations
+
+import inspect
+import json
+from functools import cache
+from typing import Any
+
+import yaml
+
+from evalens.model.shapes import Key, Shape
+
+
+def inline_yaml(value: Any) -> str:
+    text = yaml.dump(
+        [value], Dumper=yaml.CSafeDumper, default_flow_style=True, sort_keys=False, allow_unicode=True, width=2**30
+    )
+    return text.strip()[1:-1]
+
+
+def takes(shape: Shape) -> str:
+    if shape.choices:
+        return ", ".join(f"`{json.dumps(choice).strip(chr(34))}`" for choice in shape.choices)
+    if shape.kind == "either":
+        return " or ".join(dict.fromkeys(map(takes, shape.options)))
+    return {"any": "any value", "map": "mapping", "spec": "mapping"}.get(shape.kind, shape.kind)
+
+
+def meaning(key: Key) -> str:
+    default = key.info.default
+    if key.info.is_required():
+        return f"{key.info.description} Required."
+    if default == "" or not isinstance(default, str | int | float):
+        return key.info.description or ""
+    shown = inline_yaml(int(default) if isinstance(default, float) and default.is_integer() else default)
+    return f"{key.info.description} Default: `{shown}`."
+
+
+@cache
+def key_docs(key: Key) -> str:
+    if key.name == "type":
+        return f"**type**\n\n{meaning(key)}"
+    example = inline_yaml((key.info.examples or [""])[0])
+    return f"**{key.name}** ({takes(key.shape)})\n\n{meaning(key)}\n\n```yaml\n{key.name}: {example}\n```"
+
+
+def spec_docs(shape: Shape) -> str:
+    return inspect.cleandoc(shape.spec.__doc__ or "") if shape.spec else ""
+
+
+@cache
+def type_docs(name: str, shape: Shape) -> str:
+    opening = f"Passes when `{name.removeprefix('not-')}` fails: " if name.startswith("not-") else ""
+    keys = ", ".join(f"`{key}`" for key in shape.keys if key != "type")
+    return f"**{name}**\n\n{opening}{spec_docs(shape)}\n\nKeys: {keys}"

@@ -1,0 +1,59 @@
+"""Puts completions and lenses into the protocol's form. Plain dicts serialize far faster than lsprotocol's classes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from evalens.ide.completion import Completions
+from evalens.ide.lenses import Lens
+from evalens.ide.snippets import without_placeholders
+from evalens.lsp.positions import Columns
+from evalens.syntax.buffer import Buffer
+from evalens.syntax.spans import Span
+
+RUN, CANCEL = "evalens.run", "evalens.cancel"
+_KINDS = {"key": 10, "value": 20, "snippet": 15, "file": 17, "folder": 19, "variable": 6}
+_ADJUST_INDENTATION = 2
+_SUGGEST_AGAIN = {"title": "Suggest", "command": "editor.action.triggerSuggest"}
+
+
+def completion_list(
+    found: Completions, buffer: Buffer, line: int, columns: Columns, snippets: bool, is_vs_code: bool
+) -> dict[str, Any]:
+    where = columns.range(buffer, Span((line, found.start), (line, found.end)))
+    text = buffer.lines[line]
+    # A client indents a snippet's later lines like the line that it is on. It knows nothing of a dash before it.
+    indent = " " * (found.start - (len(text[: found.start]) - len(text[: found.start].lstrip())) * snippets)
+    opening = '"' * text.startswith('"', found.start, found.end)
+    items = []
+    for rank, item in enumerate(found.items):
+        new_text = item.text.replace("\n", f"\n{indent}") if "\n" in item.text else item.text
+        one = {
+            "label": item.label,
+            "kind": _KINDS[item.kind],
+            "sortText": f"{item.label.startswith('not-'):d}{rank:04}",
+            "textEdit": {"range": where, "newText": new_text if snippets else without_placeholders(new_text)},
+            "insertTextFormat": 2 if snippets else 1,
+        }
+        if snippets and "\n" in new_text:
+            one["insertTextMode"] = _ADJUST_INDENTATION
+        if opening:
+            one["filterText"] = f'"{item.label}"'
+        if item.docs:
+            one["documentation"] = {"kind": "markdown", "value": item.docs}
+        if item.detail:
+            one["detail"] = item.detail
+        if item.leads_on and is_vs_code:
+            one["command"] = _SUGGEST_AGAIN
+        items.append(one)
+    return {"isIncomplete": False, "items": items}
+
+
+def code_lens(lens: Lens, uri: str) -> dict[str, Any]:
+    wish, start = lens.wish, {"line": lens.line, "character": 0}
+    named = {"uri": uri, "case": wish.case, "line": wish.line, "turn": wish.turn, "sample": wish.sample}
+    argument = (
+        {name: value for name, value in named.items() if value is not None} if lens.run is None else {"run": lens.run}
+    )
+    command = {"title": lens.title, "command": RUN if lens.run is None else CANCEL, "arguments": [argument]}
+    return {"range": {"start": start, "end": start}, "command": command}

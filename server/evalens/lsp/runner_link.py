@@ -1,0 +1,103 @@
+"""The server's end of its one warm runner process."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from evalens.model.results import Summary
+from evalens.runner import wire
+from evalens.syntax.block import Block
+from evalens.targets.processes import Child
+
+# A run that has not ended this long after a cancel, and after its clean-up hooks, has hung the runner.
+CANCEL_GRACE = 3.0
+# Clients allow about two seconds for a shutdown.
+_EXIT_GRACE = 1.5
+_FRAMES_AT_ONCE = 50
+
+
+class RunnerLink:
+    def __init__(self) -> None:
+        self._child: Child | None = None
+        self._starting = asyncio.Lock()
+        self._inboxes: dict[int, asyncio.Queue[bytes | wire.Rejected]] = {}
+        self._reader: asyncio.Task[None] | None = None
+
+    async def start(self) -> Child:
+        async with self._starting:
+            if self._child is None:
+                # With -P and a folder of our own, nothing in the workspace can be imported by accident.
+                self._child = await Child.start(
+                    [sys.executable, "-P", "-m", "evalens.runner"], Path(sys.prefix), None, None
+                )
+                self._reader = asyncio.create_task(self._read(self._child))
+            return self._child
+
+    async def _read(self, child: Child) -> None:
+        data = child.stdout
+        while child.exit_code is None or _has_frame(data):
+            if not _has_frame(data):
+                await child.changed()
+                continue
+            number, size = wire.HEADER.unpack_from(data)
+            if inbox := self._inboxes.get(number):
+                inbox.put_nowait(bytes(data[wire.HEADER.size : wire.HEADER.size + size]))
+            del data[: wire.HEADER.size + size]
+        self._child = None
+        for inbox in self._inboxes.values():
+            inbox.put_nowait(
+                wire.Rejected(
+                    f"The runner {child.ending}. Finished results are kept.\n{child.take_stderr()[-1000:]}".strip()
+                )
+            )
+        await child.end()
+
+    async def run(self, number: int, start: wire.Start, is_large: bool) -> AsyncIterator[Any]:
+        """The run's messages, up to its last."""
+        blocks: dict[int, Block] = {}
+        frame = (
+            await asyncio.to_thread(wire.encode, number, start, blocks)
+            if is_large
+            else wire.encode(number, start, blocks)
+        )
+        child = await self.start()
+        inbox = self._inboxes[number] = asyncio.Queue()
+        child.write(frame)
+        try:
+            while True:
+                received = await inbox.get()
+                message = wire.decode(received, blocks) if isinstance(received, bytes) else received
+                yield message
+                if isinstance(message, Summary | wire.Rejected):
+                    return
+                # A flood of results must leave room for keystrokes.
+                if inbox.qsize() % _FRAMES_AT_ONCE == 1:
+                    await asyncio.sleep(0.001)
+        finally:
+            del self._inboxes[number]
+
+    def cancel(self, number: int) -> None:
+        if self._child and number in self._inboxes:
+            self._child.write(wire.encode(number, wire.Cancel()))
+
+    async def kill(self) -> None:
+        if self._child:
+            await self._child.end()
+
+    async def close(self, is_cleaning_up: bool) -> None:
+        """With its input closed, the runner cancels its runs and exits. One that has hooks to run is left to finish."""
+        if child := self._child:
+            child.write(b"", last=True)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(child.exited(), _EXIT_GRACE)
+            if not is_cleaning_up:
+                await child.end()
+
+
+def _has_frame(data: bytearray) -> bool:
+    return len(data) >= wire.HEADER.size and len(data) >= wire.HEADER.size + wire.HEADER.unpack_from(data)[1]

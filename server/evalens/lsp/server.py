@@ -1,0 +1,231 @@
+"""The handlers. Each finds the file, asks the layers below, and puts the answer into the protocol's form."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import os
+import signal
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcInvalidParams
+from pygls.lsp.server import LanguageServer
+
+from evalens import __version__
+from evalens.formats.interface import Vocabulary
+from evalens.ide.completion import complete
+from evalens.ide.hover import hover
+from evalens.ide.lenses import MOST_CASES, LensMaker, Wish
+from evalens.lsp import replies
+from evalens.lsp.editor import Editor
+from evalens.lsp.positions import Columns, path_of
+from evalens.lsp.runs import TOKEN_PREFIX, Runs
+from evalens.lsp.transport import Protocol, serve_stdio
+from evalens.model.results import Summary
+from evalens.project import disk
+from evalens.project.loading import UsageError
+from evalens.project.source import FileSource
+from evalens.syntax.spans import KeyPath
+
+_UNTRUSTED = "This workspace is not trusted, so evalens runs nothing in it. Trust it to run evals."
+# The runner starts this long after the first lens is shown, so that the first click finds it warm.
+_WARM_UP_DELAY = 0.5
+
+
+class Server(LanguageServer):
+    def __init__(self) -> None:
+        super().__init__("evalens", __version__, protocol_cls=Protocol)
+        self.editor = Editor(self)
+        self.runs = Runs(self.editor)
+        self.is_trusted = True
+        self.is_vs_code = False
+        self.background: dict[str, asyncio.Task[Any]] = {}
+
+    def find(self, uri: str) -> FileSource | None:
+        path = path_of(uri)
+        return self.editor.source(path) if path else None
+
+    def tell(self, kind: types.MessageType, message: str) -> None:
+        # A notification makes a link of `[text](target)`, and the text may be a model's.
+        self.window_show_message(types.ShowMessageParams(type=kind, message=message.replace("](", "] (")))
+
+
+server = Server()
+
+
+@server.feature(types.INITIALIZE)
+def initialize(params: types.InitializeParams) -> None:
+    options = params.initialization_options if isinstance(params.initialization_options, dict) else {}
+    server.is_trusted = options.get("trusted", True) is True
+    server.runs.options = replace(server.runs.options, python=options.get("python") or None)
+    name = params.client_info.name.lower() if params.client_info else ""
+    server.is_vs_code = any(word in name for word in ("code", "codium", "cursor"))
+    server.editor.columns = Columns(server.workspace.position_encoding or "utf-16")
+    note_folders()
+
+
+@server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+def note_folders(params: Any = None) -> None:
+    uris = [*server.workspace.folders, *filter(None, [server.workspace.root_uri])]
+    server.editor.workspace.homes = [path for uri in uris if (path := path_of(uri))]
+
+
+@server.feature(types.INITIALIZED)
+def initialized(params: types.InitializedParams) -> None:
+    server.background["watch"] = asyncio.create_task(server.editor.watch_disk())
+
+
+@server.feature(types.SHUTDOWN)
+async def shut_down(params: None) -> None:
+    await server.runs.close()
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_OPEN)
+def did_open(params: types.DidOpenTextDocumentParams) -> None:
+    if path := path_of(params.text_document.uri):
+        # What is parsed here lives on, so looking through it for garbage would only add pauses.
+        gc.disable()
+        try:
+            server.editor.open(path, params.text_document.uri, params.text_document.text)
+        finally:
+            gc.freeze()
+            gc.enable()
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
+def did_change(params: types.DidChangeTextDocumentParams) -> None:
+    if (path := path_of(params.text_document.uri)) in server.editor.uris and path:
+        server.editor.change(path, params.content_changes)
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
+def did_close(params: types.DidCloseTextDocumentParams) -> None:
+    if path := path_of(params.text_document.uri):
+        server.editor.close(path)
+
+
+@server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
+def did_change_on_disk(params: types.DidChangeWatchedFilesParams) -> None:
+    paths = (path_of(change.uri) for change in params.changes if change.type != types.FileChangeType.Changed)
+    server.editor.refresh(rescan=any(path and disk.identify(path) for path in paths))
+
+
+@server.feature("evalens/viewport")
+def did_scroll(params: Any) -> None:
+    if (source := server.find(params.uri)) is not None:
+        server.editor.scroll(source.path, int(params.first), int(params.last))
+        if len(source) > MOST_CASES:
+            server.editor.refresh_lenses()
+
+
+@server.feature(
+    types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=[" ", '"', "'", "{", "[", "/"])
+)
+def completion(params: types.CompletionParams) -> Any:
+    source = server.find(params.text_document.uri)
+    if source is None or (known := disk.identify(source.path)) is None:
+        return None
+    editor, buffer = server.editor, source.document.buffer
+    position = editor.columns.read(buffer, params.position)
+
+    def vocabulary(path: KeyPath, written: Any) -> Vocabulary:
+        return editor.links(source.path)[0].linked.vocabulary(source, path, written)
+
+    found = complete(source, known[0], position, vocabulary)
+    wishes = server.client_capabilities.text_document and server.client_capabilities.text_document.completion
+    takes_snippets = bool(wishes and wishes.completion_item and wishes.completion_item.snippet_support)
+    return replies.completion_list(found, buffer, position[0], editor.columns, takes_snippets, server.is_vs_code)
+
+
+@server.feature(types.TEXT_DOCUMENT_HOVER)
+def show_docs(params: types.HoverParams) -> Any:
+    if (source := server.find(params.text_document.uri)) is None:
+        return None
+    buffer, columns = source.document.buffer, server.editor.columns
+    found = hover(source, columns.read(buffer, params.position))
+    return found and {"contents": {"kind": "markdown", "value": found[0]}, "range": columns.range(buffer, found[1])}
+
+
+@server.feature(types.TEXT_DOCUMENT_CODE_LENS)
+def code_lenses(params: types.CodeLensParams) -> Any:
+    if (source := server.find(params.text_document.uri)) is None:
+        return []
+    editor, runs, links = server.editor, server.runs, server.editor.links(source.path)
+    maker = LensMaker(source, links, editor.board, runs.running, editor.basis)
+    lenses = list(maker.lenses(editor.viewport(source.path), runs.file_runs.get(source.path), runs.version(links)))
+    if lenses and server.is_trusted and "warm up" not in server.background:
+        server.background["warm up"] = asyncio.create_task(_warm_up())
+    return [replies.code_lens(lens, params.text_document.uri) for lens in lenses]
+
+
+async def _warm_up() -> None:
+    await asyncio.sleep(_WARM_UP_DELAY)
+    await server.runs.link.start()
+
+
+@server.command(replies.RUN)
+async def run(*arguments: Any) -> dict[str, Any]:
+    wish = _wish(arguments)
+    try:
+        if not server.is_trusted:
+            raise UsageError(_UNTRUSTED)
+        summary = await server.runs.run(wish)
+    except UsageError as error:
+        server.tell(types.MessageType.Warning, str(error))
+        summary = Summary(stopped=str(error))
+    else:
+        _announce(summary)
+    return {name: getattr(summary, name) for name in ("passed", "failed", "error", "skipped", "stopped")}
+
+
+def _announce(summary: Summary) -> None:
+    """What has no line to be shown on."""
+    if summary.stopped and not summary.is_cancelled:
+        server.tell(types.MessageType.Warning, summary.stopped)
+    elif summary.faults and not summary.total:
+        server.tell(types.MessageType.Warning, f"Nothing ran. {summary.faults[0].message}")
+
+
+def _wish(arguments: tuple[Any, ...]) -> Wish:
+    given = arguments[0] if len(arguments) == 1 and isinstance(arguments[0], dict) else {}
+    path: Path | None = path_of(given["uri"]) if isinstance(given.get("uri"), str) else None
+    numbers = {name: given.get(name) for name in ("line", "turn", "sample")}
+    if (
+        path is None
+        or not isinstance(given.get("case"), str | None)
+        or not all(isinstance(one, int | None) for one in numbers.values())
+    ):
+        raise JsonRpcInvalidParams(f"{replies.RUN} takes one argument: {{uri, case?, line?, turn?, sample?}}.")
+    return Wish(path, given.get("case"), **numbers)
+
+
+@server.command(replies.CANCEL)
+def cancel(*arguments: Any) -> None:
+    server.runs.cancel(arguments[0].get("run") if arguments and isinstance(arguments[0], dict) else None)
+
+
+@server.feature(types.WINDOW_WORK_DONE_PROGRESS_CANCEL)
+def cancel_from_progress(params: types.WorkDoneProgressCancelParams) -> None:
+    if (number := str(params.token).removeprefix(TOKEN_PREFIX)).isdigit():
+        server.runs.cancel(int(number))
+
+
+async def _serve() -> None:
+    was_shut_down = False
+    try:
+        was_shut_down = await serve_stdio(server)
+    finally:
+        await server.runs.close()
+        # A thread may be waiting on stdin or busy with a parse, and neither is worth waiting for.
+        os._exit(0 if was_shut_down else 1)
+
+
+def main() -> None:
+    gc.set_threshold(20_000, 20, 100)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    with suppress(KeyboardInterrupt):
+        asyncio.run(_serve())

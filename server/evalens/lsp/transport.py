@@ -1,0 +1,70 @@
+"""pygls, without the parts that cost a whole file or a thread hop for each keystroke."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import sys
+import threading
+from collections.abc import Generator
+from contextlib import suppress
+from typing import Any
+
+from lsprotocol import types
+from pygls.io_ import StdoutWriter, run_async
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol, lsp_method
+
+
+class Protocol(LanguageServerProtocol):
+    """evalens keeps its own buffers: pygls rebuilds all of a text for each edit, and breaks lines at U+2028."""
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
+    def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
+        self.fm.features[types.TEXT_DOCUMENT_DID_OPEN](params)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
+        self.fm.features[types.TEXT_DOCUMENT_DID_CHANGE](params)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
+    def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
+        self.fm.features[types.TEXT_DOCUMENT_DID_CLOSE](params)
+
+    @lsp_method(types.EXIT)
+    def lsp_exit(self, *args: Any) -> Generator[Any, Any, None]:
+        """pygls would raise SystemExit here, past the code that ends the runner."""
+        yield from ()
+        self.stream.feed_eof()
+
+    stream: asyncio.StreamReader
+
+    def _serialize_message(self, data: Any) -> dict[str, Any]:
+        """A message whose body is already plain data needs no converting."""
+        for body in ("result", "params"):
+            if isinstance(plain := getattr(data, body, None), dict | list) and not (
+                plain and hasattr(next(iter(plain)), "__attrs_attrs__")
+            ):
+                return {name: getattr(data, name) for name in ("jsonrpc", "id", "method", body) if hasattr(data, name)}
+        return super()._serialize_message(data)
+
+
+async def serve_stdio(server: LanguageServer) -> bool:
+    """Answer until the client exits or its pipe closes. Returns whether it had asked for a shutdown."""
+    protocol, loop = server.protocol, asyncio.get_running_loop()
+    assert isinstance(protocol, Protocol)
+    stream = protocol.stream = asyncio.StreamReader()
+    protocol.set_writer(StdoutWriter(os.fdopen(os.dup(1), "wb")))
+    # Anything else that is printed would corrupt the protocol.
+    os.dup2(2, 1)
+
+    def listen() -> None:
+        with suppress(OSError, RuntimeError):
+            while data := os.read(sys.stdin.fileno(), 1 << 20):
+                loop.call_soon_threadsafe(stream.feed_data, data)
+            loop.call_soon_threadsafe(stream.feed_eof)
+
+    threading.Thread(target=listen, daemon=True).start()
+    with suppress(asyncio.IncompleteReadError, BrokenPipeError):
+        await run_async(threading.Event(), stream, protocol, error_handler=server.report_server_error)
+    return protocol._shutdown

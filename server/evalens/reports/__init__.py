@@ -1,0 +1,1 @@
+"""Runs and diagnostics, written out for people and for programs."""
