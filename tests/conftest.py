@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-pytest_plugins = ["components.llama"]
+pytest_plugins = ["components.llama", "support.project"]
 
 
 @pytest.hookimpl(wrapper=True)

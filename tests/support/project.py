@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
 
+import pytest
 from typer.testing import CliRunner
 
 from evalens.cli import app
@@ -73,3 +74,10 @@ class Project:
         outcome = self.cli("run", "--format", "json", *arguments)
         assert outcome.stdout, outcome.stderr
         return Report(outcome.exit_code, **json.loads(outcome.stdout))
+
+
+@pytest.fixture
+def project(tmp_path):
+    root = tmp_path / "my projéct"
+    root.mkdir()
+    return Project(root)

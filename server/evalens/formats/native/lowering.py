@@ -237,7 +237,7 @@ class Lowering:
             if faults := [fault for entry in (source.head, *source.entries) for fault in self._faults(source, entry)]:
                 raise _Broken(faults)
             items = self._spliced[source] = [
-                item for entry in source.entries for item in lower(entry.spec, Place(source.path, entry.block), True)
+                one for entry in source.entries for one in lower(entry.spec, Place(source.path, entry.block), True)
             ]
         return [replace(item, via=(place, *item.via)) for item in items]
 
