@@ -13,8 +13,9 @@ NODE_TOOLS := vscode-extension/node_modules/.installed
 
 .PHONY: demo test lint schemas vsix install-extension bench screenshot
 
+# With the environment active, the example's own `python` commands find the packages that they import.
 demo: $(PACKAGE)
-	$(BIN)/evalens run examples/support-bot
+	VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/evalens run examples/support-bot
 
 test: $(DEV_TOOLS)
 	$(BIN)/pytest $(ARGS)
