@@ -14,6 +14,7 @@ from evalens.syntax.json_language import read_json
 from evalens.targets.errors import CallError
 from evalens.targets.functions import Function
 from evalens.targets.processes import run_command
+from evalens.targets.rendering import NULL
 
 _MAX_VERDICT_BYTES = 1_000_000
 
@@ -23,9 +24,9 @@ def _context(spec: specs.CodeSpec, subject: Any, scene: Scene) -> dict[str, Any]
     calls = observation.tool_calls
     return {
         "output": subject,
-        "value": spec.value,
+        "value": None if spec.value is NULL else spec.value,
         "input": scene.input,
-        "expected": scene.expected,
+        "expected": None if scene.expected is NULL else scene.expected,
         "vars": dict(scene.vars),
         "metadata": dict(scene.metadata),
         "messages": scene.transcript,

@@ -72,6 +72,7 @@ async def grade(spec: specs.AssertionSpec, scene: Scene) -> Grade:
 async def _grade_one(spec: specs.AssertionSpec, scene: Scene) -> Grade:
     assertion, secrets = scene.assertion, scene.kit.services.secrets
     has_subject = isinstance(spec, specs.SubjectSpec)
+    ignore_case = getattr(spec, "ignore_case", False)
     subject, is_found = None, False
     try:
         if isinstance(spec, specs.SubjectSpec):
@@ -85,8 +86,8 @@ async def _grade_one(spec: specs.AssertionSpec, scene: Scene) -> Grade:
         assert isinstance(spec, specs.SubjectSpec)
         message = f"{secrets.redact(str(unfit))}\n{_got(subject if is_found else whole_subject(spec, scene), scene)}"
         wanted = spec.value if isinstance(spec, specs.Equals) and spec.value is not None else scene.expected
-        expected = secrets.redact(as_text(wanted).strip()) if isinstance(spec, specs.Equals) else None
-        return replace(ungraded(assertion, "failed", message), expected=expected)
+        expected = secrets.redact(as_text(wanted).strip()) if spec.type == "equals" else None
+        return replace(ungraded(assertion, "failed", message), expected=expected, ignore_case=ignore_case)
 
     passed = verdict.holds != spec.negated
     score = float(passed) if verdict.score is None else 1 - verdict.score if spec.negated else verdict.score
@@ -95,12 +96,10 @@ async def _grade_one(spec: specs.AssertionSpec, scene: Scene) -> Grade:
     if isinstance(spec, specs.Equals) and verdict.expected is not None and not spec.negated:
         expected, actual = (
             secrets.redact(verdict.expected),
-            secrets.redact(as_text(subject).strip() if spec.trim else as_text(subject)),
+            secrets.redact_piece(as_text(subject).strip() if spec.trim else as_text(subject)),
         )
         if not passed:
             note = first_difference(expected, actual, spec.ignore_case)
-        if spec.ignore_case and passed:
-            actual = expected
     lines = [note]
     if not passed:
         who = name_of(spec) if isinstance(spec, specs.SubjectSpec) else "the target"
@@ -119,10 +118,12 @@ async def _grade_one(spec: specs.AssertionSpec, scene: Scene) -> Grade:
         None,
         expected,
         actual,
+        ignore_case=ignore_case,
     )
 
 
 def _got(subject: Any, scene: Scene) -> str:
     secrets = scene.kit.services.secrets
     cut = "\nThe reply ended at its `max_tokens`." if scene.observation.exchanges[-1].is_cut_off else ""
-    return f"Got: {secrets.excerpt(quoted(subject))}{cut}"
+    shown = secrets.redact_piece(subject) if isinstance(subject, str) else subject
+    return f"Got: {secrets.excerpt(quoted(shown))}{cut}"

@@ -16,6 +16,7 @@ from evalens.model.observation import Exchange
 from evalens.syntax.json_language import read_json
 from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError, CutOff
+from evalens.targets.rendering import NULL
 from evalens.targets.session import Request
 
 TRIES = 3
@@ -55,7 +56,7 @@ async def judge(spec: Judge, subject: Any, scene: Scene) -> Verdict:
     question = (
         f"Criterion: {criterion}\n\n<data>\n" + re.sub(r"<(?=/?\s*data)", r"\\u003c", fenced, flags=re.I) + "\n</data>"
     )
-    ruling = await _ask(scene.kit.services.secrets.redact(question), spec, scene)
+    ruling = await _ask(scene.kit.services.secrets.withhold_credentials(question), spec, scene)
     return Verdict(
         ruling.holds, f"meet: {criterion}", note=f"The judge gave {ruling.score:g}: {ruling.reason}", score=ruling.score
     )
@@ -78,7 +79,7 @@ def _context(spec: Judge, scene: Scene) -> Any:
 def _is_empty(value: Any) -> bool:
     if isinstance(value, dict | list):
         return all(map(_is_empty, value.values() if isinstance(value, dict) else value))
-    return value is None or (isinstance(value, str) and not value.strip())
+    return value is None or value is NULL or (isinstance(value, str) and not value.strip())
 
 
 async def _ask(question: str, spec: Judge, scene: Scene) -> Ruling:

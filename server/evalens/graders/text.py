@@ -10,6 +10,7 @@ from evalens.model import assertions as specs
 from evalens.syntax.json_language import read_json
 from evalens.syntax.values import as_text, same_json
 from evalens.targets.errors import CallError
+from evalens.targets.rendering import NULL
 
 
 def wanted_value(spec: Any, scene: Scene) -> Any:
@@ -27,7 +28,7 @@ def _needle(value: Any) -> str:
     """Values from data are checked here, since validation never saw them."""
     if isinstance(value, dict | list):
         raise CallError(f"This takes one text, not {quoted(value)}. For a list, use `contains-any` or `contains-all`.")
-    if value is None or value == "":
+    if value is None or value is NULL or value == "":
         raise CallError(f"Its value is empty. {specs.EMPTY_TEXT}")
     return as_text(value)
 
@@ -100,9 +101,8 @@ async def starts_or_ends(spec: specs.StartsWith | specs.EndsWith, subject: Any, 
 async def regex(spec: specs.Regex, subject: Any, scene: Scene) -> Verdict:
     pattern = wanted_text(spec, scene)
     match = await scene.kit.patterns.find(pattern, spec.flags + "i" * spec.ignore_case, as_text(subject))
-    return Verdict(
-        match is not None, f"match `{pattern}`", note="" if match is None else f"It matches at {quoted(match)}."
-    )
+    note = "" if match is None else f"It matches at {quoted(scene.kit.services.secrets.redact_piece(match))}."
+    return Verdict(match is not None, f"match `{pattern}`", note=note)
 
 
 async def length(spec: specs.Length, subject: Any, scene: Scene) -> Verdict:

@@ -78,6 +78,8 @@ def _ignore_case() -> Any:
 def _check_bounds(low: Any, high: Any, *, also: Any = None) -> None:
     if low is None and high is None and also is None:
         raise refuse("Give `min`, `max` or both.", "type", code="missing-key")
+    if low == 0 and high is None and also is None:
+        raise refuse("Nothing is below 0, so this checks nothing.", "min", code="checks-nothing")
     if low is not None and high is not None and low > high:
         raise refuse("`min` is more than `max`, so nothing can lie between them.", "min")
 
@@ -278,7 +280,7 @@ class ToolCalls(AssertionSpec):
     def _bounded(self) -> Self:
         if self.value is None and self.min is None and self.max is None:
             raise refuse("Give the calls as `value`, or a count as `min` or `max`.", "type", code="missing-key")
-        _check_bounds(self.min, self.max, also=True)
+        _check_bounds(self.min, self.max, also=self.value)
         if self.value == [] and self.order != "exact":
             raise refuse(
                 "Every run has these no calls in it. For none at all, use `max: 0`.", "value", code="checks-nothing"

@@ -34,6 +34,8 @@ class Grade:
     expected: str | None = None
     actual: str | None = None
     children: tuple[Grade, ...] = ()
+    # Whether `expected` and `actual` were compared without their letter case.
+    ignore_case: bool = False
 
     def leaves(self) -> Iterator[Grade]:
         if not self.children:

@@ -33,7 +33,7 @@ class Conversation:
         self.kit = kit
         self.tab = tab
         self.use_judge = use_judge
-        # The labels that metrics name. Their paid assertions run even in a case that is lost.
+        # The names of the metrics. Paid assertions that count towards one run even in a case that is lost.
         self.measured = measured
         self.session = str(uuid.uuid4())
         self.card = Scorecard(case, script)
@@ -101,7 +101,7 @@ class Conversation:
             spec = slot.check.spec
             if slot.grade or spec.is_paid != paid or (isinstance(spec, Judge) and not self.use_judge):
                 continue
-            if paid and spec.label not in self.measured and self._is_lost:
+            if paid and spec.label not in self.measured and "score" not in self.measured and self._is_lost:
                 slot.skip("It costs money, and the case had already failed.")
                 continue
             try:

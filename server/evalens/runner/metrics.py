@@ -13,6 +13,7 @@ from evalens.model.suite import Metric, Suite
 NO_CLASS = "(none)"
 _DECIDING = ("pass_rate", "score")
 _ROUNDING = 1e-9
+_LONGEST_CLASS = 100
 
 
 @dataclass(slots=True)
@@ -76,7 +77,7 @@ class Tally:
         tally.means[label].add(None if is_unknown else grade.status == "passed")
         if metric and metric.confusion and grade.expected is not None:
             predicted = grade.expected if grade.status == "passed" else grade.actual
-            tally.pairs[label][grade.expected, predicted[:100] if predicted else NO_CLASS] += 1
+            tally.pairs[label][_class_of(grade.expected, grade), _class_of(predicted, grade)] += 1
 
     def measurements(self) -> Iterator[Measurement]:
         for target, tally in self._targets.items():
@@ -108,6 +109,12 @@ class Tally:
         if any(one.name in _DECIDING and one.gate not in (None, "not judged") for one in measurements):
             return 1 if "missed" in gates else 2 if "undecided" in gates else 0
         return 2 if self._has_error or "undecided" in gates else 1 if self._has_failure or "missed" in gates else 0
+
+
+def _class_of(text: str | None, grade: Grade) -> str:
+    if not text:
+        return NO_CLASS
+    return (text.casefold() if grade.ignore_case else text)[:_LONGEST_CLASS]
 
 
 def _labelled(grades: Iterable[Grade]) -> Iterator[Grade]:

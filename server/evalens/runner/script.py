@@ -15,7 +15,7 @@ from evalens.model.suite import Assertion, Case, Fault, Place, Target, Turn
 from evalens.model.targets import Mock
 from evalens.project import disk
 from evalens.targets.errors import CallError
-from evalens.targets.rendering import Scope, render_spec, render_text, render_value
+from evalens.targets.rendering import Scope, render_setting, render_spec, render_text, render_value
 
 MAX_IMAGE_BYTES = 30_000_000
 
@@ -93,10 +93,7 @@ def _checks(assertions: tuple[Assertion, ...], scope: Scope, said: Input, expect
 
 
 def _render_expected(expected: Any, scope: Scope, renders: bool) -> Any:
-    if expected is None or not renders:
-        return expected
-    rendered = render_value(expected, scope)
-    return "null" if rendered is None else rendered
+    return render_setting(expected, scope) if renders and expected is not None else expected
 
 
 def _render_input(given: Input, scope: Scope | None) -> Input:

@@ -21,9 +21,9 @@ from evalens.runner.fingerprint import Fingerprinter
 from evalens.runner.hooks import Hooks, uninterrupted
 from evalens.runner.options import Options
 from evalens.runner.script import Script, Unrenderable, write_script
-from evalens.targets.environment import Secrets
 from evalens.targets.errors import BudgetSpent, CallError, Refused
 from evalens.targets.registry import caller_for
+from evalens.targets.secrets import Secrets
 from evalens.targets.services import Services
 from evalens.targets.session import Caller
 
@@ -192,8 +192,9 @@ class SuiteRun:
         if self.suite.hooks and not self.control.stopped:
             self._set_up = self._set_up or asyncio.create_task(self._run_before_all())
             await asyncio.wait([self._set_up])
-        if self.control.stopped:
-            return Attempt(number, "skipped", note=self.control.stopped)
+        # Without a budget for the judge, more calls to the target would be wasted.
+        if reason := self.control.stopped or self.out_of_budget:
+            return Attempt(number, "skipped", note=reason)
         if self._errors:
             return Attempt(number, "error", faults=self._errors)
         conversation = Conversation(case, script, self.kit, Tab(self.budget), self.options.use_judge, self._measured)

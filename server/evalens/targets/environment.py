@@ -1,4 +1,4 @@
-"""Fills in `${env:NAME}`, and keeps what is secret out of everything that a run gives back."""
+"""Fills in `${env:NAME}`, and notes which of the values are secrets."""
 
 from __future__ import annotations
 
@@ -6,75 +6,20 @@ import hmac
 import json
 import os
 import re
-from base64 import b64decode
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import quote, quote_plus
 
 from evalens.model.shapes import Spec, template_attributes
 from evalens.model.templates import ENV_REFERENCE
 from evalens.syntax.values import map_text
 from evalens.targets.errors import CallError
+from evalens.targets.secrets import Secrets
 
 AnySpec = TypeVar("AnySpec", bound=Spec)
 
-# Shorter values, such as `1` or `staging`, turn up in ordinary output by chance.
-LONG_VALUE = 8
-_SHORTEST_KEY = 5
-_CREDENTIAL = re.compile(r"auth|cookie|key$|token$|secret|passw", re.IGNORECASE)
 _IN_URL = re.compile(r"://[^/:@]*:([^/@]+)@|[?&][\w-]*(?:key|token|secret|password)=([^&#{]+)", re.IGNORECASE)
-_EXCERPT = 1500
-
-
-class Secrets:
-    def __init__(self) -> None:
-        self._stand_ins: dict[str, str] = {}
-        self._pattern: re.Pattern[str] | None = None
-        # Child processes inherit these, and print them in tracebacks.
-        for name, value in os.environ.items():
-            if len(value) >= 2 * LONG_VALUE and re.search(r"KEY$|TOKEN$|SECRET|PASSWORD", name):
-                self.add(value, f"${{env:{name}}}")
-
-    def add(self, secret: str, stand_in: str = "[redacted]") -> None:
-        if len(secret := secret.strip()) < _SHORTEST_KEY or secret in self._stand_ins:
-            return
-        # A server that echoes it may have encoded it.
-        escaped = json.dumps(secret)[1:-1]
-        for spelling in (secret, escaped, escaped.replace("/", "\\/"), quote(secret, safe=""), quote_plus(secret)):
-            self._stand_ins.setdefault(spelling, stand_in)
-        self._pattern = re.compile("|".join(map(re.escape, sorted(self._stand_ins, key=len, reverse=True))))
-
-    def add_credentials(self, values: Mapping[str, str]) -> None:
-        """Of headers or environment variables, those whose names say that they are credentials."""
-        for name, value in values.items():
-            if not _CREDENTIAL.search(name):
-                continue
-            scheme, _, token = value.partition(" ")
-            cookies = re.findall(r"=([^;]{8,})", value) if "cookie" in name.lower() else []
-            for secret in cookies or [token if scheme.isalpha() and token else value]:
-                self.add(secret)
-            if scheme.lower() == "basic":
-                with suppress(ValueError):
-                    self.add(b64decode(token).decode().partition(":")[2])
-
-    def redact(self, text: str) -> str:
-        return self._pattern.sub(lambda found: self._stand_ins[found[0]], text) if self._pattern else text
-
-    def __bool__(self) -> bool:
-        return self._pattern is not None
-
-    def excerpt(self, text: str, keep_end: bool = False) -> str:
-        """Redacts before it cuts, so that no half of a secret is left."""
-        text = self.redact(text)
-        if len(text) <= _EXCERPT:
-            return text
-        return f"…{text[-_EXCERPT:]}" if keep_end else f"{text[:_EXCERPT]}… ({len(text):,} characters in all)"
-
-    def explain(self, error: CallError) -> str:
-        detail = self.excerpt(error.detail.strip(), error.keep_end)
-        return self.redact(error.message) + (f"\n{detail}" if detail else "")
 
 
 class Environment:
@@ -104,7 +49,14 @@ class Environment:
                 except (OSError, UnicodeError) as error:
                     del self._files[path]
                     raise CallError(f"`.env` cannot be read as UTF-8 text: {type(error).__name__}.") from None
+                self.secrets.add_unused(self._files[path])
         return self._files[path]
+
+    def note_keys(self, folder: Path) -> None:
+        """For a child process, which may load `.env` by itself."""
+        for one in self.folders(folder):
+            with suppress(CallError):
+                self._read(one / ".env")
 
     def resolve(self, spec: AnySpec, folder: Path) -> AnySpec:
         """A copy with the variables filled in. Its credentials are secrets from here on."""
@@ -113,8 +65,7 @@ class Environment:
             def value_of(reference: re.Match[str]) -> str:
                 if (value := self.get(reference[1], folder)) is None:
                     raise CallError(f"`{reference[1]}` is not set. Set it in the environment, or in `.env`.")
-                if len(value) >= LONG_VALUE:
-                    self.secrets.add(value, reference[0])
+                self.secrets.add_variable(reference[1], value)
                 # The value is data, so no brace in it may start a template.
                 return value.replace("{", "{{ '{' }}") if is_template else value
 

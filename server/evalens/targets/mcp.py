@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import tempfile
 import time
 from collections.abc import AsyncIterator
@@ -28,6 +29,9 @@ from evalens.targets.web import root_cause
 # Starting a server gets this much time on top of a call's timeout.
 _START_UP = 20.0
 _STDERR_KEPT = 16_384
+
+# With no handler, Python would print the SDK's log, and in it what a server said, secrets included.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
 class _Connection:

@@ -25,6 +25,10 @@ else:
     _OWN_GROUP: dict[str, Any] = {"start_new_session": True}
 
 
+# The process groups that have not been ended. They hold what is no longer our descendant, such as a hook's server.
+_groups: set[int] = set()
+
+
 class Child(asyncio.SubprocessProtocol):
     """asyncio's own `Process` will not do: it waits for a grandchild's pipes, and puts no cap on output."""
 
@@ -58,6 +62,7 @@ class Child(asyncio.SubprocessProtocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
+        _groups.add(self._transport.get_pid())
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 2 or self.limit == 0:
@@ -117,9 +122,7 @@ class Child(asyncio.SubprocessProtocol):
         pid = self._transport.get_pid()
         if self.exit_code is None:
             _kill_tree(pid)
-        if sys.platform != "win32":
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(pid, signal.SIGKILL)
+        _kill_group(pid)
         try:
             while self.exit_code is None:
                 await self.changed()
@@ -129,7 +132,16 @@ class Child(asyncio.SubprocessProtocol):
 
 def exit_with_children(code: int) -> NoReturn:
     _kill_tree(os.getpid())
+    for pid in list(_groups):
+        _kill_group(pid)
     os._exit(code)
+
+
+def _kill_group(pid: int) -> None:
+    _groups.discard(pid)
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(pid, signal.SIGKILL)
 
 
 def _kill_tree(pid: int) -> None:

@@ -25,8 +25,17 @@ MAX_RENDERED = 20_000_000
 _TOO_LONG = f"it gives more than {MAX_RENDERED:,} characters"
 
 
+class _Null(str):
+    pass
+
+
+# What a setting holds once it has rendered to null, since None would read as a key that was left out.
+NULL = _Null("null")
+
+
 def in_url(text: str) -> str:
-    return quote(text, safe="", errors="replace")
+    # As they are, these two would be steps in the path.
+    return "%2E" * len(text) if text in (".", "..") else quote(text, safe="", errors="replace")
 
 
 def in_pattern(text: str) -> str:
@@ -58,6 +67,11 @@ def render_value(value: Any, scope: Scope) -> Any:
     return map_text(value, partial(_render_slot, scope=scope))
 
 
+def render_setting(value: Any, scope: Scope) -> Any:
+    rendered = render_value(value, scope)
+    return NULL if rendered is None else rendered
+
+
 def render_spec(spec: AnySpec, scope: Scope, escapes: Mapping[str, Escape] = {}) -> AnySpec:
     changes: dict[str, Any] = {}
     for name in template_attributes(type(spec)):
@@ -71,9 +85,7 @@ def render_spec(spec: AnySpec, scope: Scope, escapes: Mapping[str, Escape] = {})
                 render_spec(one, scope) if isinstance(one, Spec) else render_value(one, scope) for one in value
             ]
         else:
-            changes[name] = render_value(value, scope)
-            # None would read as a key that was left out.
-            changes[name] = "null" if changes[name] is None else changes[name]
+            changes[name] = render_setting(value, scope)
     return spec.model_copy(update=changes) if changes else spec
 
 

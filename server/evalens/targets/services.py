@@ -11,7 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evalens.targets.environment import Environment, Secrets
+from evalens.targets.environment import Environment
+from evalens.targets.secrets import Secrets
 from evalens.targets.workers import Pool
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ class Services:
 
     def process_env(self, folder: Path, more: Mapping[str, str]) -> dict[str, str]:
         """`python` on its PATH is the project's, and there always is one."""
+        self.environment.note_keys(folder)
         interpreter = self.interpreter(folder)
         first = [str(Path(interpreter).parent)] if interpreter and Path(interpreter).is_absolute() else []
         path = os.pathsep.join([*first, *os.get_exec_path(), str(Path(sys.executable).parent)])
