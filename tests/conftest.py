@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-pytest_plugins = ["components.llama", "support.project"]
+pytest_plugins = ["components.llama", "support.editor", "support.project", "support.servers"]
 
 
 @pytest.hookimpl(wrapper=True)
