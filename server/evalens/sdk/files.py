@@ -1,0 +1,96 @@
+"""Suites in files, for code to run, with another target or judge if it likes."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from evalens.formats.interface import Entry, Kind
+from evalens.formats.native import entries, kinds
+from evalens.model.suite import Suite
+from evalens.project import loading
+from evalens.project.source import FileSource
+from evalens.project.workspace import Workspace
+from evalens.runner.selection import expand
+from evalens.sdk.collector import collector_paused
+from evalens.sdk.parts import StrPath, TargetLike
+from evalens.sdk.writing import Callables, Unwritable, write
+
+
+class Files:
+    """The suites that `load` found. Each run reads them as they are on disk by then."""
+
+    def __init__(self, paths: Sequence[StrPath], changes: dict[str, Any], home: Path) -> None:
+        self.paths = [home / path for path in paths]
+        self.callables: Callables = {}
+        self._changes, self._home = changes, home
+        try:
+            self._written = write(changes, entries.SUITE.shape, self.callables)
+        except Unwritable as error:
+            raise loading.UsageError(f"`{error.path[0]}`: {error}") from None
+        if findings := entries.SUITE.check(self._written | {"cases": []})[1]:
+            raise loading.UsageError("\n".join(f"`{one.path[0]}`: {one.message}" for one in findings))
+        self._workspace = _Changed(home, self._written)
+
+    def replace(
+        self,
+        *,
+        target: TargetLike | str | Sequence[TargetLike | str] | None = None,
+        judge: TargetLike | str | None = None,
+    ) -> Files:
+        """The same files with this target or judge in place of their own. Their prompts still apply."""
+        given = {name: one for name, one in (("target", target), ("judge", judge)) if one is not None}
+        return Files(self.paths, self._changes | given, self._home)
+
+    @property
+    def case_ids(self) -> list[str]:
+        """The id of each case and each row, in file order."""
+        with collector_paused():
+            return [case.id for suite in self.lower() for case in expand(suite.cases)]
+
+    def lower(self) -> list[Suite]:
+        return loading.load(self._current(), self.paths)
+
+    def diagnostics(self) -> list[loading.Diagnostic]:
+        return loading.check(self._current(), self.paths)
+
+    def _current(self) -> Workspace:
+        # A refreshed workspace would wait for an editor to finish the parse of what changed.
+        if self._workspace.refresh(rescan=True):
+            self._workspace = _Changed(self._home, self._written)
+        return self._workspace
+
+    def __repr__(self) -> str:
+        return f"Files({', '.join(repr(str(path)) for path in self.paths)})"
+
+
+class _Changed(Workspace):
+    """Reads suites as if these keys were written in them, so that the new target gets the checks that any does."""
+
+    def __init__(self, home: Path, keys: dict[str, Any]) -> None:
+        super().__init__([home])
+        self._keys = keys
+
+    def source(self, path: Path, kind: Kind) -> FileSource:
+        sources = self.file(path).sources
+        if self._keys and kind in (kinds.SUITE, kinds.DATASET) and kind not in sources:
+            sources[kind] = source = _ChangedSource(path, kind, self.buffer(path))
+            source.keys = self._keys
+        return super().source(path, kind)
+
+
+class _ChangedSource(FileSource):
+    keys: dict[str, Any]
+
+    @cached_property
+    def head(self) -> Entry:
+        own = super().head
+        # A dataset has no keys of its own, so it gets those of an empty suite.
+        value = own.block.value if self.kind.is_suite else None if own.findings else {"cases": []}
+        if own.block.parsed.findings or not isinstance(value, dict):
+            return own
+        parsed = own.block.parsed._replace(value=value | self.keys)
+        return kinds.SUITE.read(self.path, dataclasses.replace(own.block, parsed=parsed))

@@ -1,0 +1,187 @@
+"""From a suite and a call's options to what the runner takes."""
+
+from __future__ import annotations
+
+import os
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any, TypedDict, cast
+
+from pydantic import Field
+
+from evalens.formats.native.files import MAX_CONCURRENCY
+from evalens.formats.validation import Checker, suggest
+from evalens.model import results as model
+from evalens.model.fields import Count, Flag, Name, Positive, Size
+from evalens.model.suite import Case, Place
+from evalens.project.loading import UsageError
+from evalens.runner.options import Options, Selection
+from evalens.runner.selection import expand, select
+from evalens.sdk.batch import Batch, SuiteError
+from evalens.sdk.collector import collector_paused
+from evalens.sdk.files import Files
+from evalens.sdk.parts import Root, StrPath
+from evalens.sdk.results import Result, public
+
+Runnable = Root | Files | StrPath
+
+# How many cases are drawn from a generator at a time.
+BATCH_SIZE = 100
+
+
+class CaseOptions(TypedDict, total=False):
+    """The options of `evalens run` that apply to one case too."""
+
+    # Only the targets or prompts with these names.
+    target: str | Sequence[str] | None
+    # In place of each suite's own.
+    concurrency: int | None
+    budget_usd: float | None
+    retries: int | None
+    # False skips the cases that need the judge.
+    use_judge: bool
+
+
+class RunOptions(CaseOptions, total=False):
+    """The options of `evalens run`."""
+
+    # Only these cases, and only cases with one of these tags.
+    case: str | Sequence[str] | None
+    tag: str | Sequence[str] | None
+    # The same cases of each suite every time, this many.
+    sample: int | None
+
+
+_SELECTORS = ("case", "tag", "target")
+_CHECKERS = {
+    name: Checker(annotation, f"`{name}`")
+    for name, annotation in (
+        *((name, Annotated[list[Name], Field(min_length=1)]) for name in _SELECTORS),
+        ("sample", Positive),
+        ("concurrency", Annotated[Positive, Field(le=MAX_CONCURRENCY)]),
+        ("budget_usd", Annotated[Size, Field(allow_inf_nan=False)]),
+        ("retries", Count),
+        ("use_judge", Flag),
+    )
+}
+
+
+def _read_options(given: Mapping[str, Any]) -> tuple[Selection, Options]:
+    options = {}
+    for name, value in given.items():
+        if name not in _CHECKERS:
+            raise TypeError(f"Unknown option `{name}`.{suggest(name, _CHECKERS, 'The options are')[1]}")
+        if value is None:
+            continue
+        if name in _SELECTORS:
+            value = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+            if not all(isinstance(one, str) for one in value):
+                advice = " To run on another target, use `suite.replace(target=...)`." * (name == "target")
+                raise UsageError(f"`{name}` selects by name, so it takes text or a list of texts.{advice}")
+        options[name], findings = _CHECKERS[name].check(value)
+        if findings:
+            raise UsageError(findings[0].message)
+    cases, tags, targets = (tuple(options.pop(name, ())) for name in _SELECTORS)
+    return Selection(cases, tags, targets, options.pop("sample", None)), Options(**options)
+
+
+def as_suite(given: Runnable) -> Root | Files:
+    if isinstance(given, str | os.PathLike):
+        return Files([given], {}, Path.cwd())
+    if not isinstance(given, Root | Files):
+        raise TypeError(f"This takes a `Suite`, a path or what `load` returns, not a `{type(given).__name__}`.")
+    return given
+
+
+def cases_of(suite: Root) -> Iterable[Any]:
+    cases = suite.written.get("cases", ())
+    if not isinstance(cases, Iterable) or isinstance(cases, str | Mapping):
+        raise UsageError("`cases` must be a list or a generator of cases. For a file of them, use `[Include(path)]`.")
+    return cases
+
+
+@dataclass(eq=False)
+class _Drawn:
+    """A batch of generated cases. It is kept, for its callables and its places, until its last result is in."""
+
+    batch: Batch
+    orders: range
+    waiting: int
+
+
+class Job:
+    """One run's suites, selected and ready. Making one calls nothing, and raises UsageError if it cannot run."""
+
+    def __init__(self, given: Runnable, options: RunOptions, lazily: bool = True) -> None:
+        selection, run_options = _read_options(options)
+        # A driver sets these: how to call something on the thread that the user's generator lives on,
+        # and what to do if that fails.
+        self.at_home: Callable[[Callable[[], Any]], Any] = lambda work: work()
+        self.on_error: Callable[[BaseException], None] = lambda error: None
+        self._callables: ChainMap[str, Callable[..., Any]] = ChainMap()
+        self._first: Batch | None = None
+        self._drawn: list[_Drawn] = []
+        self.options = replace(run_options, callables=self._callables)
+        with collector_paused():
+            if isinstance(suite := as_suite(given), Files):
+                self._callables.maps.append(suite.callables)
+                self.suites = select(suite.lower(), selection)
+            else:
+                # A selection of cases has to see them all, to sample them or to tell that it matches none.
+                self._read_code(suite, selection, lazily and selection == Selection(targets=selection.targets))
+
+    def _read_code(self, suite: Root, selection: Selection, lazily: bool) -> None:
+        given = cases_of(suite)
+        lazily = lazily and not isinstance(given, Sequence)
+        rest = iter(given)
+        self._first = batch = Batch(suite, first := list(islice(rest, BATCH_SIZE if lazily else None)))
+        if errors := [one for one in batch.diagnostics() if one.severity == "error"]:
+            raise SuiteError(errors)
+        self._callables.maps.append(batch.callables)
+        self.suites = select([batch.lower()], selection)
+        if lazily and len(first) == BATCH_SIZE:
+            (lowered,) = self.suites
+            # The metrics were checked against the first cases. A later batch need not have each label.
+            cases = self._generated(suite.replace(metrics=None), list(lowered.cases), rest, len(lowered.targets))
+            self.suites = [replace(lowered, cases=cases)]
+
+    def _generated(self, suite: Root, cases: list[Case], rest: Iterator[Any], targets: int) -> Iterator[Case]:
+        drawn, order = BATCH_SIZE, 0
+        while True:
+            yield from cases
+            order += len(cases) * targets
+            try:
+                if not (written := self.at_home(lambda: list(islice(rest, BATCH_SIZE)))):
+                    return
+                batch = Batch(suite, written, drawn)
+            except BaseException as error:
+                self.on_error(error)
+                return
+            drawn += len(written)
+            # The run is under way, so a mistake is now an error of its case, as in a file.
+            lowered = batch.lower()
+            cases = list(expand(lowered.cases))
+            if lowered.errors:
+                cases = [replace(case, errors=(*lowered.errors, *case.errors)) for case in cases]
+            count = len(cases) * targets
+            self._drawn.append(_Drawn(batch, range(order, order + count), count))
+            self._gather_callables()
+
+    def _gather_callables(self) -> None:
+        self._callables.maps[2:] = [one.batch.callables for one in self._drawn]
+
+    def locate(self, place: Place) -> Place:
+        return self._first.locate(place) if self._first else place
+
+    def publish(self, result: model.Result) -> Result:
+        """Call this once for each result."""
+        drawn = next((one for one in self._drawn if result.order in one.orders), None)
+        if drawn:
+            drawn.waiting -= 1
+            if not drawn.waiting:
+                self._drawn.remove(drawn)
+                self._gather_callables()
+        return cast(Result, public(result, drawn.batch.locate if drawn else self.locate))

@@ -1,0 +1,170 @@
+"""What the SDK returns. Each verdict is true only if it passed, so that a bare `assert` on one checks something."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, fields
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, TypeVar, cast
+
+from typer import unstyle
+
+from evalens.model import results as model
+from evalens.model.suite import Fault, Place
+from evalens.reports import json_report, terminal
+from evalens.reports.plan import plan_json, plan_lines
+from evalens.runner.estimate import Planned
+
+T = TypeVar("T")
+
+
+class _Verdict:
+    __slots__ = ()
+    status: model.Status
+    place: Place
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "passed"
+
+    @property
+    def file(self) -> Path:
+        """The eval file that it is written in, or the Python file that made it."""
+        return self.place.file
+
+    @property
+    def line(self) -> int:
+        """Counted from 1."""
+        return self.place.line
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+class Grade(model.Grade, _Verdict):
+    """What came of one assertion: its `type`, `label`, `status`, `score`, `message`, `file` and `line`."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return f"<Grade {self.type} {self.status}{f': {self.message}' if self.message else ''}>"
+
+
+class Result(model.Result, _Verdict):
+    """What came of one `case` on one `target`: its `status`, `score`, `output`, `assertions` and `attempts`."""
+
+    __slots__ = ()
+
+    @property
+    def assertions(self) -> list[Grade]:  # type: ignore[override]
+        """Those of the attempt that decided it, its turns' included."""
+        return cast(list[Grade], super().assertions)
+
+    @property
+    def reason(self) -> str:
+        """All that kept it from passing, or "" if it passed."""
+        messages = [self.message, *(one.message for one in self.assertions if one.status in ("failed", "error"))]
+        return "" if self.passed else "\n".join(filter(None, messages))
+
+    def to_json(self) -> dict[str, Any]:
+        """As one of the `results` of `evalens run --format json`."""
+        return json_report.result_json(self)
+
+    def __repr__(self) -> str:
+        return f"<Result {self.case} on {self.target} {self.status}{f': {self.reason}' if self.reason else ''}>"
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """A whole run. `report["id"]` is one case's result, and `str(report)` is what the CLI prints."""
+
+    summary: model.Summary
+    # In file order.
+    results: list[Result]
+
+    @property
+    def exit_code(self) -> Literal[0, 1, 2]:
+        """As the CLI's: 0 if all passed or the gates held, 1 if something failed, 2 if there is no telling."""
+        return self.summary.exit_code
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+    def to_json(self) -> dict[str, Any]:
+        """As `evalens run --format json` prints it."""
+        return json_report.run_json(self.summary, self.results)
+
+    def __getitem__(self, key: str | tuple[str, str]) -> Result:
+        """By a case's id, or by that and a target's name."""
+        found = [one for one in self.results if key in (one.case, (one.case, one.target))]
+        if len(found) != 1:
+            raise KeyError(f"{len(found)} results match {key!r}. Give a case's id, or its id and a target's name.")
+        return found[0]
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self.results)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        shown = [one for one in self.results if not one.passed or one.is_flaky]
+        return unstyle("\n".join(terminal.run_lines(self.summary, [*shown])))
+
+    def __repr__(self) -> str:
+        counts = (f"{getattr(self.summary, name)} {name}" for name in ("passed", "failed", "error", "skipped"))
+        return f"<Report {', '.join(counts)}, exit code {self.exit_code}>"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The calls that a run would make, with one item for each case on each target."""
+
+    items: list[Planned] = field(repr=False)
+
+    @property
+    def calls(self) -> int:
+        """To targets, judges and embeddings together. Tool loops and retries can add more."""
+        return sum(one.calls + one.judge_calls + one.embedding_calls for one in self.items)
+
+    @property
+    def estimate_usd(self) -> float:
+        """It leaves out the targets in `unpriced`."""
+        return sum(one.cost_usd for one in self.items)
+
+    @property
+    def unpriced(self) -> set[str]:
+        return {name for one in self.items for name in one.unpriced}
+
+    def to_json(self) -> dict[str, Any]:
+        """As `evalens run --dry-run --format json` prints it."""
+        return plan_json(self.items)
+
+    def __str__(self) -> str:
+        return "\n".join(plan_lines(self.items))
+
+
+_PUBLIC: dict[type, type] = {model.Result: Result, model.Grade: Grade}
+_WITH_PLACES = frozenset({*_PUBLIC, model.Attempt, model.Measurement, model.Summary, Planned})
+
+
+def public(value: T, locate: Callable[[Place], Place]) -> T:
+    """A copy of what the runner gave, in the classes above, with each place put through `locate`."""
+    given: Any = value
+    kind = type(given)
+    if kind is Place:
+        given = locate(given)
+    elif kind is Fault:
+        given = given._replace(place=locate(given.place))
+    elif kind is tuple or kind is list:
+        given = given and kind([public(one, locate) for one in given])
+    elif kind in _WITH_PLACES:
+        given = _PUBLIC.get(kind, kind)(*[public(getattr(given, name), locate) for name in _field_names(kind)])
+    return cast(T, given)
+
+
+@cache
+def _field_names(kind: type) -> list[str]:
+    return [one.name for one in fields(kind)]

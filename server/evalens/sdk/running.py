@@ -1,0 +1,130 @@
+"""The functions that load, check and run suites."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from contextlib import aclosing, closing
+from pathlib import Path
+from typing import Any, Unpack
+
+from evalens.project import disk, loading
+from evalens.project.loading import Diagnostic, UsageError
+from evalens.runner.estimate import estimate
+from evalens.runner.selection import count_results
+from evalens.sdk.batch import Batch, SuiteError
+from evalens.sdk.collector import collector_paused
+from evalens.sdk.files import Files
+from evalens.sdk.job import CaseOptions, Job, Runnable, RunOptions, as_suite, cases_of
+from evalens.sdk.parts import Root, StrPath
+from evalens.sdk.results import Plan, Report, Result, public
+from evalens.sdk.specs import Case
+from evalens.sdk.streaming import Stream
+
+OnResult = Callable[[Result], object]
+
+
+def load(*paths: StrPath) -> Files:
+    """The suites in these files, folders or `FILE:LINE`s, or in the current project. This runs nothing.
+
+    Raises UsageError if there is no such file. A mistake inside one is for `check` to list, and an `error` in a run.
+    """
+    files = Files(paths or [_project()], {}, Path.cwd())
+    loading.find_files(files.paths)
+    return files
+
+
+def check(*suites: Runnable) -> list[Diagnostic]:
+    """The mistakes in these files, folders or suites, or in the current project. This uses up a generator of cases."""
+    found = []
+    with collector_paused():
+        paths = [one for one in suites if isinstance(one, str | os.PathLike)]
+        others = [as_suite(one) for one in suites if not isinstance(one, str | os.PathLike)]
+        for suite in [*([load(*paths)] if paths or not others else []), *others]:
+            try:
+                found += (suite if isinstance(suite, Files) else Batch(suite, list(cases_of(suite)))).diagnostics()
+            except SuiteError as error:
+                found += error.diagnostics
+    return found
+
+
+def _project() -> Path:
+    return disk.project_folder(Path.cwd()) or Path.cwd()
+
+
+def run(suite: Runnable, *, on_result: OnResult | None = None, **options: Unpack[RunOptions]) -> Report:
+    """Run a `Suite`, a path or what `load` returned. `on_result` is called on this thread as each result comes.
+
+    Raises UsageError before any call if the selection matches nothing, or a suite in code has a mistake.
+    Ctrl-C, or an exception from `on_result`, cancels the run and is raised once the clean-up hooks have run.
+    """
+    if inspect.iscoroutinefunction(on_result):
+        raise UsageError("An async `on_result` needs `run_async`.")
+    return finish(Job(suite, options), on_result)
+
+
+async def run_async(suite: Runnable, *, on_result: OnResult | None = None, **options: Unpack[RunOptions]) -> Report:
+    """As `run`, on the running loop. `on_result` may be async. Cancelling it runs the clean-up hooks."""
+    return await finish_async(Job(suite, options), on_result)
+
+
+def run_case(suite: Runnable, case: str | Case | Mapping[str, Any], **options: Unpack[CaseOptions]) -> Result:
+    """Run one case under a suite's target, assertions and hooks: one of its own by id, or any under a `Suite`."""
+    return finish(_one_case(suite, case, options)).results[0]
+
+
+async def run_case_async(
+    suite: Runnable, case: str | Case | Mapping[str, Any], **options: Unpack[CaseOptions]
+) -> Result:
+    """As `run_case`, on the running loop."""
+    return (await finish_async(_one_case(suite, case, options))).results[0]
+
+
+def stream(suite: Runnable, **options: Unpack[RunOptions]) -> Stream:
+    """As `run`, but for `for` or `async for`: results come as they finish, and none is kept."""
+    return Stream(Job(suite, options))
+
+
+def dry_run(suite: Runnable, **options: Unpack[RunOptions]) -> Plan:
+    """The calls that `run` would make, and an estimate of their cost. It calls nothing, and needs no keys."""
+    job = Job(suite, options, lazily=False)
+    with collector_paused():
+        return Plan([public(one, job.locate) for one in estimate(job.suites, job.options)])
+
+
+def _one_case(suite: Runnable, case: str | Case | Mapping[str, Any], options: CaseOptions) -> Job:
+    if isinstance(case, str):
+        job = Job(suite, {**options, "case": case})
+    elif isinstance(suite, Root):
+        # One case says nothing of a suite's metrics, and need not have their labels.
+        job = Job(suite.replace(cases=[case], metrics=None), {**options})
+    else:
+        raise UsageError("A case of a file is run by its id. To run a new case, pass a `Suite`.")
+    if (count := count_results(job.suites)) != 1:
+        raise UsageError(f"This would give {count} results, not one. Name one row and one `target`, or use `run`.")
+    return job
+
+
+def finish(job: Job, on_result: OnResult | None = None) -> Report:
+    results, source = [], Stream(job)
+    with closing(iter(source)) as reader:
+        for result in reader:
+            results.append(result)
+            if on_result:
+                on_result(result)
+    return _report(source, results)
+
+
+async def finish_async(job: Job, on_result: OnResult | None = None) -> Report:
+    results, source = [], Stream(job)
+    async with aclosing(aiter(source)) as reader:
+        async for result in reader:
+            results.append(result)
+            if on_result and inspect.isawaitable(returned := on_result(result)):
+                await returned
+    return _report(source, results)
+
+
+def _report(source: Stream, results: list[Result]) -> Report:
+    return Report(source.summary, sorted(results, key=lambda one: one.order))
