@@ -13,48 +13,24 @@ from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams
-from pygls.lsp.server import LanguageServer
 
-from evalens import __version__
 from evalens.formats.interface import Vocabulary
 from evalens.ide.completion import complete
 from evalens.ide.hover import hover
 from evalens.ide.lenses import MOST_CASES, LensMaker, Wish
 from evalens.lsp import replies
-from evalens.lsp.editor import Editor
 from evalens.lsp.positions import Columns, path_of
-from evalens.lsp.runs import TOKEN_PREFIX, Runs
-from evalens.lsp.transport import Protocol, serve_stdio
+from evalens.lsp.runs import TOKEN_PREFIX
+from evalens.lsp.state import server
+from evalens.lsp.transport import serve_stdio
 from evalens.model.results import Summary
 from evalens.project import disk
 from evalens.project.loading import UsageError
-from evalens.project.source import FileSource
 from evalens.syntax.spans import KeyPath
 
 _UNTRUSTED = "This workspace is not trusted, so evalens runs nothing in it. Trust it to run evals."
 # The runner starts this long after the first lens is shown, so that the first click finds it warm.
 _WARM_UP_DELAY = 0.5
-
-
-class Server(LanguageServer):
-    def __init__(self) -> None:
-        super().__init__("evalens", __version__, protocol_cls=Protocol)
-        self.editor = Editor(self)
-        self.runs = Runs(self.editor)
-        self.is_trusted = True
-        self.is_vs_code = False
-        self.background: dict[str, asyncio.Task[Any]] = {}
-
-    def find(self, uri: str) -> FileSource | None:
-        path = path_of(uri)
-        return self.editor.source(path) if path else None
-
-    def tell(self, kind: types.MessageType, message: str) -> None:
-        # A notification makes a link of `[text](target)`, and the text may be a model's.
-        self.window_show_message(types.ShowMessageParams(type=kind, message=message.replace("](", "] (")))
-
-
-server = Server()
 
 
 @server.feature(types.INITIALIZE)
