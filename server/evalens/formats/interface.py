@@ -69,6 +69,8 @@ class Source(Protocol):
 
     def __len__(self) -> int: ...
 
+    def index(self, entry: Entry) -> int: ...
+
     def unique_id(self, entry: Entry) -> str:
         """Its id, with a number added where a made-up one is shared."""
 

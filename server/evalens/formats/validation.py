@@ -120,9 +120,7 @@ def nearest(word: str, choices: Iterable[str], by_start: bool = True) -> str | N
     if best is not None and OSA.distance(wanted, best) <= max(1, len(wanted) // 3):
         return folded[best]
     # `asertions` for `assert`, or `expected_output` for `expected`.
-    starts = [
-        one for one in folded if len(one) > 3 and OSA.distance(wanted[: len(one)], one, score_cutoff=2) <= len(one) // 3
-    ]
+    starts = [one for one in folded if len(one) > 3 and OSA.distance(wanted[: len(one)], one) <= len(one) // 3]
     return folded[max(starts, key=len)] if starts and by_start else None
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, insort
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 
 from evalens.formats.interface import Entry, Kind
@@ -14,10 +14,12 @@ from evalens.syntax.document import Change, Document, Layout
 from evalens.syntax.spans import Edit, Finding, Position
 
 Plan = tuple[Layout, dict[Block, Entry]]
+# Hears of the entries that an edit removed, and of those that it added.
+Listener = Callable[["FileSource", list[Entry], list[Entry]], None]
 
 
 class FileSource:
-    def __init__(self, path: Path, kind: Kind, buffer: Buffer) -> None:
+    def __init__(self, path: Path, kind: Kind, buffer: Buffer, on_change: Listener | None = None) -> None:
         self.path = path
         self.kind = kind
         self.document = Document(buffer, kind.language(path), kind.list_path)
@@ -28,7 +30,9 @@ class FileSource:
         self._flagged: dict[Entry, None] = {}
         self._shared_ids: set[str] = set()
         self._dropped_anchors: dict[Block, list[Finding]] = {}
+        self._on_change: Listener | None = None
         self.catch_up()
+        self._on_change = on_change
 
     def __len__(self) -> int:
         return len(self.document.items)
@@ -52,6 +56,9 @@ class FileSource:
         if index < 0 or (self.kind.list_path and (line, 0) >= frame.resume):
             return None
         return self._entries[self.document.items[index]]
+
+    def index(self, entry: Entry) -> int:
+        return bisect_left(self.document.items, _position(entry), key=lambda block: (block.line, block.column))
 
     def unique_id(self, entry: Entry) -> str:
         twins = self.ids.get(entry.id or "", []) if entry.is_unnamed else []
@@ -98,19 +105,23 @@ class FileSource:
         }
 
     def adopt(self, plan: Plan) -> None:
-        self._apply(self.document.adopt(plan[0]), plan[1])
-        for shared in self._shared_ids:
-            self.ids[shared].sort(key=_position)
+        self._apply(self.document.adopt(plan[0]), plan[1], is_whole=True)
 
-    def _apply(self, change: Change, ready: dict[Block, Entry]) -> None:
-        for block in change.removed:
-            if (entry := self._entries.pop(block, None)) is not None:
-                self._forget(entry)
-        for block in change.added:
-            self._note(ready.get(block) or self.kind.read(self.path, block))
+    def _apply(self, change: Change, ready: dict[Block, Entry], is_whole: bool = False) -> None:
+        removed = [self._entries.pop(block) for block in change.removed if block in self._entries]
+        added = [ready.get(block) or self.kind.read(self.path, block) for block in change.added]
+        for entry in removed:
+            self._forget(entry)
+        for entry in added:
+            self._note(entry)
+        if is_whole:
+            for shared in self._shared_ids:
+                self.ids[shared].sort(key=_position)
         self._dropped_anchors = {}
         for block, finding in self.document.unused_anchors():
             self._dropped_anchors.setdefault(block, []).append(finding)
+        if self._on_change:
+            self._on_change(self, removed, added)
 
     def _note(self, entry: Entry) -> None:
         self._entries[entry.block] = entry

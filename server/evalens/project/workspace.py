@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from evalens.formats.interface import Kind, Linked, Unreadable
+from evalens.formats.interface import Entry, Kind, Linked, Unreadable
 from evalens.model.suite import Problem
 from evalens.project import disk
-from evalens.project.source import FileSource
+from evalens.project.source import FileSource, Listener
 from evalens.syntax.buffer import Buffer
 from evalens.syntax.spans import Position
 
@@ -58,10 +58,15 @@ class Link:
         file.users.add(self.owner)
         return file
 
+    def is_part_of(self, other: Link) -> bool:
+        """A dataset that another one includes runs only there, unless they include each other."""
+        return self.owner in other.paths and other.owner not in self.paths
+
     @cached_property
     def basis(self) -> Hashable:
-        """Changes with all that a case's result depends on, apart from the case's own text."""
-        with_cases = {source.path: source.head.block.text for source in self.linked.case_sources}
+        """Changes with all that a case's result depends on, apart from the text of the case and of its row."""
+        sources = (*self.linked.case_sources, *self.linked.data_sources)
+        with_cases = {source.path: source.head.block.text for source in sources}
         files = {path: self.workspace.file(path) for path in self.paths}
         return frozenset(
             (path, with_cases.get(path, file.buffer.last_edit if file.buffer and path.suffix != ".py" else file.stamp))
@@ -77,6 +82,7 @@ class Link:
 class Workspace:
     def __init__(self, homes: Iterable[Path] = ()) -> None:
         self.homes = list(homes)
+        self.on_change: Listener | None = None
         self._files: dict[Path, File] = {}
         self._links: dict[Path, Link] = {}
         self._roots: dict[Path, Path] = {}
@@ -97,8 +103,12 @@ class Workspace:
     def source(self, path: Path, kind: Kind) -> FileSource:
         sources = self.file(path).sources
         if kind not in sources:
-            sources[kind] = FileSource(path, kind, self.buffer(path))
+            sources[kind] = FileSource(path, kind, self.buffer(path), self._tell)
         return sources[kind]
+
+    def _tell(self, source: FileSource, removed: list[Entry], added: list[Entry]) -> None:
+        if self.on_change:
+            self.on_change(source, removed, added)
 
     def root(self, path: Path) -> Path:
         if (root := self._roots.get(path)) is None:
@@ -135,7 +145,7 @@ class Workspace:
         for owners in self._suites[root]:
             owners = [one for one in owners if one != path and self._may_use(one, path)]
             if links := [link for link in self._readable(owners) if path in link.paths]:
-                return links
+                return [link for link in links if not any(link.is_part_of(other) for other in links)] or links
         return list(self._readable([path])) if known else []
 
     def _may_use(self, owner: Path, path: Path) -> bool:

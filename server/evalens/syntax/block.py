@@ -43,6 +43,10 @@ class Block:
     def start(self) -> Position:
         return self._marker((0, 0)).span.start
 
+    @property
+    def is_retired(self) -> bool:
+        return self._markers is not None
+
     def retire(self) -> None:
         self.clock, self._markers = Clock(self.clock.edit), {}
 

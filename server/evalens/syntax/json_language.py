@@ -169,8 +169,8 @@ def _broken_item_end(text: str, start: int) -> tuple[int, int]:
     sibling = -1 if indent.strip() else text.find(f"\n{indent}{{", start)
     if sibling >= 0:
         return start + len(text[start:sibling].rstrip().removesuffix(",")), sibling + 1 + len(indent)
-    end = start + len(text[start:].rstrip().removesuffix("]"))
-    return end, end
+    end = start + len(text[start:].rstrip(" \t\n").removesuffix("]"))
+    return end, _skip(text, end)
 
 
 class JsonLines(Json):

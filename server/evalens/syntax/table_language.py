@@ -32,6 +32,11 @@ class _Record(NamedTuple):
     def filled(self) -> int:
         return 1 if self.cells is None else sum(1 for cell in self.cells if cell.strip())
 
+    @property
+    def width(self) -> int:
+        """Without the empty cells at its end."""
+        return max((number for number, cell in enumerate(self.cells or (), 1) if cell.strip()), default=0)
+
 
 def _records(lines: list[str], separator: str, start: int = 0) -> Iterator[_Record]:
     while start < len(lines):
@@ -51,12 +56,12 @@ def _records(lines: list[str], separator: str, start: int = 0) -> Iterator[_Reco
 def _find_header(sample: list[_Record]) -> tuple[_Record, int] | None:
     """The header of a table of several columns, and how many rows are as wide as it."""
     rows = [record for record in sample if record.filled]
-    width = Counter(len(record.cells or ()) for record in rows).most_common(1)[0][0] if rows else 0
-    last_blank = max((record.first for record in sample[:6] if not record.filled), default=-1)
+    # A title fills one cell. One that has a comma in it is narrower than the table, and is set apart from it.
+    gap = next((record.first for record in sample[:6] if not record.filled and rows and record > rows[0]), -1)
+    above = [record for record in rows if record.first < gap]
+    is_apart = 0 < len(above) < len(rows) and max(record.width for record in above) < rows[len(above)].width
     for number, record in enumerate(rows):
-        # A title fills one cell. One that has a comma in it is narrower than the table, and is set apart from it.
-        is_title = record.filled < 2 or (record.filled < width and record.first < last_blank and record is rows[0])
-        if not is_title:
+        if record.filled > 1 and not (is_apart and number < len(above)):
             alike = sum(len(row.cells or ()) == len(record.cells or ()) for row in rows[number:])
             is_table = number == 0 or (alike > 1 and alike * 2 > len(rows) - number and alike * 2 >= number)
             return (record, alike) if is_table else None
@@ -115,7 +120,7 @@ class Table(Language):
         yield Token("scalar", "", 0 if is_item else 1, len(piece.text))
 
 
-_UNPAIRED = 'A quoted cell here is not closed, or has text after its closing quote. Inside quotes, write `""` for `"`.'
+_UNPAIRED = 'A quoted cell here is not closed, or has text after its closing quote. Put quotes around the whole cell, and write `""` for each `"` in it.'
 
 
 def _cells(text: str, separator: str) -> list[str] | None:

@@ -7,11 +7,15 @@ import re
 import yaml
 
 from evalens.syntax.spans import Finding
+from evalens.syntax.values import TOO_DEEP
 
 QUOTE_IT = "Put the whole value in quotes."
 _BEFORE_VALUE = re.compile(r" *(?:- +)*(?:[\w.-]+: +)?")
 _BARE_TEMPLATE = re.compile(r"""(?:^|: +|[\[,] *|- +)([^"'\[{},:\n]*\{[{%].*?[}%]\})""")
-_BRACKETS_IN_FLOW = re.compile(r"""(?:: +|[\[,] *)([^\s"'\[{},][^\[{},\n]*?(?:\[|\$\{)[^,\n]*?)(?=,|\s*\}?\s*$)""")
+_PAIR, _IN_FLOW = r"\[[^\]\n]*\]|(?<=\$)\{[^}\n]*\}", r"(?!: )[^\[\]{},\n]"
+_BRACKETS_IN_FLOW = re.compile(
+    rf"""(?:: +|[\[,] *)((?![\s"'])(?:{_IN_FLOW})++(?:{_PAIR})(?:{_PAIR}|{_IN_FLOW})*(?<! ))"""
+)
 _PROBLEMS = {
     "could not find expected ':'": "A key needs a `:` and a space after it.",
     "found unexpected end of stream": "This quote is never closed.",
@@ -36,6 +40,8 @@ def explain(error: yaml.MarkedYAMLError, text: str) -> Finding:
     if error.context_mark and (never_closed or "simple key" in context or "end of stream" in problem):
         at = error.context_mark.index
     at = min(at, len(text.rstrip()))
+    if "nesting depth" in problem:
+        return Finding("limit", TOO_DEEP, offsets=(at, at + 1))
     start, end = _line_around(text, at)
     value_at = _BEFORE_VALUE.match(text, start, end).end()  # type: ignore[union-attr]
     value, first = text[value_at:end], end - len(text[start:end].lstrip())
@@ -44,7 +50,8 @@ def explain(error: yaml.MarkedYAMLError, text: str) -> Finding:
         return Finding("syntax", "YAML indents with spaces, and this line has a tab.", offsets=(start, first))
     if value.startswith(("{{", "{%")):
         return _bare_template((value_at, end))
-    if "flow" in context and not never_closed:
+    # In `$.a[*]`, the `*` is read as an alias.
+    if ("flow" in context and not never_closed) or ("alias" in context and text.startswith("[*]", at - 2)):
         if found := _around(_BARE_TEMPLATE, text, start, end, at):
             return _bare_template(found)
         if found := _around(_BRACKETS_IN_FLOW, text, start, end, at):

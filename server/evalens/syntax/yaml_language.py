@@ -10,11 +10,13 @@ from evalens.syntax.index import Token, nodes
 from evalens.syntax.language import Cut, Definitions, Language, LineList, Parsed, Piece, cut_at
 from evalens.syntax.spans import KeyPath
 
-_NOTHING = re.compile(r"\s*(#.*)?$")
-_BEFORE_ROOT = re.compile(r"\s*(#.*)?$|---\s*(#.*)?$|%")
-_DASH = re.compile(r"( *)-(\s|$)")
-_DOCUMENT_MARK = r"(---|\.\.\.)(\s|$)"
-_TOP_LEVEL_KEY = re.compile(rf"{_DOCUMENT_MARK}|[\w\"'][^:]*:(\s|$)")
+# Not `\s`, which also takes characters that are text to YAML, such as a no-break space.
+_BREAK = r"([ \t\n]|$)"
+_NOTHING = re.compile(r"[ \t]*(#.*)?$")
+_BEFORE_ROOT = re.compile(r"(---(?!#))?[ \t]*(#.*)?$|%")
+_DASH = re.compile(rf"( *)-{_BREAK}")
+_DOCUMENT_MARK = rf"(---|\.\.\.){_BREAK}"
+_TOP_LEVEL_KEY = re.compile(rf"{_DOCUMENT_MARK}|[\w\"'][^:]*:{_BREAK}")
 
 
 class Yaml(Language):
@@ -23,7 +25,7 @@ class Yaml(Language):
     def find_line_list(self, lines: list[str], list_path: KeyPath) -> LineList | None:
         rows = iter(enumerate(lines))
         if list_path:
-            key = re.compile(rf"{list_path[0]} *:(\s+#.*|\s*)$")
+            key = re.compile(rf"{list_path[0]} *:([ \t]+#.*|[ \t]*)$")
             if not any(key.match(line) for _, line in rows):
                 return None
         skipped = _NOTHING if list_path else _BEFORE_ROOT
@@ -31,7 +33,7 @@ class Yaml(Language):
         if not (dash := _DASH.match(line)):
             return None
         ends = _TOP_LEVEL_KEY if list_path else re.compile(_DOCUMENT_MARK)
-        return LineList(row, re.compile(rf"{dash[1]}-(\s|$)"), ends)
+        return LineList(row, re.compile(rf"{dash[1]}-{_BREAK}"), ends)
 
     def cut(self, lines: list[str], list_path: KeyPath) -> Cut:
         text = "\n".join(lines)

@@ -121,6 +121,11 @@ class Lowering:
             entries = [pick.entry] if pick.entry else pick.source.entries
             for case in self._cases(pick.source, entries, self._via(pick.source)):
                 yield case if pick.turn is None else _up_to(case, case.place.at("turns", pick.turn)) or case
+        elif pick.source in self.linked.data_sources:
+            for (source, facts), reach in self.linked.reaches.items():
+                if reach.data is pick.source:
+                    entries = sorted(source.groups[facts], key=source.index)
+                    yield from self._cases(source, entries, self._via(source), pick.entry)
         else:
             for case in self._cases(root, root.entries, ()):
                 if part := _part_with(case, pick):
@@ -132,7 +137,7 @@ class Lowering:
                 return (*self._via(source), Place(source.path, next(iter(source.groups[facts])).block))
         return ()
 
-    def _cases(self, source: Source, entries: list[Entry], via: Via) -> Iterator[Case]:
+    def _cases(self, source: Source, entries: list[Entry], via: Via, row: Entry | None = None) -> Iterator[Case]:
         if source is not self.linked.source and (faults := self._faults(source, source.head)):
             yield Case(source.path.name, Place(source.path, source.head.block), via=via, errors=tuple(faults))
         for entry in entries:
@@ -143,13 +148,13 @@ class Lowering:
                 if dataset is not None:
                     yield from self._cases(dataset, dataset.entries, (*via, place))
                 else:
-                    yield self._case(source, entry, place, via)
+                    yield self._case(source, entry, place, via, row)
             except Unreadable as error:
                 yield _broken_case(source, entry, place, via, (Fault(str(error), place),))
             except _Broken as broken:
                 yield _broken_case(source, entry, place, via, broken.faults)
 
-    def _case(self, source: Source, entry: Entry, place: Place, via: Via) -> Case:
+    def _case(self, source: Source, entry: Entry, place: Place, via: Via, row: Entry | None) -> Case:
         spec: CaseSpec = entry.spec
         renders = spec.vars is not None or spec.each is not None
         if spec.turns is None:
@@ -166,7 +171,7 @@ class Lowering:
             expected=spec.expected,
             renders=renders,
             vars=spec.vars or {},
-            rows=None if spec.each is None else self._rows(source, entry),
+            rows=None if spec.each is None else self._rows(source, entry, row),
             tags=tuple(spec.tags),
             metadata=spec.metadata,
             threshold=spec.threshold or self.spec.threshold,
@@ -180,7 +185,7 @@ class Lowering:
             xfail=spec.xfail,
         )
 
-    def _rows(self, source: Source, case: Entry) -> tuple[Row, ...]:
+    def _rows(self, source: Source, case: Entry, only: Entry | None) -> tuple[Row, ...]:
         reach = self.linked.reaches.get((source, case.facts), Reach())
         if (data := reach.data) is None:
             data = self.files.source(beside(source.path, case.spec.each), DATA)
@@ -193,7 +198,7 @@ class Lowering:
             if isinstance(columns, tuple)
         }
         rows = []
-        for number, entry in enumerate(data.entries, 1):
+        for number, entry in enumerate(data.entries, 1) if only is None else [(data.index(only) + 1, only)]:
             values = entry.spec or {}
             if other := spellings.get(entry.facts):
                 values = values | {name: values[column] for name, column in other.items()}
@@ -232,14 +237,13 @@ class Lowering:
         self, name: str, place: Place, kind: Kind, lower: Callable[[Any, Place, bool], Iterator[Item]]
     ) -> list[Item]:
         source: Source = self.files.source(beside(place.file, name), kind)
-        items: list[Item] | None = self._spliced.get(source)
-        if items is None:
+        if source not in self._spliced:
             if faults := [fault for entry in (source.head, *source.entries) for fault in self._faults(source, entry)]:
                 raise _Broken(faults)
-            items = self._spliced[source] = [
+            self._spliced[source] = [
                 one for entry in source.entries for one in lower(entry.spec, Place(source.path, entry.block), True)
             ]
-        return [replace(item, via=(place, *item.via)) for item in items]
+        return [replace(item, via=(place, *item.via)) for item in self._spliced[source]]
 
     def _turn_input(self, spec: Any, place: Place) -> Input:
         return JsonInput(spec.input_json) if spec.input is None else self._input(spec.input, place)
@@ -277,7 +281,8 @@ def _broken_case(source: Source, entry: Entry, place: Place, via: Via, faults: t
         else "tags" in entry.block.text and re.findall(r"[\w.:/-]+", entry.block.text)
     )
     written = tuple(map(str, tags if isinstance(tags, list) else [tags] if tags else []))
-    return Case(source.unique_id(entry) or str(value.get("include")), place, via=via, tags=written, errors=faults)
+    included = value.get("include") if isinstance(value, dict) else None
+    return Case(source.unique_id(entry) or str(included or "case"), place, via=via, tags=written, errors=faults)
 
 
 def _hooks(written: Any, place: Place) -> tuple[Hook, ...]:
@@ -289,11 +294,7 @@ def _hooks(written: Any, place: Place) -> tuple[Hook, ...]:
 
 
 def _part_with(case: Case, pick: Pick) -> Case | None:
-    """What a case has to do with a file of rows, turns or assertions, if anything."""
-    if case.rows and case.rows[0].place.file == pick.source.path:
-        return replace(
-            case, rows=tuple(row for row in case.rows if not pick.entry or row.place.block is pick.entry.block)
-        )
+    """What a case has to do with a file of turns or assertions, if anything."""
     if pick.source.kind is kinds.TURNS and pick.entry:
         return _up_to(case, Place(pick.source.path, pick.entry.block))
     items: list[Turn | Assertion] = [*case.turns, *case.all_assertions]

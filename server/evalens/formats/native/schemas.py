@@ -32,4 +32,12 @@ class _Generator(GenerateJsonSchema):
 def schema_text(name: str) -> str:
     title, annotation = SCHEMAS[name]
     schema = TypeAdapter(annotation).json_schema(schema_generator=_Generator)
+    for model in schema["$defs"].values():
+        # The models share one description of `type`, whose example would fit only one of them.
+        if field := model.get("properties", {}).get("type"):
+            field["examples"] = field["enum"][:1] if "enum" in field else [field["const"]]
+        # Pydantic leaves out a description that the key's own model repeats.
+        for field in model.get("properties", {}).values():
+            if "description" not in field:
+                field["description"] = schema["$defs"][field["$ref"].rpartition("/")[2]]["description"]
     return json.dumps({"$schema": _Generator.schema_dialect, **schema, "title": title}, indent=2) + "\n"

@@ -1,0 +1,198 @@
+"""A file gives the same cases however it is written down."""
+
+import json
+import os
+
+import pytest
+
+CASE = {"id": "one", "input": "hello", "assert": [{"type": "equals", "value": "bye"}]}
+BLOCK = "- id: one\n  input: hello\n  assert:\n    - type: equals\n      value: bye\n"
+DATASETS = {
+    "a.cases.yaml": BLOCK,
+    "flow.cases.yaml": "[{id: one, input: hello,\n  assert: [{type: equals, value: bye}]},\n]",
+    "a.cases.json": json.dumps([CASE], indent=2),
+    "a.cases.jsonl": f"\n{json.dumps(CASE)}\n\n",
+}
+SAVED = {
+    "clean": lambda text: text.encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize("name", DATASETS)
+def test_one_failing_case_fails_alike_in_every_format(project, name, saved):
+    inline = project.suite("target: {type: echo}\ncases:\n" + BLOCK).run().result
+    project.suite(f"target: {{type: echo}}\ncases:\n  - include: {name}\n")
+    project.write(name, SAVED[saved](DATASETS[name]))
+    included = project.run().result
+    assert (included["case"], included["status"], included["file"]) == ("one", "failed", name)
+    assert included["assertions"][0]["message"] == inline["assertions"][0]["message"]
+    project.write(name, SAVED[saved](DATASETS[name].replace("equals", "eqals")))
+    assert [one["text"].strip('"') for one in project.check()] == ["eqals"]
+
+
+@pytest.mark.parametrize(
+    "typed", ["no", "off", "010", "1.10", "12:30", "1e3", "True", "null", "0x1F", "2024-01-02", "007"]
+)
+def test_an_unquoted_scalar_is_the_text_as_typed(project, typed):
+    project.suite(f"""
+        target: {{type: echo}}
+        cases:
+          - input: {typed}
+            expected: {typed}
+            assert:
+              - type: equals
+              - type: equals
+                value: "{typed}"
+    """)
+    result = project.run().result
+    assert (result["status"], result["output"]) == ("passed", typed)
+
+
+def test_a_variable_keeps_its_spelling_in_text_and_its_type_in_json(project):
+    project.suite("""
+        target: {type: echo}
+        assert: [{type: length, min: 1}]
+        cases:
+          - {input: "{{ price }} {{ zip }} {{ items }}", vars: &v {price: 1.10, zip: 02134, items: [a, 2]}}
+          - {input_json: {price: "{{ price }}", zip: "{{ zip }}", items: "{{ items }}"}, vars: *v}
+    """)
+    outputs = [result["output"] for result in project.run().results]
+    assert outputs == ['1.10 02134 ["a", 2]', '{"price": 1.1, "zip": "02134", "items": ["a", 2]}']
+
+
+@pytest.mark.parametrize("character", ["\u2028", "\u2029", "\x85", "\x0c", "\x1b", "\x7f", "🙂"])
+def test_a_character_that_is_no_line_break_stays_in_its_text(project, character):
+    text = f"a{character}b"
+    project.write("a.cases.jsonl", json.dumps(CASE | {"id": "json", "input": text}, ensure_ascii=character < " "))
+    project.suite(f"target: {{type: echo}} # {text}\ncases:\n- include: a.cases.jsonl\n" + BLOCK.replace("hello", text))
+    assert [result["output"] for result in project.run().results] == [text, text]
+
+
+def test_json_is_read_as_json(project):
+    project.write("evalens.yaml", "target: {type: echo}")
+    rows = [
+        json.dumps(CASE | {"input": "🙂"}),
+        '{"input": "a", "input": "b", "assert": [{"type": "is-json"}]}',
+        '{"input": "c", "vars": {"n": NaN}, "assert": [{"type": "is-json"}]}',
+        '{"input": "d", "tags": [1 2]}',
+        '{"input": "e",}',
+        '{"input": "\\ud83d", "assert": [{"type": "length", "max": 1}]}',
+    ]
+    project.write("a.cases.jsonl", "\n".join(rows[:5]))
+    found = [(one["line"], one["code"], one["text"]) for one in project.check()]
+    assert found[:3] == [(2, "duplicate-key", '"input"'), (3, "syntax", "NaN"), (4, "syntax", "2")]
+    assert found[3][:2] == (5, "syntax")
+    assert project.run().results[0]["output"] == "🙂"
+    project.write("a.cases.jsonl", rows[5])
+    assert project.run().result["output"] in (None, "\ufffd")
+
+
+def test_a_broken_item_of_a_json_list_leaves_the_others(project):
+    project.write("evalens.yaml", "target: {type: echo}")
+    text = json.dumps([CASE | {"id": name} for name in ("a", "b", "c", "d")], indent=2)
+    project.write("a.cases.json", text.replace('"id": "b",', '"id": "b"').replace('"id": "d"', '"di": "d"'))
+    assert [one["code"] for one in project.check()] == ["syntax", "unknown-key"]
+    assert project.run().statuses == ["failed", "error", "failed", "error"]
+
+
+@pytest.mark.parametrize(
+    "text", ["[A, A,]", "[A A]", "[A", "[A] x", "[A,, A]", "[A,", "[,A]", "[A, {\n", "[A, x \u2028"]
+)
+def test_a_json_list_with_wrong_punctuation_is_an_error(project, text):
+    project.write("evalens.yaml", "target: {type: echo}")
+    project.write("a.cases.json", text.replace("A", '{"input": "1", "assert": [{"type": "is-json"}]}'))
+    assert "syntax" in [one["code"] for one in project.check()]
+    assert project.run().exit_code == 2
+
+
+def test_aliases_and_merge_keys_work_across_cases(project):
+    project.suite("""
+        target: {type: echo}
+        assert: [&short {type: length, max: 9}]
+        cases:
+          - &first {id: a, input: &greeting hello, assert: [*short]}
+          - <<: *first
+            id: b
+            input: far too long
+          - {id: c, input: *greeting}
+    """)
+    assert project.check() == []
+    assert project.run().statuses == ["passed", "failed", "passed"]
+
+
+@pytest.mark.parametrize(
+    "suite",
+    [
+        '{"target": {"type": "echo"}, "cases": [{"input": "1", "assert": [{"type": "is-json"}]}], "repeat": 1}',
+        '  target: {type: echo}\n  "cases":\n    - input: 1\n      assert: [{type: is-json}]\n  repeat: 1\n',
+        "---\ncases:\n\n# A comment.\n-\n  input: 1\n  assert: [\n{type: is-json}\n]\ntarget: {type: echo}\n...\n",
+    ],
+)
+def test_unusual_layouts_hold_the_same_case(project, suite):
+    assert project.suite(suite.encode()).check() == []
+    assert project.run().statuses == ["passed"]
+
+
+def test_cases_from_an_alias_are_refused_and_not_dropped(project):
+    project.suite("target: {type: echo}\nassert: &all [{type: is-json}]\ncases: *all\n")
+    assert [one["text"] for one in project.check()] == ["*all"]
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [
+        ("&a [*a]", "alias"),
+        (
+            "[&a0 [x, x], " + ", ".join(f"&a{n + 1} [{', '.join([f'*a{n}'] * 9)}]" for n in range(12)) + "]",
+            "aliases here",
+        ),
+        ("[&a0 [], " + ", ".join(f"&a{n + 1} [*a{n}]" for n in range(99)) + "]", "nested"),
+        ("[" * 50_000 + "]" * 50_000, "nested"),
+    ],
+    ids=["cycle", "bomb", "deep aliases", "deep"],
+)
+def test_what_would_expand_without_end_is_refused(project, value, words):
+    project.suite(f"target: {{type: echo}}\ncases:\n  - input_json: {value}\n")
+    (found,) = project.check()
+    assert words in found["message"]
+
+
+def test_aliases_are_also_limited_over_the_whole_file(project):
+    first = f"  - &a {{input: {'x' * 100_000}, assert: [{{type: is-json}}]}}\n"
+    (found,) = project.suite("target: {type: echo}\ncases:\n" + first + "  - *a\n" * 1000).check()
+    assert "aliases in this file" in found["message"]
+
+
+def test_deep_json_is_refused(project):
+    project.write("evalens.yaml", "target: {type: echo}")
+    project.write("a.cases.jsonl", '{"input_json": ' + "[" * 50_000 + "]" * 50_000 + "}")
+    assert [one["code"] for one in project.check()] == ["limit"]
+
+
+def test_a_file_that_is_not_utf8_says_so(project):
+    (found,) = project.suite("target: {type: echo}\n# café\n".encode("cp1252")).check()
+    assert "not UTF-8, from line 2" in found["message"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no named pipes among its files.")
+def test_a_path_that_is_not_a_regular_file_is_refused(project):
+    os.mkfifo(project.root / "pipe.cases.jsonl")
+    project.suite("target: {type: echo}\ncases:\n  - include: pipe.cases.jsonl\n")
+    assert "not a regular file" in project.check("a.eval.yaml")[0]["message"]
+
+
+def test_a_case_with_no_id_gets_one_that_outlasts_edits_of_its_assertions(project):
+    def ids(value, before=""):
+        cases = f"  - {{input: Where is my order?, assert: [{{type: contains, value: {value}}}]}}\n"
+        return [
+            one["case"] for one in project.suite(f"target: {{type: echo}}\ncases:\n{before}{cases * 2}").run().results
+        ]
+
+    first, second = ids("order")
+    assert first.startswith("where-is-my-order-")
+    assert second == f"{first}-2"
+    assert ids("other", before=f"  - {json.dumps(CASE)}\n") == ["one", first, second]

@@ -1,0 +1,113 @@
+"""`each`, over tables as people and spreadsheets save them."""
+
+import pytest
+
+SUITE = """
+target: {{type: echo}}
+cases:
+  - id: t
+    each: {name}
+    input: "{{{{ ticket_text }}}}"
+    expected: "{{{{ code }}}}"
+    assert: [{{type: contains}}]
+"""
+CLEAN = 'ticket_text,code\nBond is 007,007\n"One, two\nthree",two\n'
+SAME = {
+    "clean.csv": CLEAN,
+    "bom.csv": "\ufeff" + CLEAN,
+    "crlf.csv": CLEAN.replace("\n", "\r\n"),
+    "semicolons.csv": 'ticket_text;code\nBond is 007;007\n"One, two\nthree";two\n',
+    "declared.csv": 'sep=|\nticket_text|code\nBond is 007|007\n"One, two\nthree"|two\n',
+    "tabs.csv": 'ticket_text\tcode\nBond is 007\t007\n"One, two\nthree"\ttwo\n',
+    "tabs.tsv": 'ticket_text\tcode\nBond is 007\t007\n"One, two\nthree"\ttwo\n',
+    "header.csv": CLEAN.replace("ticket_text,code", " Ticket Text , CODE"),
+    "spaces.csv": 'ticket_text, code\nBond is 007, 007\n"One, two\nthree", two\n',
+    "empty-rows.csv": "\n" + CLEAN.replace("007\n", "007\n,\n\n") + ",\n",
+    "title.csv": "Tickets of March\n" + CLEAN,
+    "padded-title.csv": "Tickets of March,\n,\n" + CLEAN,
+    "comma-title.csv": 'Tickets, March\n\nticket_text;code\nBond is 007;007\n"One, two\nthree";two\n',
+    "wide-title.csv": 'Tickets, March\n\nn,ticket_text,code\n0,Bond is 007,007\n1,"One, two\nthree",two\n',
+    "spaced-rows.csv": ',ticket_text,code\n\n0,Bond is 007,007\n\n1,"One, two\nthree",two\n',
+    "spare-columns.csv": 'ticket_text,code,,\nBond is 007,007,,\n"One, two\nthree",two,,\n',
+    "index-column.csv": ',ticket_text,code\n0,Bond is 007,007\n1,"One, two\nthree",two\n',
+    "header-again.csv": CLEAN.replace("007\n", "007\nticket_text,code\n"),
+    "rows.jsonl": '{"ticket_text": "Bond is 007", "code": "007"}\n\n{"Ticket Text": "One, two\\nthree", "code": "two"}',
+    "rows.json": '[{"ticket_text": "Bond is 007", "code": "007"}, {"ticket_text": "One, two\\nthree", "code": "two"}]',
+    "rows.yaml": '- {ticket_text: Bond is 007, code: 007}\n- {ticket_text: "One, two\\nthree", code: two}\n',
+}
+
+
+def with_rows(project, name, text):
+    project.write(name, text.encode())
+    return project.suite(SUITE.format(name=name))
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_a_table_gives_the_same_rows_however_it_was_saved(project, name):
+    assert with_rows(project, name, SAME[name]).check() == []
+    found = [(one["case"], one["output"], one["status"]) for one in project.run().results]
+    assert found == [("t[1]", "Bond is 007", "passed"), ("t[2]", "One, two\nthree", "passed")]
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ('hi,{"a":1,"b":2}', "Put quotes around the whole cell"),
+        ("hi,[1,2]", "this row has 3"),
+        ("hi", "this row has 1"),
+        ('"hi,x', "not closed"),
+        ('"hi" there,x', "after its closing"),
+    ],
+)
+def test_a_bad_row_is_an_error_on_that_row_alone(project, row, words):
+    (found,) = with_rows(project, "t.csv", f"ticket_text,code\na,a\n{row}\nb,b\n").check()
+    assert (found["file"], found["text"]) == ("t.csv", row)
+    assert words in found["message"]
+    assert project.run().statuses == ["passed", "error", "passed"]
+
+
+def test_a_lone_bad_row_shifts_no_columns(project):
+    found = with_rows(project, "t.csv", 'ticket_text,code\nhi,{"a":1,"b":2}\n').check()
+    assert [one["line"] for one in found] == [2]
+    assert project.run().statuses == ["error"]
+
+
+def test_a_quote_in_a_tsv_that_never_quotes_is_text(project):
+    with_rows(project, "t.tsv", 'ticket_text\tcode\n"Hi" she said\tHi\n')
+    assert project.run().result["output"] == '"Hi" she said'
+
+
+def test_one_column_with_commas_and_semicolons_in_it(project):
+    project.write("t.csv", 'code\n"a, b"\nc; d\ne\n')
+    project.suite(SUITE.format(name="t.csv").replace("ticket_text", "code"))
+    assert [one["output"] for one in project.run().results] == ["a, b", "c; d", "e"]
+
+
+def test_rows_are_named_by_their_id_column(project):
+    with_rows(project, "t.csv", "ID,ticket_text,code\nx,a,a\n,b,b\ny,c,d\n")
+    assert [one["case"] for one in project.run().results] == ["t[x]", "t[2]", "t[y]"]
+    assert project.run("t.csv:4").result["row"] == {"file": "t.csv", "line": 4}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "file", "words"),
+    [
+        ("t.csv", "id,ticket_text,code\nx,a,a\nx,b,b\n", "t.csv", "already used on line 2"),
+        ("t.csv", "ticket_text,code,Code\na,a,b\n", "t.csv", "Two columns"),
+        ("t.csv", "ticket_text,code\n", "a.eval.yaml", "has no rows"),
+        ("t.csv", "ticket_text,cod\na,a\n", "a.eval.yaml", "Did you mean `cod`?"),
+        ("t.jsonl", '{"ticket_text": "a", "code": "a"}\n{"ticket_text": "a"}', "t.jsonl", "no `code`"),
+        ("t.jsonl", "[1]", "t.jsonl", "must be a mapping"),
+        ("t.json", '{"rows": []}', "t.json", "must be a list"),
+        ("t.xlsx", "", "a.eval.yaml", "`.csv`"),
+    ],
+)
+def test_a_table_that_cannot_be_used_says_why(project, name, text, file, words):
+    (found,) = with_rows(project, name, text).check()
+    assert found["file"] == file
+    assert words in found["message"]
+    assert project.run().exit_code == 2
+
+
+def test_an_empty_cell_does_not_make_a_check_that_cannot_fail(project):
+    assert with_rows(project, "t.csv", "ticket_text,code\na,\n").run().statuses == ["error"]
