@@ -63,6 +63,7 @@ def _base(shape: Shape) -> str:
 def _class(name: str, shape: Shape) -> str:
     keys = [key for key in shape.keys.values() if key.name != "type"]
     first = [key for key in keys if key.info.is_required()] or [key for key in keys if key.name in ("value", "input")]
+    first.sort(key=lambda key: key.name != "name")
     parameters = [*map(_parameter, first), "*", *(_parameter(key) for key in keys if key not in first)]
     doc = inspect.cleandoc(shape.spec.__doc__ or "")
     about = [f"{key.attribute}: {key.info.description}" for key in keys]

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
-
-from typer import unstyle
 
 from evalens.model import results as model
 from evalens.model.suite import Fault, Place
@@ -17,6 +16,7 @@ from evalens.reports.plan import plan_json, plan_lines
 from evalens.runner.estimate import Planned
 
 T = TypeVar("T")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class _Verdict:
@@ -111,7 +111,7 @@ class Report:
 
     def __str__(self) -> str:
         shown = [one for one in self.results if not one.passed or one.is_flaky]
-        return unstyle("\n".join(terminal.run_lines(self.summary, [*shown])))
+        return _COLOUR.sub("", "\n".join(terminal.run_lines(self.summary, shown)))
 
     def __repr__(self) -> str:
         counts = (f"{getattr(self.summary, name)} {name}" for name in ("passed", "failed", "error", "skipped"))

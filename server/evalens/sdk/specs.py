@@ -942,13 +942,13 @@ class Mock(Part):
         args: Arguments that it must have. A mapping may have more keys than are given here, at any depth.
     """
 
-    _positional = ("result", "name")
+    _positional = ("name", "result")
 
     if TYPE_CHECKING:
         def __init__(
             self,
-            result: Any,
             name: str,
+            result: Any,
             *,
             args: Mapping[str, Any] | None = ...,
         ) -> None: ...
