@@ -87,7 +87,8 @@ def test_ids_are_unique_across_included_files(project):
 def test_a_dataset_runs_once_under_the_suite_that_includes_it(project):
     project.write("evalens.yaml", "target: {type: echo, name: default}")
     project.suite(
-        f"target: {{type: echo, name: own}}\nassert: [{{type: is-json}}]\ncases:\n  - {ONE}\n  - include: d/a.cases.jsonl\n"
+        "target: {type: echo, name: own}\nassert: [{type: is-json}]\n"
+        f"cases:\n  - {ONE}\n  - include: d/a.cases.jsonl\n"
     )
     project.write("d/a.cases.jsonl", '{"id": "in", "input": "1"}')
     project.write("d/b.cases.yaml", f"- {ONE}")

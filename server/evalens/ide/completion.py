@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from typing import Any, Literal
 
@@ -92,7 +93,10 @@ class _Completer:
         if not cursor.path and isinstance(frame := self.source.head.block.value, dict):
             written = {name: None for name in frame if name != cursor.before + cursor.after} | written
         items = list(self._keys(shape, written) if cursor.is_key else self._values(root, shape))
-        if not cursor.has_colon and (not written or not cursor.is_key):
+        if cursor.is_key and not (cursor.has_colon or cursor.in_flow or written):
+            items += self._targets(shape)
+        is_prose = not cursor.is_key and self.typed and any(one.mark is Mark.TEMPLATE for one in _members(shape))
+        if not cursor.has_colon and (not written or not cursor.is_key) and not is_prose:
             items += self._snippets(shape)
         if cursor.quote and self.is_json:
             # The opening quote is replaced too, and so is a closing one that the editor has added.
@@ -106,7 +110,7 @@ class _Completer:
     def _word(self, text: Any) -> str:
         if self.is_json:
             return snippets.escaped(json.dumps(text, ensure_ascii=False))
-        word = snippets.escaped(text if self.cursor.quote and isinstance(text, str) else docs.inline_yaml(text))
+        word = snippets.escaped(text if self.cursor.quote and isinstance(text, str) else docs.yaml_word(text))
         return f" {word}" if self.line_before.endswith(":") else word
 
     def _keys(self, shape: Shape, written: dict[str, Any]) -> Iterator[Item]:
@@ -132,11 +136,13 @@ class _Completer:
             return ":\n  - " if is_block else ": [$1]"
         return ":\n  " if is_block and key.shape.kind in ("map", "spec") else ": "
 
+    def _targets(self, shape: Shape) -> Iterator[Item]:
+        if any(member.mark is Mark.TARGET for member in _members(shape)):
+            for name, kind in self.vocabulary().targets.items():
+                yield Item(name, "value", self._word(name), detail=f"{kind} target in evalens.yaml")
+
     def _values(self, root: Shape, shape: Shape) -> Iterator[Item]:
-        for member in _members(shape):
-            if member.mark is Mark.TARGET:
-                for name, kind in self.vocabulary().targets.items():
-                    yield Item(name, "value", self._word(name), detail=f"{kind} target in evalens.yaml")
+        yield from self._targets(shape)
         if self.cursor.path[-1:] != ("type",):
             for choice in shape.choices:
                 key = key_at(root, self.cursor.path, self.cursor.root)
@@ -158,22 +164,8 @@ class _Completer:
         if cursor.quote and not (self.is_json and cursor.is_key):
             return
         style: snippets.Style = "json" if self.is_json else "block" if is_block else "flow"
-        named = [(name, member, name) for name, member in shape.types.items()]
-        named += [
-            (_noun(member), member, "") for member in _members(shape) if member.spec and "type" not in member.keys
-        ]
-        for label, member, type_name in named:
-            if not (entries := snippets.skeleton(member, type_name)) or (
-                cursor.is_key and len(entries) == 1 and not type_name and not needs_dash
-            ):
-                continue
-            text = snippets.write_entries(entries, style)
-            if needs_dash:
-                text = "- " + text.replace("\n", "\n  ")
-            elif not cursor.is_key:
-                text = f"{' ' * self.line_before.endswith(':')}{{{text}\\}}"
-            about = docs.type_docs(type_name, member) if type_name else docs.spec_docs(member)
-            yield Item(label, "snippet", text, about, detail="snippet")
+        opening = "- " if needs_dash else "" if cursor.is_key else " {" if self.line_before.endswith(":") else "{"
+        yield from _snippet_items(shape, style, opening)
 
     def _variables(self, template: re.Match[str]) -> Completions:
         in_brackets = template[1] is not None
@@ -210,6 +202,22 @@ _NAMING_FILES = (Mark.CASES, Mark.ASSERTIONS, Mark.TURNS, Mark.DATA, Mark.CONTEN
 
 def _members(shape: Shape) -> list[Shape]:
     return shape.options or [shape]
+
+
+@cache
+def _snippet_items(shape: Shape, style: snippets.Style, opening: str) -> list[Item]:
+    """`opening` is the dash or the brace that the text at the cursor still lacks."""
+    named = [(name, member, name) for name, member in shape.types.items()]
+    named += [(_noun(member), member, "") for member in _members(shape) if member.spec and "type" not in member.keys]
+    items = []
+    for label, member, type_name in named:
+        entries = snippets.skeleton(member, type_name)
+        # One key with nothing around it is already offered as a key.
+        if len(entries) > 1 or (entries and (type_name or opening)):
+            text = opening + snippets.write_entries(entries, style) + "\\}" * opening.endswith("{")
+            about = docs.type_docs(type_name, member) if type_name else docs.spec_docs(member)
+            items.append(Item(label, "snippet", text.replace("\n", "\n" + " " * len(opening)), about, "snippet"))
+    return items
 
 
 def _noun(shape: Shape) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import yaml
@@ -17,6 +17,11 @@ def inline_yaml(value: Any) -> str:
         [value], Dumper=yaml.CSafeDumper, default_flow_style=True, sort_keys=False, allow_unicode=True, width=2**30
     )
     return text.strip()[1:-1]
+
+
+@lru_cache(maxsize=1024, typed=True)
+def yaml_word(word: str | bool) -> str:
+    return inline_yaml(word)
 
 
 def takes(shape: Shape) -> str:
@@ -45,6 +50,7 @@ def key_docs(key: Key) -> str:
     return f"**{key.name}** ({takes(key.shape)})\n\n{meaning(key)}\n\n```yaml\n{key.name}: {example}\n```"
 
 
+@cache
 def spec_docs(shape: Shape) -> str:
     return inspect.cleandoc(shape.spec.__doc__ or "") if shape.spec else ""
 

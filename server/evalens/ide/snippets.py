@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import count
 from typing import Any, Literal
 
@@ -14,10 +15,12 @@ from evalens.model.shapes import Shape
 Style = Literal["block", "flow", "json"]
 
 
+@lru_cache(maxsize=1024)
 def escaped(text: str) -> str:
     return re.sub(r"[\\$}]", r"\\\g<0>", text)
 
 
+@lru_cache(maxsize=1024)
 def without_placeholders(snippet: str) -> str:
     """For a client that takes no snippets."""
     plain = re.sub(r"(\\.)|\$\{\d+:((?:\\.|[^\\}])*)\}|\$\d+", lambda found: found[1] or found[2] or "", snippet)

@@ -120,7 +120,10 @@ class Table(Language):
         yield Token("scalar", "", 0 if is_item else 1, len(piece.text))
 
 
-_UNPAIRED = 'A quoted cell here is not closed, or has text after its closing quote. Put quotes around the whole cell, and write `""` for each `"` in it.'
+_UNPAIRED = (
+    "A quoted cell here is not closed, or has text after its closing quote."
+    ' Put quotes around the whole cell, and write `""` for each `"` in it.'
+)
 
 
 def _cells(text: str, separator: str) -> list[str] | None:
