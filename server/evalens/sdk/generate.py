@@ -37,7 +37,7 @@ from evalens.sdk.parts import Assertion, AssertionLike, Part, Root, StrPath, Tar
 
 
 def source() -> str:
-    shapes = {_name(shape): shape for shape in _specs(shape_of(SuiteFile))}
+    shapes = {class_name(shape): shape for shape in _specs(shape_of(SuiteFile))}
     names = "".join(f'    "{name}",\n' for name in sorted(shapes))
     return "\n\n".join([f"{_HEADER}\n__all__ = [\n{names}]\n", *(_class(*item) for item in shapes.items())])
 
@@ -49,7 +49,7 @@ def _specs(shape: Shape) -> Iterator[Shape]:
         yield from _specs(inner)
 
 
-def _name(shape: Shape) -> str:
+def class_name(shape: Shape) -> str:
     assert shape.spec
     name = shape.spec.__name__
     return "Include" if "include" in shape.keys else _NAMES.get(name, name.removesuffix("Spec"))
@@ -110,7 +110,7 @@ def _types(shape: Shape, key: Key) -> list[str]:
         case "spec" if "type" in shape.keys:
             return [f"{_base(shape)}Like"]
         case "spec":
-            return [_name(shape), *["StrPath"] * (_name(shape) == "File"), "Mapping[str, Any]"]
+            return [class_name(shape), *["StrPath"] * (class_name(shape) == "File"), "Mapping[str, Any]"]
         case "text":
             return _text_types(shape, key)
         case "number":

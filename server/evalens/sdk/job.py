@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections import ChainMap
+from collections import ChainMap, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -19,7 +19,7 @@ from evalens.model.fields import Count, Flag, Name, Positive, Size
 from evalens.model.suite import Case, Place
 from evalens.project.loading import UsageError
 from evalens.runner.options import Options, Selection
-from evalens.runner.selection import expand, select
+from evalens.runner.selection import count_results, expand, select
 from evalens.sdk.batch import Batch, SuiteError
 from evalens.sdk.collector import collector_paused
 from evalens.sdk.files import Files
@@ -115,15 +115,14 @@ class _Drawn:
 class Job:
     """One run's suites, selected and ready. Making one calls nothing, and raises UsageError if it cannot run."""
 
-    def __init__(self, given: Runnable, options: RunOptions, lazily: bool = True) -> None:
+    def __init__(self, given: Runnable, options: Mapping[str, Any], lazily: bool = True) -> None:
         selection, run_options = _read_options(options)
-        # A driver sets these: how to call something on the thread that the user's generator lives on,
-        # and what to do if that fails.
-        self.at_home: Callable[[Callable[[], Any]], Any] = lambda work: work()
-        self.on_error: Callable[[BaseException], None] = lambda error: None
         self._callables: ChainMap[str, Callable[..., Any]] = ChainMap()
         self._first: Batch | None = None
         self._drawn: list[_Drawn] = []
+        # For a generator of cases: what is left of it, and its cases that the runner has yet to take.
+        self._rest: Iterator[Any] | None = None
+        self._ready: deque[Case] = deque()
         self.options = replace(run_options, callables=self._callables)
         with collector_paused():
             if isinstance(suite := as_suite(given), Files):
@@ -145,30 +144,38 @@ class Job:
         if lazily and len(first) == BATCH_SIZE:
             (lowered,) = self.suites
             # The metrics were checked against the first cases. A later batch need not have each label.
-            cases = self._generated(suite.replace(metrics=None), list(lowered.cases), rest, len(lowered.targets))
-            self.suites = [replace(lowered, cases=cases)]
+            self._rest, self._frame = rest, suite.replace(metrics=None)
+            self._ready.extend(lowered.cases)
+            self._cases_drawn, self._results_due = BATCH_SIZE, count_results(self.suites)
+            self.suites = [replace(lowered, cases=self._take())]
 
-    def _generated(self, suite: Root, cases: list[Case], rest: Iterator[Any], targets: int) -> Iterator[Case]:
-        drawn, order = BATCH_SIZE, 0
-        while True:
-            yield from cases
-            order += len(cases) * targets
-            try:
-                if not (written := self.at_home(lambda: list(islice(rest, BATCH_SIZE)))):
-                    return
-                batch = Batch(suite, written, drawn)
-            except BaseException as error:
-                self.on_error(error)
-                return
-            drawn += len(written)
-            # The run is under way, so a mistake is now an error of its case, as in a file.
-            lowered = batch.lower()
-            cases = list(expand(lowered.cases))
-            if lowered.errors:
-                cases = [replace(case, errors=(*lowered.errors, *case.errors)) for case in cases]
-            count = len(cases) * targets
-            self._drawn.append(_Drawn(batch, range(order, order + count), count))
-            self._gather_callables()
+    def _take(self) -> Iterator[Case]:
+        while self._ready:
+            yield self._ready.popleft()
+
+    @property
+    def needs_cases(self) -> bool:
+        """Whether to `draw` and `add` before the runner takes another case."""
+        return self._rest is not None and not self._ready
+
+    def draw(self) -> list[Any]:
+        assert self._rest is not None
+        return list(islice(self._rest, BATCH_SIZE))
+
+    def add(self, written: list[Any]) -> None:
+        """The run is under way, so a mistake is now an error of its case, as in a file."""
+        if not written:
+            self._rest = None
+            return
+        batch = Batch(self._frame, written, self._cases_drawn)
+        lowered = batch.lower()
+        for case in expand(lowered.cases):
+            self._ready.append(replace(case, errors=(*lowered.errors, *case.errors)) if lowered.errors else case)
+        count = len(self._ready) * len(self.suites[0].targets)
+        self._drawn.append(_Drawn(batch, range(self._results_due, self._results_due + count), count))
+        self._cases_drawn += len(written)
+        self._results_due += count
+        self._gather_callables()
 
     def _gather_callables(self) -> None:
         self._callables.maps[2:] = [one.batch.callables for one in self._drawn]

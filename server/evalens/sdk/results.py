@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
-from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
@@ -147,7 +147,11 @@ class Plan:
 
 
 _PUBLIC: dict[type, type] = {model.Result: Result, model.Grade: Grade}
-_WITH_PLACES = frozenset({*_PUBLIC, model.Attempt, model.Measurement, model.Summary, Planned})
+_FIELDS: dict[type, Callable[[Any], tuple[Any, ...]]] = {
+    kind: attrgetter(*(one.name for one in fields(kind)))
+    for kind in (model.Result, model.Grade, model.Attempt, model.Measurement, model.Summary, Planned)
+}
+_WITH_PLACES = frozenset({*_FIELDS, Place, Fault, tuple, list})
 
 
 def public(value: T, locate: Callable[[Place], Place]) -> T:
@@ -155,16 +159,7 @@ def public(value: T, locate: Callable[[Place], Place]) -> T:
     given: Any = value
     kind = type(given)
     if kind is Place:
-        given = locate(given)
-    elif kind is Fault:
-        given = given._replace(place=locate(given.place))
-    elif kind is tuple or kind is list:
-        given = given and kind([public(one, locate) for one in given])
-    elif kind in _WITH_PLACES:
-        given = _PUBLIC.get(kind, kind)(*[public(getattr(given, name), locate) for name in _field_names(kind)])
-    return cast(T, given)
-
-
-@cache
-def _field_names(kind: type) -> list[str]:
-    return [one.name for one in fields(kind)]
+        return cast(T, locate(given))
+    parts = _FIELDS[kind](given) if kind in _FIELDS else given
+    parts = [public(one, locate) if type(one) in _WITH_PLACES else one for one in parts]
+    return cast(T, kind(parts) if kind is tuple or kind is list else _PUBLIC.get(kind, kind)(*parts))

@@ -98,7 +98,7 @@ def _one_case(suite: Runnable, case: str | Case | Mapping[str, Any], options: Ca
         job = Job(suite, {**options, "case": case})
     elif isinstance(suite, Root):
         # One case says nothing of a suite's metrics, and need not have their labels.
-        job = Job(suite.replace(cases=[case], metrics=None), {**options})
+        job = Job(suite.replace(cases=[case], metrics=None), options)
     else:
         raise UsageError("A case of a file is run by its id. To run a new case, pass a `Suite`.")
     if (count := count_results(job.suites)) != 1:

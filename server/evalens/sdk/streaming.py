@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 import atexit
 import queue
-import threading
 from collections.abc import AsyncGenerator, Callable, Generator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Self, cast
 from weakref import WeakSet
 
@@ -25,6 +26,9 @@ MAX_UNREAD = 500
 # On Windows, Ctrl-C does not end a wait that has no timeout.
 _POLL = 0.2
 
+# From the run to its reader: a result, work to do on the reader's thread, or None at the end.
+_Letter = Result | Callable[[], None] | None
+
 
 class Stream:
     """A run's results in the order that they finish. Read it once, with `for` or `async for`.
@@ -33,91 +37,62 @@ class Stream:
     """
 
     def __init__(self, job: Job) -> None:
-        self._job: Job | None = job
-        self._summary: model.Summary | None = None
-        self._run: Run | None = None
-        self._error: BaseException | None = None
-        self._is_left = False
+        self._job = job
+        self._sender: _Sender | None = None
         self._task: asyncio.Task[None] | None = None
 
     @property
     def summary(self) -> model.Summary:
         """The counts, metrics and exit code, once the run has ended."""
-        if self._summary is None:
+        if not (self._sender and self._sender.summary):
             raise UsageError("The run has not ended, so it has no summary. Read the stream first.")
-        return self._summary
+        return self._sender.summary
 
-    def _take_job(self) -> Job:
-        job, self._job = self._job, None
-        if job is None:
+    def _connect(self, letters: queue.SimpleQueue[_Letter] | asyncio.Queue[_Letter]) -> _Sender:
+        if self._sender:
             raise UsageError("This stream has been read. Call `stream` again for another run.")
-        return job
-
-    async def _execute(self, job: Job, deliver: Callable[[Result], None]) -> None:
-        def on_result(result: model.Result) -> None:
-            if not self._is_left:
-                deliver(job.publish(result))
-
-        job.on_error = self._fail
-        async with Runner() as runner:
-            runner.patterns = cast(Patterns, PATTERNS)
-            self._run = Run(runner, job.suites, job.options, on_result)
-            if self._is_left:
-                self._run.cancel()
-            try:
-                self._summary = public(await self._run.execute(), job.locate)
-            finally:
-                self._run = None
-
-    def _cancel(self) -> None:
-        if self._run:
-            self._run.cancel()
-
-    def _fail(self, error: BaseException) -> None:
-        """The generator of cases raised. That is raised again once the run has cleaned up."""
-        self._error = error
-        self._cancel()
+        self._sender = _Sender(self._job, letters)
+        return self._sender
 
     def __iter__(self) -> Generator[Result, None, None]:
-        reader = self._read(self._take_job())
+        reader = self._read()
         _readers.add(reader)
         return reader
 
-    def _read(self, job: Job) -> Generator[Result, None, None]:
-        mailbox = _Mailbox()
-        job.at_home = mailbox.ask
+    def _read(self) -> Generator[Result, None, None]:
+        letters: queue.SimpleQueue[_Letter] = queue.SimpleQueue()
+        sender = self._connect(letters)
         with borrowed_loop() as loop:
-            ended = asyncio.run_coroutine_threadsafe(self._execute(job, mailbox.put), loop)
-            ended.add_done_callback(lambda _: mailbox.end())
+            ended = asyncio.run_coroutine_threadsafe(sender.execute(), loop)
             try:
-                yield from mailbox.read()
-            except BaseException:
-                self._is_left = True
-                loop.call_soon_threadsafe(self._cancel)
-                mailbox.close()
-                raise
+                while (letter := _next(letters)) is not None:
+                    if isinstance(letter, Result):
+                        yield letter
+                    else:
+                        letter()
+            finally:
+                loop.call_soon_threadsafe(sender.stop)
+                while not wait([ended], _POLL).done:
+                    continue
         ended.result()
-        if self._error:
-            raise self._error
 
     async def __aiter__(self) -> AsyncGenerator[Result, None]:
-        unread: asyncio.Queue[Result | None] = asyncio.Queue()
-        self._task = task = asyncio.create_task(self._execute(self._take_job(), unread.put_nowait))
-        task.add_done_callback(lambda _: unread.put_nowait(None))
+        letters: asyncio.Queue[_Letter] = asyncio.Queue()
+        self._task = asyncio.create_task(self._connect(letters).execute())
         try:
-            while (result := await unread.get()) is not None:
-                yield result
+            while (letter := await letters.get()) is not None:
+                if isinstance(letter, Result):
+                    yield letter
+                else:
+                    letter()
         finally:
             await self.aclose()
-        task.result()
-        if self._error:
-            raise self._error
+        self._task.result()
 
     async def aclose(self) -> None:
         """Cancel an `async for`'s run, and wait for its clean-up."""
-        if self._task and not self._task.done():
-            self._is_left = True
-            self._cancel()
+        if self._sender and self._task and not self._task.done():
+            self._sender.stop()
             await uninterrupted(asyncio.wait([self._task]))
 
     async def __aenter__(self) -> Self:
@@ -127,55 +102,82 @@ class Stream:
         await self.aclose()
 
 
-class _Mailbox:
-    """From the run's thread to the reader's: results, and work to do there, since a cursor is tied to its thread."""
+class _Sender:
+    """The run's side of a stream. Its methods are called on the run's loop."""
 
-    def __init__(self) -> None:
-        self._letters: queue.SimpleQueue[Result | Callable[[], None] | None] = queue.SimpleQueue()
-        self._closed: Future[None] = Future()
-        self._ended = threading.Event()
+    def __init__(self, job: Job, letters: queue.SimpleQueue[_Letter] | asyncio.Queue[_Letter]) -> None:
+        self.summary: model.Summary | None = None
+        self._job, self._letters = job, letters
+        self._run: Run | None = None
+        self._is_stopped = False
+        self._error: Exception | None = None
+        self._asking = asyncio.Lock()
+        self._answer: asyncio.Future[Any] | None = None
 
-    def put(self, result: Result) -> None:
-        self._letters.put(result)
-        if self._letters.qsize() >= MAX_UNREAD:
-            self.ask(lambda: None)
+    async def execute(self) -> None:
+        """Raises what the generator of cases raised, once the run has cleaned up."""
+        job = self._job
+        try:
+            async with Runner() as runner:
+                runner.patterns = cast(Patterns, PATTERNS)
+                self._run = Run(runner, job.suites, replace(job.options, pace=self._pace), self._send)
+                if self._is_stopped:
+                    self._run.cancel()
+                self.summary = public(await self._run.execute(), job.locate)
+        finally:
+            self._run = None
+            self._letters.put_nowait(None)
+        if self._error:
+            raise self._error
 
-    def ask(self, work: Callable[[], Any]) -> Any:
-        """What `work` returns on the reader's thread, or None if the reader has left."""
+    def stop(self) -> None:
+        self._is_stopped = True
+        if self._run:
+            self._run.cancel()
+        if self._answer:
+            self._answer.cancel()
+
+    def _send(self, result: model.Result) -> None:
+        # A reader whose generator failed is still there, and gets the results that were finished.
+        if self._error or not self._is_stopped:
+            self._letters.put_nowait(self._job.publish(result))
+
+    async def _pace(self) -> None:
+        """Holds new cases back for the reader and its generator, while the calls in flight go on."""
+        await asyncio.sleep(0)
+        async with self._asking:
+            if self._letters.qsize() >= MAX_UNREAD:
+                await self._ask(lambda: None)
+            try:
+                while self._job.needs_cases and not self._is_stopped:
+                    self._job.add(await self._ask(self._job.draw) or [])
+            except Exception as error:
+                self._error = error
+                self.stop()
+
+    async def _ask(self, work: Callable[[], Any]) -> Any:
+        """Has the reader do this, since a cursor is tied to its thread. None if the reader has left."""
+        if self._is_stopped:
+            return None
         answer: Future[Any] = Future()
 
         def do() -> None:
-            try:
-                answer.set_result(work())
-            except Exception as error:
-                answer.set_exception(error)
+            if answer.set_running_or_notify_cancel():
+                try:
+                    answer.set_result(work())
+                except Exception as error:
+                    answer.set_exception(error)
 
-        self._letters.put(do)
-        wait([answer, self._closed], return_when=FIRST_COMPLETED)
-        return answer.result() if answer.done() else None
+        self._answer = asyncio.wrap_future(answer)
+        self._letters.put_nowait(do)
+        await asyncio.wait([self._answer])
+        return None if self._answer.cancelled() else self._answer.result()
 
-    def end(self) -> None:
-        self._ended.set()
-        self._letters.put(None)
 
-    def read(self) -> Generator[Result, None, None]:
-        while True:
-            try:
-                letter = self._letters.get(timeout=_POLL)
-            except queue.Empty:
-                continue
-            if letter is None:
-                return
-            if isinstance(letter, Result):
-                yield letter
-            else:
-                letter()
-
-    def close(self) -> None:
-        """Stop reading, and wait for the run's end."""
-        self._closed.set_result(None)
-        while not self._ended.wait(_POLL):
-            continue
+def _next(letters: queue.SimpleQueue[_Letter]) -> _Letter:
+    while True:
+        with suppress(queue.Empty):
+            return letters.get(timeout=_POLL)
 
 
 _readers: WeakSet[Generator[Result, None, None]] = WeakSet()
