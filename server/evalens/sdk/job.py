@@ -43,6 +43,10 @@ class CaseOptions(TypedDict, total=False):
     retries: int | None
     # False skips the cases that need the judge.
     use_judge: bool
+    # True keeps the results in the project's `.evalens/`, as the CLI does.
+    store: bool
+    # True grades the stored outputs again, and calls no target.
+    regrade: bool
 
 
 class RunOptions(CaseOptions, total=False):
@@ -64,13 +68,13 @@ _CHECKERS = {
         ("concurrency", Annotated[Positive, Field(le=MAX_CONCURRENCY)]),
         ("budget_usd", Annotated[Size, Field(allow_inf_nan=False)]),
         ("retries", Count),
-        ("use_judge", Flag),
+        *((name, Flag) for name in ("use_judge", "store", "regrade")),
     )
 }
 
 
 def _read_options(given: Mapping[str, Any]) -> tuple[Selection, Options]:
-    options = {}
+    options: dict[str, Any] = {}
     for name, value in given.items():
         if name not in _CHECKERS:
             raise TypeError(f"Unknown option `{name}`.{suggest(name, _CHECKERS, 'The options are')[1]}")
@@ -85,6 +89,7 @@ def _read_options(given: Mapping[str, Any]) -> tuple[Selection, Options]:
         if findings:
             raise UsageError(findings[0].message)
     cases, tags, targets = (tuple(options.pop(name, ())) for name in _SELECTORS)
+    options["mode"] = "regrade" if options.pop("regrade", False) else "run"
     return Selection(cases, tags, targets, options.pop("sample", None)), Options(**options)
 
 

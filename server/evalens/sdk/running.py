@@ -89,6 +89,8 @@ def stream(suite: Runnable, **options: Unpack[RunOptions]) -> Stream:
 def dry_run(suite: Runnable, **options: Unpack[RunOptions]) -> Plan:
     """The calls that `run` would make, and an estimate of their cost. It calls nothing, and needs no keys."""
     job = Job(suite, options, lazily=False)
+    if job.options.mode != "run":
+        raise UsageError("`dry_run` plans a run, so it does not take `regrade`.")
     with collector_paused():
         return Plan([public(one, job.locate) for one in estimate(job.suites, job.options)])
 
