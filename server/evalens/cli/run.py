@@ -36,6 +36,8 @@ def run(
     retries: Annotated[int | None, typer.Option(min=0, metavar="N", help="In place of each target's retries.")] = None,
     no_judge: Annotated[bool, typer.Option("--no-judge", help="Skip the cases that need the judge.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the calls and estimate their cost.")] = False,
+    regrade: Annotated[bool, typer.Option("--regrade", help="Grade the stored outputs, and call no target.")] = False,
+    no_store: Annotated[bool, typer.Option("--no-store", help="Write nothing to .evalens/.")] = False,
     format: Format = Output.terminal,
 ) -> None:
     """Run evals, and show each failure at its file and line."""
@@ -52,7 +54,9 @@ def run(
 
         selection = Selection(tuple(case or ()), tuple(tag or ()), tuple(target or ()), sample)
         suites = select(load(Workspace([Path.cwd()]), paths or []), selection)
-    options = Options(concurrency, budget, retries, use_judge=not no_judge)
+    options = Options(
+        concurrency, budget, retries, use_judge=not no_judge, store=not no_store, mode="regrade" if regrade else "run"
+    )
     if dry_run:
         raise typer.Exit(_list_calls(suites, options, format))
     results: list[Result] = []

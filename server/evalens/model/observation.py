@@ -50,14 +50,38 @@ class Exchange:
         )
 
 
+# Names with the hash of their content: the target's settings, its variables, and files from the project's root.
+Sources = tuple[tuple[str, str], ...]
+FILE, VARIABLE = "file:", "env:"
+
+
+class Fingerprint(NamedTuple):
+    """All that produced an observation, and nothing that only grades it."""
+
+    # The hash of what was sent, and in how many turns.
+    input: str
+    turns: int
+    sources: Sources
+    # When it was made, in seconds since 1970.
+    time: float
+
+
 @dataclass(frozen=True, slots=True)
 class Observation:
-    """A session's exchanges, and the fingerprint of all that produced them."""
+    """A session's exchanges."""
 
     exchanges: tuple[Exchange, ...]
-    fingerprint: str = ""
-    # The project's source files that the target loaded, by the hash of their content.
-    modules: tuple[tuple[str, str], ...] = ()
+    # The parts that were redacted or cut, and so cannot be graded again.
+    altered: tuple[str, ...] = ()
+
+    def with_text(self, change: Callable[[str], str]) -> Observation:
+        pairs = [(one, one.with_text(change)) for one in self.exchanges]
+        altered = (
+            part
+            for part in ("output", "response", "state", "tool_calls")
+            if part in self.altered or any(getattr(old, part) != getattr(new, part) for old, new in pairs)
+        )
+        return Observation(tuple(new for _, new in pairs), tuple(altered))
 
     @property
     def output(self) -> str | None:

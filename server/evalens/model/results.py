@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
-from evalens.model.observation import Observation
+from evalens.model.observation import Fingerprint, Observation, Sources
 from evalens.model.suite import Fault, Place
 
 Status = Literal["passed", "failed", "error", "skipped"]
+# Why a re-graded result is not current: its output is stale, a part needs a run, or a part needs only a re-grade.
+Wait = Literal["stale", "run", "regrade"]
 
 # Reasons for a skip that other code tells apart.
 CANCELLED = "The run was cancelled."
@@ -36,6 +38,9 @@ class Grade:
     children: tuple[Grade, ...] = ()
     # Whether `expected` and `actual` were compared without their letter case.
     ignore_case: bool = False
+    # The hash of the assertion as it was graded, and the user's code that it ran.
+    check: str = ""
+    code: Sources = ()
 
     def leaves(self) -> Iterator[Grade]:
         if not self.children:
@@ -60,6 +65,9 @@ class Attempt:
     # What the target and the judges are known to have cost.
     cost_usd: float | None = None
     seconds: float = 0.0
+    # None if the target was not called.
+    fingerprint: Fingerprint | None = None
+    waits: Wait | None = None
 
     @property
     def message(self) -> str:
@@ -89,6 +97,17 @@ class Result:
     metadata: Mapping[str, Any] = field(default_factory=dict)
     xfail: str | None = None
     up_to: int | None = None
+    # Its outputs came from the store.
+    is_regraded: bool = False
+
+    @property
+    def fingerprint(self) -> Fingerprint | None:
+        return next((attempt.fingerprint for attempt in self.attempts if attempt.fingerprint), None)
+
+    @property
+    def waits(self) -> Wait | None:
+        waits = [attempt.waits for attempt in self.attempts if attempt.waits]
+        return min(waits, key=get_args(Wait).index, default=None)
 
     @property
     def deciding(self) -> Attempt:
@@ -177,6 +196,8 @@ class Summary:
     faults: list[Fault] = field(default_factory=list)
     warnings: list[Fault] = field(default_factory=list)
     exit_code: Literal[0, 1, 2] = 0
+    # Why the store could not be used, if it could not. That is among the warnings too.
+    store_problem: str | None = None
 
     @property
     def total(self) -> int:
@@ -190,9 +211,5 @@ class Summary:
         setattr(self, result.status, getattr(self, result.status) + 1)
         self.flaky += result.is_flaky
         self.xfailed += bool(result.xfail) and result.status == "failed"
-        if result.xfail and result.status == "passed":
-            self.warnings.append(
-                Fault(f"`{result.case}` passed, but is marked `xfail`: {result.xfail}", result.place.at("xfail"))
-            )
         if (cost := result.cost_usd) is not None:
             self.cost_usd = round((self.cost_usd or 0) + cost, 12)

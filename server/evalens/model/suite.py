@@ -10,8 +10,9 @@ from typing import Any, Literal, NamedTuple
 from evalens.model.assertions import AssertionSpec
 from evalens.model.messages import Input
 from evalens.model.targets import Embeddings, Mock, TargetSpec
-from evalens.syntax.block import Block
-from evalens.syntax.spans import Finding, KeyPath, Span
+from evalens.syntax.block import Block, Clock
+from evalens.syntax.language import Language, Parsed
+from evalens.syntax.spans import Edit, Finding, KeyPath, Span
 
 HookName = Literal["before_all", "after_all", "before_each", "after_each"]
 Aggregation = Literal["mean", "min", "max"]
@@ -45,6 +46,27 @@ class Place:
         # An item starts where its block does, which saves parsing it again.
         is_whole_item = self.block.is_item and not self.path and not self.finding
         return (self.block.start if is_whole_item else self.span.start)[0] + 1
+
+
+@dataclass(frozen=True, slots=True)
+class StoredPlace(Place):
+    """Where a value was when its result was stored. It has a line, and no text."""
+
+    stored_line: int = 1
+
+    @classmethod
+    def of(cls, file: Path, line: int) -> StoredPlace:
+        return cls(file, _NO_TEXT, stored_line=line)
+
+    def at(self, *steps: str | int) -> Place:
+        return self
+
+    @property
+    def span(self) -> Span:
+        return Span((self.stored_line - 1, 0), (self.stored_line - 1, 0))
+
+
+_NO_TEXT = Block("", 0, 0, Parsed(None), Language(), Clock(Edit()), is_item=False)
 
 
 class Problem(NamedTuple):

@@ -6,16 +6,17 @@ import re
 import uuid
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalens.graders.grading import grade, ungraded
 from evalens.graders.scene import Kit, Scene
-from evalens.model.assertions import Judge
+from evalens.model.assertions import CodeSpec, Judge
 from evalens.model.messages import Message, as_json, as_messages
-from evalens.model.observation import Exchange, Observation
+from evalens.model.observation import Exchange, Observation, Sources
 from evalens.model.results import NO_JUDGE, Attempt, Grade, Status
-from evalens.model.suite import Case, Fault
+from evalens.model.suite import Case, Fault, Turn
 from evalens.runner.budget import Tab
+from evalens.runner.fingerprint import Fingerprinter
 from evalens.runner.scorecard import Scorecard, Slot
 from evalens.runner.script import Script, history_for
 from evalens.targets.errors import CallError, Refused
@@ -24,30 +25,43 @@ from evalens.targets.session import Caller, Request, Send
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+class Stage(NamedTuple):
+    """What the attempts of a suite share."""
+
+    kit: Kit
+    fingerprints: Fingerprinter
+    use_judge: bool
+    # The names of the metrics. Paid assertions that count towards one run even in a case that is lost.
+    measured: Collection[str]
+
+
 class Conversation:
-    def __init__(
-        self, case: Case, script: Script, kit: Kit, tab: Tab, use_judge: bool, measured: Collection[str]
-    ) -> None:
+    def __init__(self, case: Case, script: Script, stage: Stage, tab: Tab) -> None:
         self.case = case
         self.script = script
-        self.kit = kit
+        self.stage = stage
+        self.kit = stage.kit
         self.tab = tab
-        self.use_judge = use_judge
-        # The names of the metrics. Paid assertions that count towards one run even in a case that is lost.
-        self.measured = measured
         self.session = str(uuid.uuid4())
         self.card = Scorecard(case, script)
         self.exchanges: list[Exchange] = []
-        self.modules: tuple[tuple[str, str], ...] = ()
+        # How many turns the target has answered, rightly or not, and the files that it loaded for them.
+        self.answered = 0
+        self.modules: Sources = ()
         self.faults: list[Fault] = []
         # Why it was cut short, through no fault of the case or the target.
         self.interruption: str | None = None
         self._missteps: list[Grade] = []
 
-    async def hold(self, caller: Caller[Any]) -> None:
+    @property
+    def last_turn(self) -> Turn:
+        return self.case.turns[min(len(self.exchanges), len(self.case.turns) - 1)]
+
+    async def hold(self, caller: Caller[Any] | None) -> None:
         """Raises Refused once it has been noted, and BudgetSpent."""
+        assert caller is not None
         if (
-            not self.use_judge
+            not self.stage.use_judge
             and self.card.slots
             and all(isinstance(slot.check.spec, Judge) for slot in self.card.slots)
         ):
@@ -57,8 +71,8 @@ class Conversation:
                 await self._converse(send)
         except CallError as error:
             if not isinstance(error, Refused) or not self.card.has_error:
-                turn = self.case.turns[min(len(self.exchanges), len(self.case.turns) - 1)]
-                self.faults.append(Fault(self.kit.services.secrets.explain(error), turn.place))
+                self.faults.append(Fault(self.kit.services.secrets.explain(error), self.last_turn.place))
+                self.answered += 1
             if isinstance(error, Refused):
                 raise
             return
@@ -77,6 +91,7 @@ class Conversation:
             )
             exchange, self.modules = reply.exchange.with_text(_whole_characters), reply.modules
             self.exchanges.append(exchange)
+            self.answered += 1
             history.append((*new, *(reply.messages or (Message("assistant", (exchange.output,)),))))
             if exchange.misstep:
                 message = self.kit.services.secrets.excerpt(exchange.misstep)
@@ -99,16 +114,36 @@ class Conversation:
     async def _grade(self, slots: list[Slot], paid: bool) -> None:
         for slot in slots:
             spec = slot.check.spec
-            if slot.grade or spec.is_paid != paid or (isinstance(spec, Judge) and not self.use_judge):
+            if slot.grade or spec.is_paid != paid or (isinstance(spec, Judge) and not self.stage.use_judge):
                 continue
-            if paid and spec.label not in self.measured and "score" not in self.measured and self._is_lost:
+            if recalled := self._recall(slot):
+                slot.grade = recalled
+            elif paid and {spec.label, "score"}.isdisjoint(self.stage.measured) and self._is_lost:
                 slot.skip("It costs money, and the case had already failed.")
-                continue
-            try:
-                slot.grade = await grade(spec, self._scene(slot))
-            except Refused as error:
-                slot.grade = ungraded(slot.check.assertion, "error", self.kit.services.secrets.explain(error))
-                raise
+            else:
+                slot.grade = await self._decide(slot)
+
+    def _recall(self, slot: Slot) -> Grade | None:
+        """A verdict that is known already."""
+        return None
+
+    async def _decide(self, slot: Slot) -> Grade | None:
+        (assertion, spec), scene, fingerprints = slot.check, self._scene(slot), self.stage.fingerprints
+        # Code is hashed before it runs, so that an edit made meanwhile is not taken for what ran.
+        code = fingerprints.code(spec, assertion.place.folder) if isinstance(spec, CodeSpec) else {}
+        try:
+            found = await grade(spec, scene)
+        except Refused as error:
+            slot.grade = ungraded(assertion, "error", self.kit.services.secrets.explain(error))
+            raise
+        code |= fingerprints.loaded(getattr(scene, "modules", {}).items())
+        return replace(found, check=self._check_of(slot), code=tuple(code.items()))
+
+    def _check_of(self, slot: Slot) -> str:
+        return self.stage.fingerprints.check(slot.check.spec, slot.turn, self._expected(slot), self.case)
+
+    def _expected(self, slot: Slot) -> Any:
+        return self.script.expected if slot.turn is None else self.script.lines[slot.turn].expected
 
     @property
     def _is_lost(self) -> bool:
@@ -116,9 +151,7 @@ class Conversation:
 
     def _scene(self, slot: Slot) -> Scene:
         end = len(self.exchanges) if slot.turn is None else slot.turn + 1
-        line = self.script.lines[end - 1]
         observation = Observation(tuple(self.exchanges[slot.turn or 0 : end]))
-        expected = self.script.expected if slot.turn is None else line.expected
         said = [one.said for one in self.script.lines[:end]]
         return Scene(
             self.kit,
@@ -127,12 +160,12 @@ class Conversation:
             observation,
             said,
             self.exchanges[:end],
-            expected,
+            self._expected(slot),
             self.case.vars,
             self.case.metadata,
         )
 
-    def conclude(self, number: int, seconds: float, fingerprint: str) -> Attempt:
+    def conclude(self, number: int, seconds: float) -> Attempt:
         card, secrets = self.card, self.kit.services.secrets
         pending = [slot for slot in card.slots if slot.grade is None]
         status: Status
@@ -148,12 +181,13 @@ class Conversation:
         else:
             status = "passed"
         for slot in pending:
-            slot.skip("There was no answer to check." if self.faults else self.interruption or NO_JUDGE)
+            slot.skip("There was no answer to check." if self.faults else slot.excuse or self.interruption or NO_JUDGE)
         score = (0.0 if self._missteps else round(card.score, 12)) if status in ("passed", "failed") else None
         if status == "failed" and self.case.threshold and card.score < self.case.threshold and not self._missteps:
             note = f"Its score of {card.score:.3g} is below the `threshold` of {self.case.threshold:g}."
-        exchanges = tuple(one.with_text(secrets.redact) if secrets else one for one in self.exchanges)
-        observation = Observation(exchanges, fingerprint, self.modules) if exchanges else None
+        observation = Observation(tuple(self.exchanges)) if self.exchanges else None
+        if observation and secrets:
+            observation = observation.with_text(secrets.redact)
         cost = None if self.tab.cost is None else float(self.tab.cost)
         grades = (
             *self._missteps,

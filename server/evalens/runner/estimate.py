@@ -79,8 +79,9 @@ def _add_calls(planned: Planned, suite: Suite, case: Case, target: Target, scrip
     history = _tokens(repr(getattr(target.spec, "tools", "")))
     for line in script.lines:
         history += sum(_tokens(one.text) + len(one.images) * _IMAGE_TOKENS for one in as_messages(line.sent))
-        planned.calls += case.repeat
-        planned.charge(target.name, target.spec, history, reply, case.repeat)
+        if options.mode == "run":
+            planned.calls += case.repeat
+            planned.charge(target.name, target.spec, history, reply, case.repeat)
         history += reply
     for spec in specs:
         if isinstance(spec, Judge) and suite.judge and options.use_judge:

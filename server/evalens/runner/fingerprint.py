@@ -1,28 +1,139 @@
-"""A hash of all that produces an observation, and of nothing that only grades it."""
+"""Hashes of all that produces an output or a verdict, which tell whether a stored one still holds."""
 
 from __future__ import annotations
 
+import hmac
 import json
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache, lru_cache
 from hashlib import sha256
+from pathlib import Path
+from typing import Any
 
+from evalens.formats.interface import Unreadable, beside
+from evalens.model.assertions import AssertionSpec, CodeSpec, Judge, Similar
+from evalens.model.fields import split_function
 from evalens.model.messages import as_json
-from evalens.model.suite import Case, Target
+from evalens.model.observation import FILE, VARIABLE, Fingerprint, Sources
+from evalens.model.shapes import Spec
+from evalens.model.suite import Case, Suite, Target
+from evalens.model.templates import ENV_REFERENCE
+from evalens.project import disk
 from evalens.runner.script import Script
+from evalens.store.codec import relative_name
 from evalens.targets.environment import Environment
+from evalens.targets.errors import CallError
 
 # Every other setting counts, so a new one is covered by default.
-_NO_BEARING = {"name", "timeout", "retries", "max_output_bytes", "price"}
+_NO_BEARING = {"name", "timeout", "retries", "max_output_bytes", "label", "weight", "required"}
+# A command's other arguments may well be files that it writes.
+_CODE_SUFFIXES = tuple(f".{name}" for name in "py js mjs cjs ts mts sh rb pl php lua go jar ps1 bat cmd".split())  # noqa: SIM905
+_LENGTH = 32
+
+
+def digest(*parts: Any) -> str:
+    return sha256(json.dumps(parts, default=_written).encode()).hexdigest()[:_LENGTH]
+
+
+def _written(spec: Spec) -> dict[str, Any]:
+    """Keys that are left at their default are left out, so a key that a later release adds makes nothing stale."""
+    return {name: getattr(spec, name) for name in sorted(spec.model_fields_set)}
+
+
+def _bearing(spec: Spec | None) -> dict[str, Any]:
+    return {name: value for name, value in _written(spec).items() if name not in _NO_BEARING} if spec else {}
 
 
 class Fingerprinter:
-    def __init__(self, target: Target, environment: Environment, key: bytes) -> None:
-        spec = target.spec
-        settings = json.dumps({name: value for name, value in spec if name not in _NO_BEARING}, default=dict)
-        self._target = sha256(
-            f"{settings} {environment.digest(settings, target.place.folder, key)}".encode()
-        ).hexdigest()
+    """For one run of one suite. Files are hashed when they are first asked for."""
 
-    def of(self, case: Case, script: Script, modules: tuple[tuple[str, str], ...]) -> str:
-        sent = [as_json(line.sent) for line in script.lines]
-        parts = [self._target, sent, script.public_vars, script.mocks, case.window, [digest for _, digest in modules]]
-        return sha256(json.dumps(parts, default=dict).encode()).hexdigest()
+    def __init__(self, suite: Suite, environment: Environment, key: bytes) -> None:
+        self._root = suite.root
+        self._file = cache(lambda path: _file_digest(path, disk.stamp(path)))
+        self._name = cache(lambda path: FILE + relative_name(Path(path), suite.root))
+        self._models = {
+            Judge: digest(_bearing(suite.judge and suite.judge.spec)),
+            Similar: digest(_bearing(suite.embedder and suite.embedder.spec)),
+        }
+        self._settings = {
+            one.name: json.dumps(_bearing(one.spec), default=_written, ensure_ascii=False) for one in suite.targets
+        }
+        hooks = digest([hook.line for name in ("before_all", "before_each") for hook in suite.hooks.get(name, ())])  # type: ignore[call-overload]
+        self._targets = {
+            one.name: {
+                "target": digest(self._settings[one.name]),
+                "set-up": hooks,
+                **dict(_variables(self._settings[one.name], one.place.folder, environment, key)),
+                **self.code(one.spec, one.place.folder),
+            }
+            for one in suite.targets
+        }
+
+    def of(self, case: Case, script: Script, target: Target, turns: int, loaded: Sources) -> Fingerprint:
+        """For an output that has just been made. `loaded` are the files that the target's worker read."""
+        sources = self._targets[target.name] | self._files(script.files) | self.loaded(loaded)
+        return Fingerprint(self.input(case, script, target, turns), turns, tuple(sources.items()), time.time())
+
+    def input(self, case: Case, script: Script, target: Target, turns: int) -> str:
+        """A variable that only assertions read is no part of it."""
+        settings = self._settings[target.name]
+        sees_all = getattr(target.spec, "protocol", None) == "json" or "vars" in settings
+        is_template = "{{" in settings or "{%" in settings
+        seen = {name: one for name, one in script.public_vars.items() if sees_all or (is_template and name in settings)}
+        return digest([as_json(line.sent) for line in script.lines[:turns]], seen, script.mocks, case.window)
+
+    def change(self, stored: Fingerprint, case: Case, script: Script, target: Target) -> str | None:
+        """What has changed since an output was made, if anything has."""
+        now = self._targets[target.name]
+        for name, was in stored.sources:
+            # A variable that is set only in the terminal that made the output is not known to have changed.
+            if name.startswith(VARIABLE) and now.get(name, was) != was:
+                return f"`{name.removeprefix(VARIABLE)}`"
+            if name in ("target", "set-up") and now[name] != was:
+                return f"the {name}"
+        if file := self.changed_file(stored.sources):
+            return f"`{file}`"
+        if stored.input != self.input(case, script, target, stored.turns):
+            return "the input" if target.prompt is None else "the input or the prompt"
+        return None
+
+    def changed_file(self, sources: Sources) -> str | None:
+        files = ((name.removeprefix(FILE), was) for name, was in sources if name.startswith(FILE))
+        return next((name for name, was in files if self._file(beside(self._root / "_", name)) != was), None)
+
+    def check(self, spec: AssertionSpec, turn: int | None, expected: Any, case: Case) -> str:
+        """All that decides an assertion's verdict on a given output, apart from the code that it runs."""
+        more = (case.vars, case.metadata) if isinstance(spec, CodeSpec) else self._models.get(type(spec))
+        return digest(_bearing(spec), turn, expected, more)
+
+    def code(self, spec: Spec, folder: Path) -> dict[str, str]:
+        """The files of code that a target or an assertion names."""
+        command = getattr(spec, "command", None) or []
+        names = [split_function(getattr(spec, "function", ""))[0], *command[1:]]
+        names = [*command[:1], *(name for name in names if name.lower().endswith(_CODE_SUFFIXES))]
+        return self._files(beside(folder / "_", name) for name in names)
+
+    def loaded(self, modules: Iterable[tuple[str, str]]) -> dict[str, str]:
+        """The files that a worker read, as it read them."""
+        return {self._name(path): content[:_LENGTH] for path, content in modules}
+
+    def _files(self, paths: Iterable[Path]) -> dict[str, str]:
+        return {self._name(path): self._file(path) for path in paths if self._file(path)}
+
+
+@lru_cache(maxsize=4096)
+def _file_digest(path: Path, stamp: disk.Stamp) -> str:
+    """Empty for a file that cannot be read."""
+    try:
+        return sha256(disk.read_bytes(path)).hexdigest()[:_LENGTH] if stamp else ""
+    except Unreadable:
+        return ""
+
+
+def _variables(settings: str, folder: Path, environment: Environment, key: bytes) -> Iterator[tuple[str, str]]:
+    for name in ENV_REFERENCE.findall(settings):
+        with suppress(CallError):
+            if value := environment.get(name, folder):
+                yield VARIABLE + name, hmac.new(key, value.encode(errors="replace"), "sha256").hexdigest()[:_LENGTH]

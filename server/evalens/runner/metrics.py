@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from evalens.model.results import NO_JUDGE, ClassScores, Grade, Measurement, Result
+from evalens.model.results import NO_JUDGE, Attempt, ClassScores, Grade, Measurement, Result
 from evalens.model.suite import Metric, Suite
 
 NO_CLASS = "(none)"
@@ -47,7 +47,8 @@ class Tally:
         is_error = result.status == "error"
         self._has_error |= is_error
         if result.status == "skipped":
-            self.is_whole &= result.message != NO_JUDGE
+            self.is_whole &= result.message != NO_JUDGE and not result.waits
+            self._has_error |= bool(result.waits)
         if result.status == "skipped" or (result.xfail and not is_error) or result.target not in self._targets:
             return
         self._has_failure |= result.status == "failed"
@@ -63,17 +64,17 @@ class Tally:
                 for name in self._metrics.keys() - _DECIDING:
                     tally.means[name].add(None)
             for grade in _labelled(attempt.grades) if attempt.status != "skipped" else ():
-                self._add_grade(tally, grade, attempt.status == "error")
+                self._add_grade(tally, grade, attempt)
 
-    def _add_grade(self, tally: _TargetTally, grade: Grade, in_error: bool) -> None:
+    def _add_grade(self, tally: _TargetTally, grade: Grade, attempt: Attempt) -> None:
         label = grade.label or ""
         metric = self._metrics.get(label)
         if label in _DECIDING or (grade.status == "skipped" and metric is None):
             return
-        if grade.message == NO_JUDGE:
+        if grade.message == NO_JUDGE or (grade.status == "skipped" and attempt.waits):
             self.is_whole = False
             return
-        is_unknown = grade.status == "error" or (grade.status == "skipped" and in_error)
+        is_unknown = grade.status == "error" or (grade.status == "skipped" and attempt.status == "error")
         tally.means[label].add(None if is_unknown else grade.status == "passed")
         if metric and metric.confusion and grade.expected is not None:
             predicted = grade.expected if grade.status == "passed" else grade.actual

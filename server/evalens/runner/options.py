@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import secrets
-from collections.abc import Callable, Mapping
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,5 +30,9 @@ class Options:
     python: str | None = None
     # What the SDK passes in place of a `file.py:function`.
     callables: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
-    # Fingerprints compare only under the same key.
-    fingerprint_key: bytes = field(default_factory=secrets.token_bytes)
+    # Awaited before each attempt. The SDK waits here for its reader, and for more generated cases.
+    pace: Callable[[], Awaitable[None]] = field(default=partial(asyncio.sleep, 0))
+    # Whether the results go to the project's store.
+    store: bool = False
+    # `regrade` grades the stored outputs and calls no target. `live` does so without spending or running any code.
+    mode: Literal["run", "regrade", "live"] = "run"

@@ -25,6 +25,8 @@ class Slot:
     # The index of its turn, or None if it applies to the whole conversation.
     turn: int | None
     grade: Grade | None = None
+    # Why it has no grade, where that is its own reason and not its attempt's.
+    excuse: str = ""
 
     def skip(self, reason: str) -> None:
         self.grade = self.grade or ungraded(self.check.assertion, "skipped", reason)

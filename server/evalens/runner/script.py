@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalens.formats.interface import Unreadable, beside
@@ -50,6 +51,8 @@ class Script:
     mocks: tuple[Mock, ...] | None
     # The variables that a target may see.
     public_vars: Mapping[str, Any]
+    # The files that were read to fill it in.
+    files: tuple[Path, ...]
 
 
 def write_script(case: Case, target: Target) -> Script:
@@ -57,19 +60,21 @@ def write_script(case: Case, target: Target) -> Script:
     scope = {**case.vars, "vars": case.vars}
     public = {name: value for name, value in case.vars.items() if name.lower() != "expected"}
     lines: list[Line] = []
+    files: list[Path] = []
     for turn in case.turns:
         with _blaming(turn.place):
-            said = sent = _render_input(turn.input, scope if turn.renders else None)
+            said = sent = _render_input(turn.input, scope if turn.renders else None, files)
             expected = _render_expected(turn.expected, scope, turn.renders)
             if target.prompt is not None and not lines:
-                sent = _wrap(target.prompt, said, {**public, "vars": public})
+                sent = _wrap(target.prompt, said, {**public, "vars": public}, files)
         lines.append(Line(turn, said, sent, expected, _checks(turn.assertions, scope, said, expected)))
     with _blaming(case.place):
         expected = _render_expected(case.expected, scope, case.renders)
         mocks = case.mocks
         if mocks and case.renders:
             mocks = tuple(render_spec(mock, scope | {"input": as_json(lines[0].said)}) for mock in mocks)
-    return Script(tuple(lines), _checks(case.assertions, scope, lines[-1].said, expected), expected, mocks, public)
+    checks = _checks(case.assertions, scope, lines[-1].said, expected)
+    return Script(tuple(lines), checks, expected, mocks, public, tuple(files))
 
 
 @contextmanager
@@ -96,19 +101,20 @@ def _render_expected(expected: Any, scope: Scope, renders: bool) -> Any:
     return render_setting(expected, scope) if renders and expected is not None else expected
 
 
-def _render_input(given: Input, scope: Scope | None) -> Input:
+def _render_input(given: Input, scope: Scope | None, files: list[Path]) -> Input:
     if isinstance(given, tuple):
-        return tuple(replace(one, parts=tuple(_render_part(part, scope) for part in one.parts)) for one in given)
+        return tuple(replace(one, parts=tuple(_render_part(part, scope, files) for part in one.parts)) for one in given)
     if isinstance(given, JsonInput):
         return given.value if scope is None else render_value(given.value, scope)
-    part = _render_part(given, scope)
+    part = _render_part(given, scope, files)
     return (Message("user", (part,)),) if isinstance(part, Image) else part
 
 
-def _render_part(part: str | Image | Attachment, scope: Scope | None) -> str | Image:
+def _render_part(part: str | Image | Attachment, scope: Scope | None, files: list[Path]) -> str | Image:
     if not isinstance(part, Attachment):
         return render_text(part, scope) if isinstance(part, str) and scope is not None else part
     path = beside(part.folder / "_", part.name if scope is None else render_text(part.name, scope))
+    files.append(path)
     if (media_type := IMAGE_TYPES.get(path.suffix.lower())) is None:
         return disk.read_text(path)
     if len(data := disk.read_bytes(path)) > MAX_IMAGE_BYTES:
@@ -116,13 +122,13 @@ def _render_part(part: str | Image | Attachment, scope: Scope | None) -> str | I
     return Image(media_type, data)
 
 
-def _wrap(prompt: Input, said: Input, scope: Scope) -> Input:
+def _wrap(prompt: Input, said: Input, scope: Scope, files: list[Path]) -> Input:
     """Around a history, the prompt wraps its last message, and keeps its own opening messages first."""
     if not isinstance(said, tuple):
-        wrapped = _render_input(prompt, {**scope, "input": said})
+        wrapped = _render_input(prompt, {**scope, "input": said}, files)
         return (*wrapped, *as_messages(said)) if isinstance(wrapped, tuple) and wrapped[-1].role != "user" else wrapped
     *history, last = said
-    *opening, closing = as_messages(_render_input(prompt, {**scope, "input": last.text}))
+    *opening, closing = as_messages(_render_input(prompt, {**scope, "input": last.text}, files))
     if closing.role != "user":
         return (*opening, closing, *said)
     return (*opening, *history, replace(closing, parts=(*closing.parts, *last.images)))

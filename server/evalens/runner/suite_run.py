@@ -15,11 +15,12 @@ from evalens.graders.scene import Kit
 from evalens.model.assertions import Judge, Similar
 from evalens.model.results import CANCELLED, Attempt, Result, Status
 from evalens.model.suite import Case, Embedder, Fault, Suite, Target
-from evalens.runner.attempt import Conversation
+from evalens.runner.attempt import Conversation, Stage
 from evalens.runner.budget import Budget, Tab
 from evalens.runner.fingerprint import Fingerprinter
 from evalens.runner.hooks import Hooks, uninterrupted
 from evalens.runner.options import Options
+from evalens.runner.records import Records
 from evalens.runner.script import Script, Unrenderable, write_script
 from evalens.targets.errors import BudgetSpent, CallError, Refused
 from evalens.targets.registry import caller_for
@@ -60,7 +61,7 @@ class Control:
 
 
 @dataclass(slots=True)
-class _Job:
+class Job:
     """One case on one target. Its attempts are scheduled one by one."""
 
     order: int
@@ -68,33 +69,43 @@ class _Job:
     target: Target | None
     script: Script | None = None
     attempts: list[Attempt] = field(default_factory=list)
+    # The result whose outputs it grades, in a re-grade.
+    stored: Result | None = None
 
 
 class SuiteRun:
     def __init__(
-        self, suite: Suite, options: Options, patterns: Patterns, control: Control, report: Callable[[Result], None]
+        self,
+        suite: Suite,
+        options: Options,
+        patterns: Patterns,
+        control: Control,
+        records: Records,
+        report: Callable[[Result], None],
     ) -> None:
         self.suite = suite
         self.options = options
         self.control = control
+        self.records = records
         self.report = report
         self.services = Services(suite.root, Secrets(), options.python, options.callables)
         self.kit = Kit(self.services, patterns)
+        fingerprints = Fingerprinter(suite, self.services.environment, records.key)
+        self.stage = Stage(self.kit, fingerprints, options.use_judge, {metric.name for metric in suite.metrics})
         self.budget = Budget(options.budget_usd or suite.budget_usd)
         # Why the budget ended it early, and errors that belong to no case.
         self.out_of_budget: str | None = None
         self.faults: list[Fault] = []
         self.callers: dict[str, Caller[Any]] = {}
-        self._fingerprinters: dict[str, Fingerprinter] = {}
         # Why a target, or what a type of assertion needs, cannot be used.
         self._unusable: dict[object, Fault] = {}
         self._errors = suite.errors
         self._hooks = Hooks(suite, self.services, {})
         self._set_up: asyncio.Task[None] | None = None
-        self._measured = {metric.name for metric in suite.metrics}
 
     async def run(self, first_order: int) -> None:
-        self._connect()
+        self._connect_targets()
+        self._connect_graders()
         has_case_hooks = "before_each" in self.suite.hooks or "after_each" in self.suite.hooks
         concurrency = (
             self.options.concurrency or self.suite.concurrency or (1 if has_case_hooks else DEFAULT_CONCURRENCY)
@@ -109,14 +120,13 @@ class SuiteRun:
             if self._set_up:
                 self.faults += await self._hooks.clean_up("after_all")
 
-    def _connect(self) -> None:
-        suite = self.suite
-        for target in suite.targets:
+    def _connect_targets(self) -> None:
+        for target in self.suite.targets:
             if caller := self._prepare(target.name, target, caller_for):
                 self.callers[target.name] = caller
-                self._fingerprinters[target.name] = Fingerprinter(
-                    target, self.services.environment, self.options.fingerprint_key
-                )
+
+    def _connect_graders(self) -> None:
+        suite = self.suite
         if suite.judge and self.options.use_judge and self._needs(Judge):
             self.kit.judge = self._prepare(Judge, suite.judge, caller_for)
         if suite.embedder and self._needs(Similar):
@@ -145,20 +155,20 @@ class SuiteRun:
             self._errors += (Fault(self.services.secrets.explain(error), setting.place),)
         return caller
 
-    def _work_items(self, order: int) -> Iterator[tuple[_Job, int]]:
+    def _work_items(self, order: int) -> Iterator[tuple[Job, int]]:
         for case in self.suite.cases:
             for target in self.suite.targets or (None,):
-                job = _Job(order, case, target)
+                job = Job(order, case, target)
                 order += 1
                 if unrun := self._plan(job):
                     yield replace(job, case=replace(case, repeat=1, min_passes=1), attempts=[unrun]), 0
                 else:
                     yield from ((job, number) for number in range(1, case.repeat + 1))
             # Cases that code generates may never end, so those that are left are not listed as skipped.
-            if self.control.stopped and not isinstance(self.suite.cases, Sequence):
+            if (self.control.stopped or self.out_of_budget) and not isinstance(self.suite.cases, Sequence):
                 return
 
-    def _plan(self, job: _Job) -> Attempt | None:
+    def _plan(self, job: Job) -> Attempt | None:
         """Gives the job its script, or says why it makes no call."""
         case, target = job.case, job.target
         if reason := case.skip or self.control.stopped:
@@ -177,16 +187,19 @@ class SuiteRun:
             return Attempt(1, "error", faults=(error.fault,))
         return None
 
-    async def _work(self, work: Iterator[tuple[_Job, int]]) -> None:
-        for job, number in work:
+    async def _work(self, work: Iterator[tuple[Job, int]]) -> None:
+        while True:
+            # A target that never waits would otherwise keep a cancel from being heard.
+            await self.options.pace()
+            job, number = next(work, (None, 0))
+            if job is None:
+                return
             if number:
                 job.attempts.append(await self._attempt(job, number))
             if len(job.attempts) == job.case.repeat:
                 self.report(self._result(job))
-            # A target that never waits would otherwise keep a cancel from being heard.
-            await asyncio.sleep(0)
 
-    async def _attempt(self, job: _Job, number: int) -> Attempt:
+    async def _attempt(self, job: Job, number: int) -> Attempt:
         case, target, script = job.case, job.target, job.script
         assert target is not None and script is not None
         if self.suite.hooks and not self.control.stopped:
@@ -197,7 +210,7 @@ class SuiteRun:
             return Attempt(number, "skipped", note=reason)
         if self._errors:
             return Attempt(number, "error", faults=self._errors)
-        conversation = Conversation(case, script, self.kit, Tab(self.budget), self.options.use_judge, self._measured)
+        conversation = self._conversation(job, number)
         hooks = Hooks(
             self.suite,
             self.services,
@@ -206,20 +219,26 @@ class SuiteRun:
         started = time.perf_counter()
         conversation.interruption = CANCELLED
         with self.control.interruptible():
-            conversation.interruption = await self._converse(conversation, hooks, self.callers[target.name])
+            conversation.interruption = await self._converse(conversation, hooks, self.callers.get(target.name))
         seconds = time.perf_counter() - started
         if self.suite.hooks:
             conversation.faults += await hooks.clean_up("after_each")
-        return conversation.conclude(
-            number, seconds, self._fingerprinters[target.name].of(case, script, conversation.modules)
-        )
+        attempt = conversation.conclude(number, seconds)
+        if attempt.fingerprint or not conversation.answered:
+            return attempt
+        made = self.stage.fingerprints.of(case, script, target, conversation.answered, conversation.modules)
+        return replace(attempt, fingerprint=made)
+
+    def _conversation(self, job: Job, number: int) -> Conversation:
+        assert job.script is not None
+        return Conversation(job.case, job.script, self.stage, Tab(self.budget))
 
     async def _run_before_all(self) -> None:
         with self.control.interruptible():
             if fault := await self._hooks.set_up("before_all"):
                 self._errors = (fault,)
 
-    async def _converse(self, conversation: Conversation, hooks: Hooks, caller: Caller[Any]) -> str | None:
+    async def _converse(self, conversation: Conversation, hooks: Hooks, caller: Caller[Any] | None) -> str | None:
         """Returns why it was cut short, if it was."""
         try:
             if fault := await hooks.set_up("before_each"):
@@ -242,7 +261,7 @@ class SuiteRun:
             conversation.faults.append(Fault(self.services.secrets.explain(surprise), conversation.case.place))
         return None
 
-    def _result(self, job: _Job) -> Result:
+    def _result(self, job: Job) -> Result:
         case, attempts = job.case, tuple(sorted(job.attempts, key=lambda attempt: attempt.number))
         return Result(
             self.suite.file,

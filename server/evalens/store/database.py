@@ -1,0 +1,142 @@
+"""Opens a project's database, and makes it if there is none. One that is not ours to use is never written to."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+FORMAT_VERSION = 1
+# "EVLN", which tells our file from any other SQLite file.
+_APPLICATION_ID = 0x45564C4E
+_BUSY_SECONDS = 10.0
+_TABLES = """
+CREATE TABLE meta (name TEXT PRIMARY KEY, value BLOB NOT NULL);
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    started REAL NOT NULL,
+    conditions TEXT NOT NULL
+);
+-- A suite that has results in a run, but no summary, was interrupted.
+CREATE TABLE summaries (
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    suite TEXT NOT NULL,
+    data TEXT NOT NULL,
+    PRIMARY KEY (run, suite)
+);
+-- Thousands of results share one list of the files and settings that produced them.
+CREATE TABLE sources (number INTEGER PRIMARY KEY, data TEXT NOT NULL UNIQUE);
+CREATE TABLE results (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    suite TEXT NOT NULL,
+    name TEXT NOT NULL,
+    parent TEXT NOT NULL,
+    target TEXT NOT NULL,
+    status TEXT NOT NULL,
+    -- The hash of what was sent. Null where no call was made.
+    input TEXT,
+    data TEXT NOT NULL
+);
+CREATE INDEX results_by_run ON results (run);
+CREATE INDEX results_by_case ON results (suite, parent, name, target, input IS NOT NULL);
+CREATE INDEX results_by_input ON results (input) WHERE name != parent
+"""
+
+
+class StoreError(Exception):
+    """The store cannot be used. The message says why, and what to do."""
+
+
+def database_path(root: Path) -> Path:
+    return root / ".evalens" / "evalens.db"
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """Raises StoreError."""
+    with explained(path):
+        if any(one.is_symlink() for one in (path.parent, path)) or (path.exists() and not path.is_file()):
+            # A cloned repository could otherwise have us write anywhere.
+            raise StoreError(f"{path} is not a regular file in a regular folder, so evalens does not use it.")
+        if not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            if not os.path.lexists(ignore := path.with_name(".gitignore")):
+                ignore.write_text("*\n", encoding="utf-8")
+        return _prepared(sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None), path)
+
+
+def connect_in_memory() -> sqlite3.Connection:
+    return _prepared(sqlite3.connect(":memory:", isolation_level=None), Path(":memory:"))
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, OSError) as error:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            raise damaged(path, str(error)) from None
+        raise StoreError(f"{path} cannot be used: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def damaged(path: Path, cause: str) -> StoreError:
+    return StoreError(f"{path} is damaged ({cause}), and is left as it is. Move it away to start a new one.")
+
+
+@contextmanager
+def transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        yield
+
+
+def _prepared(connection: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    try:
+        connection.execute("PRAGMA trusted_schema = OFF")
+        if _is_blank(connection):
+            _create(connection)
+        owner, version = (connection.execute(f"PRAGMA {name}").fetchone()[0] for name in _IDENTITY)
+        if owner != _APPLICATION_ID:
+            raise damaged(path, "it is not an evalens store")
+        if version != FORMAT_VERSION:
+            raise StoreError(
+                f"{path} has format {version}, from a newer evalens, and is left as it is. Upgrade evalens to use it."
+            )
+        # With a write-ahead log, a commit then survives a killed process without waiting for the disk.
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA foreign_keys = ON")
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+_IDENTITY = {"application_id": _APPLICATION_ID, "user_version": FORMAT_VERSION}
+
+
+def _is_blank(connection: sqlite3.Connection) -> bool:
+    return connection.execute("SELECT 1 FROM sqlite_master").fetchone() is None
+
+
+def _create(connection: sqlite3.Connection) -> None:
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # When two processes make this change at once, SQLite refuses one without waiting.
+            if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+    with transaction(connection):
+        if _is_blank(connection):
+            for statement in _TABLES.split(";"):
+                connection.execute(statement)
+            connection.execute("INSERT INTO meta VALUES ('key', ?)", [os.urandom(32)])
+            for name, value in _IDENTITY.items():
+                connection.execute(f"PRAGMA {name} = {value}")
