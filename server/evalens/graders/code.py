@@ -54,6 +54,7 @@ async def python(spec: specs.PythonCheck, subject: Any, scene: Scene) -> Verdict
     )
     async with function.held() as call:
         returned = await call(deepcopy([subject, _context(spec, subject, scene)]))
+    scene.modules.update(returned.modules)
     return _verdict(spec, function.what, returned.value)
 
 

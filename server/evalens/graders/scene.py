@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evalens.graders.patterns import Patterns
@@ -44,6 +44,8 @@ class Scene:
     expected: Any
     vars: Mapping[str, Any]
     metadata: Mapping[str, Any]
+    # The project's source files that a check loaded, with the hashes of their content.
+    modules: dict[str, str] = field(default_factory=dict)
 
     @property
     def input(self) -> Any:

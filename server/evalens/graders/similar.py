@@ -18,7 +18,8 @@ async def similar(spec: Similar, subject: Any, scene: Scene) -> Verdict:
         raise CallError("This needs `embeddings` set in the suite or in evalens.yaml.")
     if not text.strip():
         raise Unfit("There is no text to compare.")
-    left, right = await scene.kit.embeddings.embed([text, value], scene.meter)
+    texts = [scene.kit.services.secrets.withhold_credentials(one) for one in (text, value)]
+    left, right = await scene.kit.embeddings.embed(texts, scene.meter)
     cosine = round(
         math.fsum(a * b for a, b in zip(left, right, strict=True)) / math.hypot(*left) / math.hypot(*right), 9
     )
