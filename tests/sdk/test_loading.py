@@ -43,6 +43,22 @@ def test_each_run_reads_the_files_as_they_are(project):
     assert ev.run_case(files, "loud")
 
 
+def test_each_run_sees_new_rows_files_and_settings(project):
+    project.write("evalens.yaml", "target: {type: echo}")
+    project.suite("cases: [{id: row, each: rows.csv, input: '{{ text }}', assert: [{type: equals, value: a}]}]")
+    project.write("rows.csv", "text\nwrong\n")
+    files = ev.load()
+    assert not ev.run_case(files, "row[1]")
+    project.write("rows.csv", "text\na\nb\n")
+    assert ev.run_case(files, "row[1]")
+    project.write("b.cases.yaml", "- {id: new, input: '1', assert: [{type: is-json}]}")
+    assert ev.run_case(files, "new") and files.case_ids == ["row[1]", "row[2]", "new"]
+    project.write("evalens.yaml", "target: {type: echo, name: parrot}")
+    assert ev.run_case(files, "new").target == "parrot"
+    with pytest.raises(ev.UsageError, match="`new`"):
+        ev.run_case(files, "neww")
+
+
 def test_files_run_on_a_callable(project):
     project.suite(SUITE).write("b.cases.jsonl", '{"id":"row","input":"a","assert":[{"type":"equals","value":"A"}]}')
     files = ev.load()
@@ -65,3 +81,29 @@ def test_code_uses_the_projects_targets_and_includes(project):
 def test_a_missing_file_is_a_usage_error(call):
     with pytest.raises(ev.UsageError, match="absent"):
         call("absent.eval.yaml")
+
+
+def test_stored_outputs_are_graded_again(project, serve):
+    server = serve("Paris")
+
+    def write(value):
+        case = {"id": "city", "input": "a", "assert": [{"type": "equals", "value": value}]}
+        project.suite({"target": server.http(), "cases": [case]})
+
+    write("Rome")
+    files = ev.load()
+    assert ev.run_case(files, "city", regrade=True).status == "skipped"
+    assert not (project.root / ".evalens").exists()
+    assert ev.run_case(files, "city", store=True).status == "failed"
+    write("Paris")
+    assert ev.run(files, regrade=True) and project.run("--regrade").statuses == ["passed"]
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("option", ["store", "regrade"])
+def test_what_code_made_is_never_stored(project, option):
+    project.suite(SUITE)
+    in_code = ev.Suite([ev.Case("1", assertions=[ev.IsJson()])], target=ev.Echo())
+    for suite in (in_code, ev.load().replace(target=str.upper)):
+        with pytest.raises(ev.UsageError, match="suites in files"):
+            ev.run(suite, **{option: True})

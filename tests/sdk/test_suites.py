@@ -271,22 +271,6 @@ def test_similar(serve):
     assert [one.status for one in results] == ["passed", "failed"]
 
 
-def test_stored_outputs_are_graded_again_until_the_code_changes(project):
-    calls = []
-
-    def bot(body):
-        exec(f"def bot(text): calls.append(text); return {body}", names := {"calls": calls})
-        return names["bot"]
-
-    assert ev.run_case(shouting(BAD, target=bot("text.upper()")), "bad", regrade=True).status == "skipped"
-    assert list(project.root.iterdir()) == []
-    assert not ev.run(shouting(BAD, target=bot("text.upper()")), store=True)
-    fixed = BAD.replace(expected="B")
-    assert ev.run(shouting(fixed, target=bot("text.upper()")), regrade=True)
-    stale = ev.run(shouting(fixed, target=bot("text.lower()")), regrade=True)
-    assert (stale["bad"].status, stale.exit_code, calls) == ("skipped", 2, ["b"])
-
-
 def test_closures_of_one_function_stay_apart():
     targets = [ev.PythonTarget(lambda _, text=text: text, name=text) for text in "AB"]
     assert [one.output for one in ev.run(shouting(GOOD, target=targets))] == ["A", "B"]

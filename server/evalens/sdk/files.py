@@ -10,7 +10,7 @@ from typing import Any
 
 from evalens.formats.interface import Entry, Kind
 from evalens.formats.native import entries, kinds
-from evalens.model.suite import Suite
+from evalens.model.suite import Case, Suite
 from evalens.project import loading
 from evalens.project.source import FileSource
 from evalens.project.workspace import Workspace
@@ -34,6 +34,7 @@ class Files:
         if findings := entries.SUITE.check(self._written | {"cases": []})[1]:
             raise loading.UsageError("\n".join(f"`{one.path[0]}`: {one.message}" for one in findings))
         self._workspace = _Changed(home, self._written)
+        self._loaded: _Loaded | None = None
 
     def replace(
         self,
@@ -49,10 +50,17 @@ class Files:
     def case_ids(self) -> list[str]:
         """The id of each case and each row, in file order."""
         with collector_paused():
-            return [case.id for suite in self.lower() for case in expand(suite.cases)]
+            return [case.id for suite in self.lower() for case in suite.cases]
 
-    def lower(self) -> list[Suite]:
-        return loading.load(self._current(), self.paths)
+    def lower(self, only: str | None = None) -> list[Suite]:
+        """Given a case's id, this may leave out the rest: a test for each case must not cost a load for each."""
+        workspace = self._current()
+        # A link is made anew when anything that it read has changed.
+        basis = [(path, line, workspace.links(path)) for path, line in loading.find_files(self.paths)]
+        if self._loaded is None or self._loaded.basis != basis:
+            suites = loading.load(workspace, self.paths)
+            self._loaded = _Loaded(basis, [dataclasses.replace(one, cases=list(expand(one.cases))) for one in suites])
+        return (only and self._loaded.with_case(only)) or self._loaded.suites
 
     def diagnostics(self) -> list[loading.Diagnostic]:
         return loading.check(self._current(), self.paths)
@@ -65,6 +73,31 @@ class Files:
 
     def __repr__(self) -> str:
         return f"Files({', '.join(repr(str(path)) for path in self.paths)})"
+
+
+@dataclasses.dataclass
+class _Loaded:
+    basis: object
+    suites: list[Suite]
+
+    @cached_property
+    def _indexes(self) -> list[dict[str, list[Case]]]:
+        indexes: list[dict[str, list[Case]]] = [{} for _ in self.suites]
+        for suite, index in zip(self.suites, indexes, strict=True):
+            for case in suite.cases:
+                for name in {case.id, case.parent or case.id}:
+                    index.setdefault(name, []).append(case)
+        return indexes
+
+    def with_case(self, name: str) -> list[Suite]:
+        """Empty where `select` needs to see all the cases: if none has this id, or a suite cannot be read."""
+        if any(suite.errors for suite in self.suites):
+            return []
+        return [
+            dataclasses.replace(suite, cases=index[name], is_whole=False)
+            for suite, index in zip(self.suites, self._indexes, strict=True)
+            if name in index
+        ]
 
 
 class _Changed(Workspace):

@@ -79,7 +79,11 @@ def _job(output: Any, assertions: Sequence[Any], options: Mapping[str, Any]) -> 
     keys = {"input": "", **options}
     calls = keys.pop("tool_calls", None)
     reply = output if calls is None else {"output": output, "tool_calls": calls}
-    target = specs.PythonTarget(lambda _: reply, name="given", protocol="text" if calls is None else "json")
+
+    def given(_: Any) -> Any:
+        return reply
+
+    target = specs.PythonTarget(given, protocol="text" if calls is None else "json")
     shared: dict[str, Any] = {name: keys.pop(name) for name in _SUITE_KEYS if name in keys}
     job = Job(specs.Suite([{"id": "output", "assert": assertions, **keys}], target=target, **shared), {})
     if any(isinstance(one.spec, Latency) for case in job.suites[0].cases for one in case.assertions):

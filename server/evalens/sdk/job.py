@@ -43,9 +43,9 @@ class CaseOptions(TypedDict, total=False):
     retries: int | None
     # False skips the cases that need the judge.
     use_judge: bool
-    # True keeps the results in the project's `.evalens/`, as the CLI does.
+    # For files only. True keeps the results in the project's `.evalens/`, as the CLI does.
     store: bool
-    # True grades the stored outputs again, and calls no target.
+    # For files only. True grades the stored outputs again, and calls no target.
     regrade: bool
 
 
@@ -120,8 +120,11 @@ class _Drawn:
 class Job:
     """One run's suites, selected and ready. Making one calls nothing, and raises UsageError if it cannot run."""
 
-    def __init__(self, given: Runnable, options: Mapping[str, Any], lazily: bool = True) -> None:
-        selection, run_options = _read_options(options)
+    def __init__(
+        self, given: Runnable, options: Mapping[str, Any], lazily: bool = True, only: str | None = None
+    ) -> None:
+        """`only` is the id of the one case to run."""
+        selection, run_options = _read_options(options if only is None else {**options, "case": only})
         self._callables: ChainMap[str, Callable[..., Any]] = ChainMap()
         self._first: Batch | None = None
         self._drawn: list[_Drawn] = []
@@ -129,10 +132,16 @@ class Job:
         self._rest: Iterator[Any] | None = None
         self._ready: deque[Case] = deque()
         self.options = replace(run_options, callables=self._callables)
+        suite = as_suite(given)
+        if (run_options.store or run_options.mode != "run") and (isinstance(suite, Root) or suite.callables):
+            raise UsageError(
+                "`store` and `regrade` are for suites in files, without callables: "
+                "there is no telling whether the code behind a stored output has changed."
+            )
         with collector_paused():
-            if isinstance(suite := as_suite(given), Files):
+            if isinstance(suite, Files):
                 self._callables.maps.append(suite.callables)
-                self.suites = select(suite.lower(), selection)
+                self.suites = select(suite.lower(only), selection)
             else:
                 # A selection of cases has to see them all, to sample them or to tell that it matches none.
                 self._read_code(suite, selection, lazily and selection == Selection(targets=selection.targets))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
@@ -98,10 +99,18 @@ class Report:
 
     def __getitem__(self, key: str | tuple[str, str]) -> Result:
         """By a case's id, or by that and a target's name."""
-        found = [one for one in self.results if key in (one.case, (one.case, one.target))]
+        found = self._index.get(key, [])
         if len(found) != 1:
             raise KeyError(f"{len(found)} results match {key!r}. Give a case's id, or its id and a target's name.")
         return found[0]
+
+    @cached_property
+    def _index(self) -> dict[object, list[Result]]:
+        index: dict[object, list[Result]] = {}
+        for one in self.results:
+            for key in (one.case, (one.case, one.target)):
+                index.setdefault(key, []).append(one)
+        return index
 
     def __iter__(self) -> Iterator[Result]:
         return iter(self.results)

@@ -96,16 +96,21 @@ def dry_run(suite: Runnable, **options: Unpack[RunOptions]) -> Plan:
 
 
 def _one_case(suite: Runnable, case: str | Case | Mapping[str, Any], options: CaseOptions) -> Job:
-    if isinstance(case, str):
-        job = Job(suite, {**options, "case": case})
-    elif isinstance(suite, Root):
+    if isinstance(suite, Root):
         # One case says nothing of a suite's metrics, and need not have their labels.
-        job = Job(suite.replace(cases=[case], metrics=None), options)
-    else:
+        suite = suite.replace(cases=_having_id(suite, case) if isinstance(case, str) else [case], metrics=None)
+    elif not isinstance(case, str):
         raise UsageError("A case of a file is run by its id. To run a new case, pass a `Suite`.")
+    job = Job(suite, options, only=case if isinstance(case, str) else None)
     if (count := count_results(job.suites)) != 1:
         raise UsageError(f"This would give {count} results, not one. Name one row and one `target`, or use `run`.")
     return job
+
+
+def _having_id(suite: Root, name: str) -> list[Any]:
+    """Spares the loading of the other cases, unless the id is one that only the loader can tell."""
+    cases = list(cases_of(suite))
+    return [one for one in cases if isinstance(one, Case) and one.written.get("id") == name] or cases
 
 
 def finish(job: Job, on_result: OnResult | None = None) -> Report:

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 import os
 from collections.abc import Callable, Mapping
 from decimal import Decimal
-from hashlib import sha256
-from types import CodeType
 from typing import Any
 
 from evalens.model.shapes import Mark, Shape
@@ -53,7 +50,7 @@ def write(value: Any, shape: Shape, callables: Callables, path: KeyPath = ()) ->
         return (
             write({"type": "python", "function": value}, shape, callables, path)
             if shape.types
-            else _refer(value, callables, id(value))
+            else _refer(value, callables)
         )
     what = f"`{value}`" if isinstance(value, float | Decimal) else f"A value of the type `{type(value).__name__}`"
     raise Unwritable(f"{what} cannot be used here. Give text, a finite number, a list or a dict.", path)
@@ -61,9 +58,8 @@ def write(value: Any, shape: Shape, callables: Callables, path: KeyPath = ()) ->
 
 def _mapping(value: dict[Any, Any], shape: Shape, callables: Callables, path: KeyPath) -> dict[str, Any]:
     shape = shape.pick(value) or _UNKNOWN
-    if "protocol" in shape.keys and callable(function := value.get("function")):
-        # A target's reference is part of its fingerprint, so it must be the same in the next process.
-        value |= {"name": value.get("name") or _name(function), "function": _refer(function, callables, serial=0)}
+    if "protocol" in shape.keys and callable(value.get("function")) and not value.get("name"):
+        value["name"] = _name(value["function"])
     written = {}
     for name, item in value.items():
         if name == "assertions" and "assert" in shape.keys:
@@ -77,22 +73,10 @@ def _mapping(value: dict[Any, Any], shape: Shape, callables: Callables, path: Ke
     return written
 
 
-def _refer(function: Callable[..., Any], callables: Callables, serial: int) -> str:
-    """A name that changes with the function's own code, which makes its stored outputs stale."""
-    inner = inspect.unwrap(getattr(function, "func", function))
-    code = getattr(inner, "__code__", None) or getattr(type(inner).__call__, "__code__", None)
-    reference = f"callable-{_digest(code)}-{serial}:{_name(function)}"
-    is_taken = callables.setdefault(reference, function) is not function
-    return _refer(function, callables, serial + 1) if is_taken else reference
-
-
-def _digest(value: Any) -> str:
-    """Of what code does, and not of the line that it is on."""
-    if isinstance(value, CodeType):
-        value = (value.co_code, value.co_names, *map(_digest, value.co_consts))
-    elif isinstance(value, frozenset):
-        value = sorted(map(repr, value))
-    return sha256(ascii(value).encode()).hexdigest()[:12]
+def _refer(function: Callable[..., Any], callables: Callables) -> str:
+    reference = f"callable-{id(function)}:{_name(function)}"
+    callables[reference] = function
+    return reference
 
 
 def _name(function: Any) -> str:
