@@ -52,3 +52,16 @@ def chat(messages):
         reply = f"Done. {FAQ['refund']}"
         steps = [{"name": "refund", "args": {"id": order_ids[-1]}}]
     return {"answer": reply, "steps": steps, "sources": search(text)}
+
+
+def respond(request):
+    """The agent for `protocol: json`, which also reports its calls and what they cost."""
+    reply = chat(request["messages"])
+    sent = sum(len(one["content"].split()) for one in request["messages"])
+    received = len(reply["answer"].split())
+    return {
+        "output": reply["answer"],
+        "tool_calls": reply["steps"],
+        "usage": {"input_tokens": sent, "output_tokens": received},
+        "cost_usd": (sent + received) / 1_000_000,
+    }

@@ -23,6 +23,13 @@ cases:
         extract: '(\d+) euros'
         value: 50
 
+  - id: stock-phrase
+    input: Do you sell gift cards?
+    expected: Thanks for asking! I will pass this on to a colleague.
+    assert:
+      - {type: levenshtein, max: 3}
+      - {type: ends-with, value: colleague.}
+
   - id: hands-over
     vars: {product: garden gnome}
     input: "Does the {{ product }} come in blue?"

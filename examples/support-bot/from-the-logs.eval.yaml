@@ -1,5 +1,5 @@
 description: Real conversations that went wrong. Each stays visible until it is fixed, and warns once it passes.
-target: bot
+target: agent
 
 cases:
   - id: two-questions-at-once
@@ -9,6 +9,17 @@ cases:
     assert:
       - type: contains-all
         value: [14 days, 50 euros]
+
+  # A list of messages is a fixed history: paste it from the log, and only the next reply is made.
+  - id: refunds-after-a-no
+    xfail: The bot takes any message that starts with "yes" as consent.
+    metadata: {log: support.log, request: 2c81d4}
+    input:
+      - {role: user, content: I want to return order A-17.}
+      - {role: assistant, content: "Shall I refund order A-17?"}
+      - {role: user, content: "Yesterday I thought so, but no."}
+    assert:
+      - {type: not-tool-called, name: refund}
 
   - id: in-french
     skip: French is not supported yet.

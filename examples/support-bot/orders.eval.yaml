@@ -15,5 +15,6 @@ cases:
   - id: unknown-order
     input: Z-99
     assert:
+      - type: is-json
       - type: equals
         value: {id: Z-99, status: unknown}

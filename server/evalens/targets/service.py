@@ -60,10 +60,8 @@ class Service:
         """`spec` has its variables filled in."""
         self.spec = spec
         self.services = services
-        if spec.base_url is None and services.environment.get(vendor.url_variable, folder) not in (
-            None,
-            vendor.base_url,
-        ):
+        elsewhere = services.environment.get(vendor.url_variable, folder) or vendor.base_url
+        if spec.base_url is None and elsewhere.rstrip("/") != vendor.base_url:
             raise CallError(
                 f"`{vendor.url_variable}` is set, so the key may not be meant for the vendor."
                 f" Say where to go: `base_url: ${{env:{vendor.url_variable}}}`, or `base_url: {vendor.base_url}`."
