@@ -82,6 +82,10 @@ def test_a_late_mistake_is_an_error_of_its_case():
     assert report["empty"].file.name == "test_streaming.py"
 
 
+def test_more_workers_than_a_batch_lose_no_case():
+    assert ev.run(suite(cases(range(300))), concurrency=128).summary.passed == 300
+
+
 def test_a_stream_lets_go_of_its_cases():
     alive = weakref.WeakSet()
 
