@@ -133,6 +133,28 @@ class Editor:
         on_line = (one["command"] for one in self.lenses(name) if one["range"]["start"]["line"] == line)
         return next(command for command in on_line if title in command["title"])
 
+    def title(self, name, text):
+        return self.lens(name, text)["title"]
+
+    def until_title(self, name, text, wanted):
+        """Wait for the run lens on a line to say something."""
+        self.until(lambda: wanted in self.title(name, text), lambda: self.title(name, text))
+        return self.title(name, text)
+
+    def hints(self, name):
+        """Each inlay hint, by the text of its line."""
+        whole = {"start": self.position(name, 0), "end": self.position(name, len(self.texts[name]))}
+        found = self.request("textDocument/inlayHint", textDocument=self.document(name), range=whole)
+        lines = self.texts[name].splitlines()
+        return {lines[one["position"]["line"]].strip(" -"): one["label"] for one in found}
+
+    def hover(self, name, text):
+        found = self.request("textDocument/hover", **self.at(name, text))
+        return found and found["contents"]["value"]
+
+    def run(self, **argument):
+        return self.reply_to(self.start({"command": "evalens.run", "arguments": [argument]}))
+
     def start(self, command):
         return self._send_request(
             "workspace/executeCommand", command=command["command"], arguments=command["arguments"]
@@ -144,10 +166,11 @@ class Editor:
     def messages(self, method):
         return [one.get("params") for one in self.heard if one["method"] == method]
 
-    def until(self, condition):
+    def until(self, condition, instead=lambda: "It never happened."):
         deadline = time.monotonic() + PATIENCE
         while not (outcome := condition()):
-            assert time.monotonic() < deadline, "It never happened."
+            assert time.monotonic() < deadline, instead()
+            # Some conditions are requests, so this also keeps them from flooding the server.
             self._pump(0.02)
         return outcome
 

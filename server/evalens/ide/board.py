@@ -1,183 +1,211 @@
-"""The latest result of each case, and the marks that those put on the text."""
+"""The latest result of each case, indexed by the text that shows it."""
 
 from __future__ import annotations
 
+import time
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal
 
-from evalens.model.results import Attempt, Result, Summary
-from evalens.model.suite import Fault, Place
+from evalens.formats.interface import Entry, Source
+from evalens.ide.notes import Note, Pins, Spot, notes_of
+from evalens.model.results import Grade, Measurement, Result, Summary
 from evalens.syntax.block import Block
-from evalens.syntax.spans import KeyPath, Part, Severity, Span
+from evalens.syntax.spans import KeyPath
+
+# `changed`: its text has been edited, and it has not been graded since.
+State = Literal["passed", "failed", "error", "skipped", "xfailed", "stale", "waiting", "changed"]
+# A suite, a case and a target.
+Key = tuple[Path, str, str]
 
 
-class Note(NamedTuple):
-    """What one result has to say about one place."""
-
-    message: str
-    severity: Severity
-    # The case, its target and its attempt, as far as they are needed to tell it from other notes.
-    who: str = ""
-    # The other end: the assertion for a note on an `include` line or a row, and the case for a note elsewhere.
-    related: Place | None = None
-
-
-class Spot(NamedTuple):
-    block: Block
-    path: KeyPath
-    part: Part
+@dataclass(slots=True, eq=False)
+class Posted:
+    result: Result
+    state: State
+    # The run that it came from, if it came from a click.
+    run: int | None
+    time: float = field(default_factory=time.time)
 
     @property
-    def span(self) -> Span | None:
-        """None once its own text has been edited."""
-        marker = self.block.marker(self.path, self.part)
-        return None if marker.touched else marker.span
+    def key(self) -> Key:
+        return self.result.suite, self.result.case, self.result.target
+
+    @property
+    def can_regrade(self) -> bool:
+        return self.state != "changed" and any(attempt.waits == "regrade" for attempt in self.result.attempts)
 
 
 @dataclass(slots=True)
 class Standing:
-    """The results of the cases that one lens stands for."""
+    """The results that one lens stands for."""
 
-    counts: Counter[str] = field(default_factory=Counter)
+    members: dict[Posted, None] = field(default_factory=dict)
+    counts: Counter[State] = field(default_factory=Counter)
+    regradable: int = 0
+    regraded: int = 0
     seconds: float = 0.0
-    # The versions of the text that they were run on, by suite.
-    bases: Counter[tuple[Path, Hashable]] = field(default_factory=Counter)
-    texts: Counter[str] = field(default_factory=Counter)
-    last: Result | None = None
+    # How long they took side by side, if they are all of one run.
+    elapsed: float | None = None
 
-    def add(self, result: Result, basis: Hashable, text: str, sign: int) -> None:
-        self.counts[shown_status(result)] += sign
-        self.seconds += sign * result.seconds
-        # Adding in place drops what has come down to zero.
-        self.bases += Counter({(result.suite, basis): sign})
-        self.texts += Counter({text: sign})
-        self.last = result if sign > 0 else self.last
+    def add(self, posted: Posted, sign: int) -> None:
+        if sign > 0:
+            self.members[posted] = None
+        else:
+            del self.members[posted]
+        self.counts[posted.state] += sign
+        self.regradable += sign * posted.can_regrade
+        self.regraded += sign * posted.result.is_regraded
+        self.seconds += sign * posted.result.seconds
+        self.elapsed = None
 
 
-def shown_status(result: Result) -> str:
+def state_of(result: Result) -> State:
+    if result.status == "skipped" and result.waits:
+        return "stale" if result.waits == "stale" else "waiting"
     return "xfailed" if result.xfail and result.status == "failed" else result.status
 
 
-class _Posted(NamedTuple):
-    result: Result
-    basis: Hashable
-    notes: list[tuple[Path, Spot]]
+def entry_key(source: Source, entry: Entry) -> tuple[Path, Hashable]:
+    """A case is known by its id, which outlasts an edit. A row is known by its text."""
+    if not source.kind.has_cases or entry.id is None:
+        return source.path, entry.block
+    return source.path, source.unique_id(entry)
 
 
 class Board:
     def __init__(self) -> None:
-        self.notes: defaultdict[Path, dict[Spot, dict[Hashable, list[Note]]]] = defaultdict(dict)
-        # By a file and a case's id, or by a file and the block of a row.
+        self.pins = Pins()
+        # By `entry_key`, and by a file and None for all of a file.
         self.standings: dict[tuple[Path, Hashable], Standing] = {}
-        self._results: defaultdict[Path, defaultdict[str, dict[str, _Posted]]] = defaultdict(lambda: defaultdict(dict))
-        self._summaries: dict[Path, list[tuple[Path, Spot]]] = {}
+        # The verdicts on each assertion and turn.
+        self.verdicts: dict[Block, defaultdict[KeyPath, Counter[str]]] = {}
+        self.target_counts: dict[Path, int] = {}
+        # Each suite's metrics, until one of its results changes.
+        self.metrics: dict[Path, list[Measurement]] = {}
+        # What has changed since it was last taken.
+        self.news: dict[Key, None] = {}
+        self._posted: dict[Key, Posted] = {}
+        self._current: defaultdict[Path, dict[Posted, None]] = defaultdict(dict)
+        self._changed: defaultdict[Path, dict[Posted, None]] = defaultdict(dict)
+        self._by_block: dict[Block, dict[Posted, None]] = {}
 
-    def post(self, result: Result, basis: Hashable, show_target: bool) -> set[Path]:
-        """Returns the files whose marks have changed. `basis` is the version of the suite that it ran on."""
-        earlier = self._results[result.suite][result.case]
-        touched: set[Path] = set()
-        for target, posted in list(earlier.items()):
-            # Results for another version of the suite may be for targets that it no longer has.
-            if target == result.target or posted.basis != basis:
-                touched |= self._take_down(earlier.pop(target))
-        key = result.suite, result.case, result.target
-        earlier[result.target] = _Posted(
-            result, basis, [self._pin(key, *found) for found in _notes(result, show_target)]
-        )
-        self._count(earlier[result.target], 1)
-        return touched | {file for file, _ in earlier[result.target].notes}
+    def get(self, key: Key) -> Posted | None:
+        return self._posted.get(key)
 
-    def clear(self, suite: Path, case: str | None = None) -> set[Path]:
-        """Takes down a suite's results, or those of one case and its rows."""
-        touched: set[Path] = set()
-        cases = self._results[suite]
-        for name in [name for name in cases if case is None or name == case or name.startswith(f"{case}[")]:
-            for posted in cases.pop(name).values():
-                touched |= self._take_down(posted)
-        return touched | self._unpin(suite, self._summaries.pop(suite, []))
+    def of_suite(self, suite: Path) -> list[Posted]:
+        return [*self._current[suite], *self._changed[suite]]
 
-    def post_summary(self, suite: Path, summary: Summary, is_first: bool) -> set[Path]:
-        """Gates, and the faults and warnings that belong to no result."""
-        touched = self._unpin(suite, self._summaries.pop(suite, []))
-        found = [
-            (one.place, Note(one.message, "error")) for one in summary.faults if is_first and not one.place.finding
-        ]
-        for one in summary.metrics:
-            if one.place and one.suite == suite and one.gate in ("missed", "undecided"):
-                value = "nothing to measure" if one.value is None else f"{one.value:.3f}"
-                verdict = "is missed" if one.gate == "missed" else "cannot be decided"
-                found.append(
-                    (one.place, Note(f"The gate of {one.min:g} {verdict} for `{one.target}`: {value}.", "error"))
-                )
-        self._summaries[suite] = [self._pin(suite, place, "first line", note) for place, note in found]
-        return touched | {file for file, _ in self._summaries[suite]}
+    def count(self, suite: Path) -> int:
+        return len(self._current[suite]) + len(self._changed[suite])
 
-    def _pin(self, key: Hashable, place: Place, part: Part, note: Note) -> tuple[Path, Spot]:
-        spot = Spot(place.block, place.path, part)
-        self.notes[place.file].setdefault(spot, {}).setdefault(key, []).append(note)
-        return place.file, spot
+    def standing(self, source: Source, entry: Entry) -> Standing | None:
+        return self.standings.get(entry_key(source, entry))
 
-    def _unpin(self, key: Hashable, spots: list[tuple[Path, Spot]]) -> set[Path]:
-        for file, spot in spots:
-            if (notes := self.notes[file].get(spot)) is not None:
-                notes.pop(key, None)
-                if not notes:
-                    del self.notes[file][spot]
-        return {file for file, _ in spots}
+    def latest(self, source: Source, entry: Entry) -> list[Result]:
+        """A case's or a row's results, unless their outputs are stale."""
+        standing = self.standing(source, entry)
+        return [one.result for one in standing.members if one.result.waits != "stale"] if standing else []
 
-    def _take_down(self, posted: _Posted) -> set[Path]:
-        self._count(posted, -1)
-        return self._unpin((posted.result.suite, posted.result.case, posted.result.target), posted.notes)
+    def post(self, result: Result, run: int | None, is_current: bool = True) -> None:
+        posted = Posted(result, state_of(result) if is_current else "changed", run)
+        if earlier := self._posted.get(posted.key):
+            self._take_down(earlier)
+        self._posted[posted.key] = posted
+        self._index(posted, 1)
+        self.pins.pin(posted.key, notes_of(result, self.target_counts.get(result.suite, 1) > 1))
 
-    def _count(self, posted: _Posted, sign: int) -> None:
+    def outdate_blocks(self, blocks: Iterable[Block]) -> None:
+        self._outdate([posted for block in blocks for posted in self._by_block.get(block, ())])
+
+    def outdate_suite(self, suite: Path) -> None:
+        self._outdate(list(self._current[suite]))
+
+    def _outdate(self, results: list[Posted]) -> None:
+        """Their squiggles stay, and move with the text, until they are graded again."""
+        for posted in results:
+            if posted.state != "changed":
+                self._index(posted, -1)
+                posted.state, posted.run = "changed", None
+                self._index(posted, 1)
+
+    def sweep(self, suite: Path, cases: set[str] | None = None) -> None:
+        """Take down what was outdated and has not been replaced, or that of some cases."""
+        for posted in list(self._changed[suite]):
+            if cases is None or (posted.result.parent or posted.result.case) in cases:
+                self._take_down(posted)
+
+    def post_faults(self, suite: Path, summary: Summary) -> None:
+        """Those that belong to no result, such as a clean-up hook's."""
+        faults = (one for one in summary.faults if not one.place.finding)
+        self.pins.pin((suite, "faults"), [(one.place, "first line", Note(one.message, "error")) for one in faults])
+
+    def post_metrics(self, suite: Path, metrics: list[Measurement]) -> None:
+        self.metrics[suite] = metrics
+        gates = [(one.place, one) for one in metrics if one.place and one.gate in ("missed", "undecided")]
+        self.pins.pin((suite, "gates"), [(place, "first line", _gate_note(one)) for place, one in gates])
+
+    def _take_down(self, posted: Posted) -> None:
+        self._index(posted, -1)
+        del self._posted[posted.key]
+        self.pins.pin(posted.key, [])
+
+    def _index(self, posted: Posted, sign: int) -> None:
         result = posted.result
-        keys: list[tuple[Path, Hashable]] = [(result.place.file, result.parent or result.case)]
-        keys += [(result.row.file, result.row.block)] if result.row else []
-        for key in keys:
-            standing = self.standings.setdefault(key, Standing())
-            standing.add(result, posted.basis, result.place.block.text.rstrip(), sign)
-            if not standing.bases:
-                del self.standings[key]
-
-
-def _notes(result: Result, show_target: bool) -> Iterator[tuple[Place, Part, Note]]:
-    if result.xfail and result.status == "passed":
-        yield result.place.at("xfail"), "value", Note("This case passed, but is marked as known to fail.", "warning")
-    if result.up_to and result.status == "skipped" and result.output is not None:
-        yield result.place, "first line", Note(f"Turn {result.up_to} got: {result.output[:1500]}", "info")
-    for attempt in result.attempts:
-        yield from _attempt_notes(result, attempt, show_target)
-
-
-def _attempt_notes(result: Result, attempt: Attempt, show_target: bool) -> Iterator[tuple[Place, Part, Note]]:
-    who = [result.target] * show_target + [f"attempt {attempt.number}"] * (len(result.attempts) > 1)
-    # A failure that did not lose the case, or that was expected, is worth seeing but is no alarm.
-    severity: Severity = (
-        "error" if result.status == "error" or (result.status == "failed" and not result.xfail) else "info"
-    )
-    found: list[tuple[Fault, Part, tuple[Place, ...]]] = [
-        (fault, "first line", ()) for fault in attempt.faults if not fault.place.finding
-    ]
-    found += [
-        (Fault(one.message, one.place), "value", one.via)
-        for one in attempt.assertions
-        if one.status in ("failed", "error")
-    ]
-    if attempt.status == "failed" and attempt.note:
-        found.append((Fault(attempt.note, result.place), "first line", ()))
-    for (message, place), part, via in found:
-        is_own = place.block is result.place.block and not result.row
-        name = ", ".join(who if is_own else [result.case, *who])
-        yield (
-            place,
-            part if place.path or place.block is not result.place.block else "first line",
-            Note(message, severity, name, None if is_own else result.row or result.place),
-        )
-        for include in (*via, *(result.via if place.file != result.suite else ())):
-            name = ", ".join(who if include.block is result.place.block and not result.row else [result.case, *who])
-            yield include, "value", Note(message, severity, name, place)
+        self.news[posted.key] = None
+        self.metrics.pop(result.suite, None)
+        keys: set[tuple[Path, Hashable]] = {(result.place.file, result.parent or result.case)}
+        keys |= {(result.suite, None), (result.place.file, None), *((one.file, one.block) for one in result.via)}
         if result.row:
-            yield result.row, "first line", Note(message, severity, ", ".join([result.case, *who]), place)
+            keys |= {(result.row.file, result.row.block), (result.row.file, None)}
+        for key in keys:
+            standing = self.standings.get(key) or self.standings.setdefault(key, Standing())
+            standing.add(posted, sign)
+            if not standing.members:
+                del self.standings[key]
+        _enrol((self._changed if posted.state == "changed" else self._current)[result.suite], posted, sign)
+        if posted.state == "changed":
+            return
+        for block in [result.place.block, *([result.row.block] if result.row else [])]:
+            if not _enrol(self._by_block.setdefault(block, {}), posted, sign):
+                del self._by_block[block]
+        for spot, verdict in _verdicts(result):
+            by_path = self.verdicts.get(spot.block) or self.verdicts.setdefault(spot.block, defaultdict(Counter))
+            by_path[spot.path][verdict] += sign
+            if sign < 0 and not any(counts.total() for counts in by_path.values()):
+                del self.verdicts[spot.block]
+
+
+def _enrol(members: dict[Posted, None], posted: Posted, sign: int) -> int:
+    if sign > 0:
+        members[posted] = None
+    else:
+        del members[posted]
+    return len(members)
+
+
+def _verdicts(result: Result) -> Iterator[tuple[Spot, str]]:
+    def visit(grade: Grade, waits: str | None) -> Iterator[tuple[Spot, str]]:
+        verdict: str = grade.status
+        # A turn cannot be said to pass while one of its assertions waits.
+        if waits == "stale" or (
+            waits and verdict != "failed" and any(one.status == "skipped" for one in grade.leaves())
+        ):
+            verdict = "stale" if waits == "stale" else "waiting"
+        if grade.type != "mocks":
+            yield Spot(grade.place.block, grade.place.path, "first line"), verdict
+        for child in grade.children:
+            if child.place != grade.place:
+                yield from visit(child, waits)
+
+    for attempt in result.attempts:
+        for grade in attempt.grades:
+            yield from visit(grade, attempt.waits)
+
+
+def _gate_note(one: Measurement) -> Note:
+    value = "nothing to measure" if one.value is None else f"{one.value:.3f}"
+    verdict = "is missed" if one.gate == "missed" else "cannot be decided"
+    return Note(f"The gate of {one.min:g} {verdict} for `{one.target}`: {value}.", "error")

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from evalens.ide.board import Note, Spot
+from evalens.ide.notes import Note, Spot
 from evalens.model.suite import Place, Problem
 from evalens.syntax.block import Block
 from evalens.syntax.spans import Severity, Span

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from evalens.formats.interface import Entry
-from evalens.ide.board import Board, Standing
+from evalens.ide.board import Board, Standing, entry_key
+from evalens.ide.wording import WORDS, duration, moment, tally
+from evalens.model.results import Grade
 from evalens.project.source import FileSource
 from evalens.project.workspace import Link
 
@@ -17,8 +19,9 @@ SAMPLE = 20
 # A file with more cases than this gets lenses only near what is on screen.
 MOST_CASES = 300
 _LINES_AROUND = 100
+# A lens over more results than this is worded from the first of them, where it cannot be from their counts.
+_MOST_LOOKED_AT = 20
 RUNNING = "Running… (click to cancel)"
-_SIGNS = {"passed": "✓", "failed": "✗", "error": "⚠", "skipped": "○", "xfailed": "✗"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,23 +33,27 @@ class Wish:
     line: int | None = None
     turn: int | None = None
     sample: int | None = None
+    regrade: bool = False
+
+
+class Cancel(NamedTuple):
+    run: int
+
+
+class Diff(NamedTuple):
+    title: str
+    expected: str
+    actual: str
+
+
+class Results(NamedTuple):
+    suite: Path
 
 
 class Lens(NamedTuple):
     line: int
     title: str
-    wish: Wish
-    # The run that it cancels, while one is under way.
-    run: int | None = None
-
-
-class FileRun(NamedTuple):
-    """How a run of a whole file went, and the version of the text that it was for."""
-
-    counts: Counter[str]
-    seconds: float
-    version: Hashable
-    gates: str = ""
+    action: Wish | Cancel | Diff | Results
 
 
 def find_entry(source: FileSource, wish: Wish) -> Entry | None:
@@ -57,21 +64,16 @@ def find_entry(source: FileSource, wish: Wish) -> Entry | None:
 
 class LensMaker:
     def __init__(
-        self,
-        source: FileSource,
-        links: list[Link],
-        board: Board,
-        running: Mapping[Hashable, int],
-        basis: Callable[[Path], Hashable],
+        self, source: FileSource, links: list[Link], board: Board, running: Mapping[Hashable, int], has_views: bool
     ) -> None:
-        """`running` has the runs under way, by a file's path or by an entry's `key`."""
+        """`running` has the runs under way, by the keys of the board's standings. Some clients have views to open."""
+        self.has_views = has_views
         self.source = source
         self.linked = [link.linked for link in links if link.linked.source.kind.has_cases]
         self.board = board
         self.running = running
-        self.basis = basis
 
-    def lenses(self, viewport: tuple[int, int], last_run: FileRun | None, version: Hashable) -> Iterator[Lens]:
+    def lenses(self, viewport: tuple[int, int]) -> Iterator[Lens]:
         source = self.source
         if not self.linked or not len(source) or not (source.kind.has_cases or source.kind.name in ("data", "turns")):
             return
@@ -82,69 +84,88 @@ class LensMaker:
             yield from self._entry_lenses(entry)
         if source.kind.name != "turns":
             count = self.linked[0].count(source) or 0
-            state = (
-                last_run and _verdict(last_run.counts, last_run.seconds, last_run.version != version) + last_run.gates
-            )
-            yield from self._run_lenses(
-                0, Wish(source.path), source.path, count, state, offers_sample=not source.kind.is_suite
-            )
+            yield from self._run_lenses(0, Wish(source.path), (source.path, None), count, None)
+            if self.has_views and (source.path, None) in self.board.standings:
+                yield Lens(0, "☰ Results", Results(self.linked[0].source.path))
 
     def _entry_lenses(self, entry: Entry) -> Iterator[Lens]:
         source, linked, line = self.source, self.linked[0], entry.block.start[0]
         wish = Wish(source.path, entry.id, line)
         if source.kind.name != "turns":
-            standing = self.board.standings.get(entry_key(source, entry))
-            state = self._state(standing, entry) if standing else None
-            yield from self._run_lenses(
-                line, wish, entry_key(source, entry), linked.count(source, entry), state, offers_sample=True
-            )
+            yield from self._run_lenses(line, wish, entry_key(source, entry), linked.count(source, entry), entry)
+            yield from self._diff_lenses(entry) if self.has_views else ()
         for path in linked.turn_paths(source, entry):
             if (turn_line := entry.block.marker(path).span.start[0]) != line or not path:
                 yield Lens(turn_line, "▶ Run to here", replace(wish, turn=int(path[-1]) if path else None))
 
     def _run_lenses(
-        self, line: int, wish: Wish, key: Hashable, count: int | None, state: str | None, offers_sample: bool
+        self, line: int, wish: Wish, key: tuple[Path, Hashable], count: int | None, entry: Entry | None
     ) -> Iterator[Lens]:
         if (run := self.running.get(key)) is not None:
-            yield Lens(line, RUNNING, wish, run)
+            yield Lens(line, RUNNING, Cancel(run))
             return
-        if offers_sample and count is not None and count > SAMPLE:
+        if count is not None and count > SAMPLE and (entry or not self.source.kind.is_suite):
             yield Lens(line, f"▶ Run {SAMPLE}", replace(wish, sample=SAMPLE))
         title = "▶ Run" if count is None else "▶ Run 1 case" if count == 1 else f"▶ Run all {count:,} cases"
-        yield Lens(line, f"{title} · {state}" if state else title, wish)
+        standing = self.board.standings.get(key)
+        yield Lens(line, " · ".join([title, *self._state(standing, count, entry)]) if standing else title, wish)
+        if standing and standing.regradable:
+            several = f" {standing.regradable:,}" * (len(standing.members) > 1)
+            yield Lens(line, f"↻ Re-grade{several}", replace(wish, regrade=True))
 
-    def _state(self, standing: Standing, entry: Entry) -> str:
-        is_edited = self.source.kind.has_cases and standing.texts.keys() != {entry.block.text.rstrip()}
-        is_stale = is_edited or any(basis != self.basis(suite) for suite, basis in standing.bases)
-        result = standing.last
-        if standing.counts.total() > 1 or result is None or is_stale:
-            return _verdict(standing.counts, standing.seconds, is_stale)
-        detail = f" to turn {result.up_to}" if result.up_to else ""
-        if len(result.attempts) > 1:
-            detail += f" ({result.passes} of {len(result.attempts)}{', flaky' * result.is_flaky})"
-        if result.status == "skipped":
-            return f"○ skipped: {' '.join(result.message.split())[:80]}"
-        return _verdict(standing.counts, standing.seconds, False, detail)
+    def _state(self, standing: Standing, count: int | None, entry: Entry | None) -> Iterator[str]:
+        """A verdict on text that has since changed is never shown as if it still held."""
+        posted, total = next(reversed(standing.members)), len(standing.members)
+        result = posted.result
+        is_copy = entry and entry.id and self.source.kind.has_cases and result.place.block is not entry.block
+        if is_copy or standing.counts["changed"] == total:
+            yield WORDS["changed"]
+            return
+        verdict = tally(standing.counts)
+        if count is not None:
+            targets = sum(self.board.target_counts.get(one.source.path, 1) for one in self.linked)
+            verdict += f", {count * targets - total:,} not run" * (count * targets > total)
+        if total == 1 and result.up_to:
+            verdict += f" to turn {result.up_to}"
+        if total == 1 and len(result.attempts) > 1 and not result.waits:
+            verdict += f" ({result.passes} of {len(result.attempts)}{', flaky' * result.is_flaky})"
+        if entry and (reason := _reason(standing)):
+            verdict += f": {reason}"
+        elif not standing.regraded:
+            verdict += f" in {duration(standing.elapsed or standing.seconds)}"
+        yield verdict
+        if entry is None:
+            gates = {one.gate for one in self.board.metrics.get(self.source.path, ())}
+            yield from islice((f"gates {word}" for word in ("missed", "undecided", "held") if word in gates), 1)
+        elif standing.regraded:
+            made = (one.result.fingerprint for one in islice(standing.members, _MOST_LOOKED_AT))
+            if times := [one.time for one in made if one]:
+                yield f"output{'s' * (total > 1)} from {moment(min(times))}"
+
+    def _diff_lenses(self, entry: Entry) -> Iterator[Lens]:
+        """Above a failed `equals`, or on the case or the row where that is written elsewhere."""
+        standing, lines = self.board.standing(self.source, entry), set()
+        for posted in islice(standing.members if standing else (), _MOST_LOOKED_AT):
+            result = posted.result
+            if posted.state == "changed" or (result.row or result.place).block is not entry.block:
+                continue
+            for grade in filter(has_diff, result.assertions):
+                line = grade.place.span.start[0] if grade.place.block is entry.block else entry.block.start[0]
+                if (line, result.target) not in lines:
+                    lines.add((line, result.target))
+                    which = f" ({result.target})" * (self.board.target_counts.get(result.suite, 1) > 1)
+                    yield Lens(line, f"⇄ Show diff{which}", Diff(result.case, grade.expected or "", grade.actual or ""))
 
 
-def entry_key(source: FileSource, entry: Entry) -> tuple[Path, Hashable]:
-    if not source.kind.has_cases or entry.id is None:
-        return source.path, entry.block
-    return source.path, source.unique_id(entry)
+def has_diff(grade: Grade) -> bool:
+    return grade.status == "failed" and grade.expected is not None and grade.actual is not None
 
 
-def _verdict(counts: Counter[str], seconds: float, is_stale: bool, detail: str = "") -> str:
-    """A verdict on text that has since changed is never shown as if it still held."""
-    if is_stale:
-        return "changed since its last run"
-    names = {"xfailed": "failed as expected"}
-    parts = [
-        f"{sign} {f'{counts[status]:,} ' * (counts.total() > 1)}{names.get(status, status)}"
-        for status, sign in _SIGNS.items()
-        if counts[status]
-    ]
-    return f"{', '.join(parts) or 'nothing ran'}{detail} in {duration(seconds)}"
-
-
-def duration(seconds: float) -> str:
-    return f"{max(1, round(seconds * 1000))} ms" if seconds < 1 else f"{seconds:.1f} s"
+def _reason(standing: Standing) -> str:
+    """Why there is no verdict, where the reason is likely the same for all."""
+    if len(standing.members) not in (standing.counts[state] for state in ("skipped", "stale", "waiting")):
+        return ""
+    result = next(iter(standing.members)).result
+    attempt = next((one for one in result.attempts if one.waits), result.deciding)
+    reason = attempt.message.partition(": ")[2] if attempt.waits else attempt.message
+    return " ".join(reason.replace("`", "").removesuffix(" since its output was made.").split()).rstrip(".")[:80]

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from evalens.formats.interface import Unreadable
 from evalens.ide.board import Board
 from evalens.ide.diagnostics import Squiggle, squiggles
 from evalens.lsp.positions import Columns
@@ -23,7 +22,6 @@ _SEVERITIES = {"error": 1, "warning": 2, "info": 3}
 _QUICK_LINES = 1000
 _QUICK_CHARACTERS = 40_000
 _PAUSE = 0.05
-_POLL = 1.0
 
 
 class Editor:
@@ -35,6 +33,8 @@ class Editor:
         # The open files, with the URI that the editor knows each by.
         self.uris: dict[Path, str] = {}
         self.viewports: dict[Path, tuple[int, int]] = {}
+        # Called once a change has been checked and published.
+        self.on_update: Callable[[], None] = lambda: None
         self._focus: dict[Path, int] = {}
         self._links: dict[Path, list[Link]] = {}
         self._published: dict[Path, list[Any]] = {}
@@ -46,6 +46,13 @@ class Editor:
 
     def links(self, path: Path) -> list[Link]:
         return self._links.get(path, [])
+
+    def open_links(self) -> list[Link]:
+        return list(dict.fromkeys(link for links in self._links.values() for link in links))
+
+    @property
+    def is_parsing(self) -> bool:
+        return bool(self._parsing)
 
     def source(self, path: Path) -> FileSource | None:
         """An open file, as the suites that use it read it."""
@@ -86,12 +93,6 @@ class Editor:
         focus = self._focus.get(path, 0)
         return self.viewports.get(path) or (focus - 400, focus + 400)
 
-    async def watch_disk(self) -> None:
-        """Not every client can watch files for us, and none watches those outside its workspace."""
-        while True:
-            await asyncio.sleep(_POLL)
-            self.refresh()
-
     def refresh(self, rescan: bool = False) -> None:
         if (changed := self.workspace.refresh(rescan)) or rescan:
             self.update(changed)
@@ -101,13 +102,13 @@ class Editor:
         changed = set(changed)
         for path in changed:
             self._parse(path)
-        before = {link for links in self._links.values() for link in links}
+        before = set(self.open_links())
         self._links = {path: self._find_links(path) for path in self.uris}
-        after = {link for links in self._links.values() for link in links}
-        affected = {path for link in before ^ after for path in link.paths}
+        affected = {path for link in before ^ set(self.open_links()) for path in link.paths}
         self.publish(affected | changed)
         if self.board.standings and any(path in self.uris for path in affected - changed):
             self.refresh_lenses()
+        self.on_update()
 
     def _find_links(self, path: Path) -> list[Link]:
         if disk.identify(path) or path.suffix.lower() in (".csv", ".tsv", ".jsonl") or self.workspace.file(path).users:
@@ -144,7 +145,7 @@ class Editor:
             await asyncio.wait(list(self._parsing.values()))
 
     def publish(self, paths: Iterable[Path]) -> None:
-        links = list(dict.fromkeys(link for links in self._links.values() for link in links))
+        links = self.open_links()
         for path in paths:
             if path in self._parsing:
                 continue
@@ -152,7 +153,7 @@ class Editor:
             found = []
             if users:
                 problems = self.workspace.problems(path, users)
-                found = squiggles(problems, self.board.notes.get(path, {}), self._focus.get(path, 0))
+                found = squiggles(problems, self.board.pins.by_file.get(path, {}), self._focus.get(path, 0))
             diagnostics = [self._diagnostic(path, one) for one in found]
             # An open eval file hears once that it is clean. Any other file hears only of a change.
             if diagnostics != self._published.get(path, None if users and path in self.uris else []):
@@ -187,18 +188,15 @@ class Editor:
             ]
         return diagnostic
 
-    def basis(self, suite: Path) -> Hashable:
-        try:
-            return self.workspace.link(suite).basis
-        except Unreadable:
-            return None
-
     def refresh_lenses(self, delay: float = 0.02) -> None:
-        """The request is for every file at once, so several reasons for it share one."""
-        workspace = self.server.client_capabilities.workspace
-        if self._lens_refresh is None and workspace and workspace.code_lens and workspace.code_lens.refresh_support:
+        """And hints. Each request is for every file at once, so several reasons for it share one."""
+        if self._lens_refresh is None:
             self._lens_refresh = asyncio.get_running_loop().call_later(delay, self._ask_for_lenses)
 
     def _ask_for_lenses(self) -> None:
         self._lens_refresh = None
-        self.server.workspace_code_lens_refresh(None)
+        workspace = self.server.client_capabilities.workspace
+        if workspace and workspace.code_lens and workspace.code_lens.refresh_support:
+            self.server.workspace_code_lens_refresh(None)
+        if workspace and workspace.inlay_hint and workspace.inlay_hint.refresh_support:
+            self.server.workspace_inlay_hint_refresh(None)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
+from evalens.ide.wording import dollars
 from evalens.model.results import Summary
 
 # A run that ends sooner than this would only make a notification flash.
@@ -17,9 +17,7 @@ _DELAY = 0.15
 _INTERVAL = 0.2
 
 
-async def show_progress(
-    server: LanguageServer, token: str, title: str, state: Callable[[], tuple[Summary, int]]
-) -> None:
+async def show_progress(server: LanguageServer, token: str, title: str, so_far: Summary, total: int) -> None:
     """Runs until it is cancelled."""
     window = server.client_capabilities.window
     if not window or not window.work_done_progress:
@@ -31,10 +29,10 @@ async def show_progress(
         progress.begin(token, types.WorkDoneProgressBegin(title=title, cancellable=True, percentage=0))
         try:
             while True:
-                so_far, total = state()
                 message = f"{so_far.total:,} of {total:,}" + (
                     f", {so_far.failed + so_far.error:,} not passed" * bool(so_far.failed + so_far.error)
                 )
+                message += f", {dollars(so_far.cost_usd)}" if so_far.cost_usd else ""
                 percentage = 100 * so_far.total // max(total, 1)
                 progress.report(
                     token, types.WorkDoneProgressReport(cancellable=True, message=message, percentage=percentage)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from evalens.ide.completion import Completions
-from evalens.ide.lenses import Lens
+from evalens.ide.lenses import Cancel, Diff, Lens, Results, Wish
 from evalens.ide.snippets import without_placeholders
 from evalens.lsp.positions import Columns
 from evalens.syntax.buffer import Buffer
 from evalens.syntax.spans import Span
 
 RUN, CANCEL = "evalens.run", "evalens.cancel"
+_COMMANDS = {Wish: RUN, Cancel: CANCEL, Diff: "evalens.showDiff", Results: "evalens.showResults"}
 _KINDS = {"key": 10, "value": 20, "snippet": 15, "file": 17, "folder": 19, "variable": 6}
 _ADJUST_INDENTATION = 2
 _SUGGEST_AGAIN = {"title": "Suggest", "command": "editor.action.triggerSuggest"}
@@ -50,10 +52,14 @@ def completion_list(
 
 
 def code_lens(lens: Lens, uri: str) -> dict[str, Any]:
-    wish, start = lens.wish, {"line": lens.line, "character": 0}
-    named = {"uri": uri, "case": wish.case, "line": wish.line, "turn": wish.turn, "sample": wish.sample}
-    argument = (
-        {name: value for name, value in named.items() if value is not None} if lens.run is None else {"run": lens.run}
-    )
-    command = {"title": lens.title, "command": RUN if lens.run is None else CANCEL, "arguments": [argument]}
+    action, start = lens.action, {"line": lens.line, "character": 0}
+    if isinstance(action, Wish):
+        named = {"uri": uri, "case": action.case, "line": action.line, "turn": action.turn, "sample": action.sample}
+        argument = {name: value for name, value in named.items() if value is not None}
+        argument |= {"regrade": True} if action.regrade else {}
+    else:
+        argument = {
+            name: value.as_uri() if isinstance(value, Path) else value for name, value in action._asdict().items()
+        }
+    command = {"title": lens.title, "command": _COMMANDS[type(action)], "arguments": [argument]}
     return {"range": {"start": start, "end": start}, "command": command}

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import sys
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
+from evalens.lsp.parts import CASES_AT_ONCE, size_of
 from evalens.model.results import Summary
 from evalens.runner import wire
 from evalens.syntax.block import Block
@@ -19,6 +23,8 @@ CANCEL_GRACE = 3.0
 # Clients allow about two seconds for a shutdown.
 _EXIT_GRACE = 1.5
 _FRAMES_AT_ONCE = 50
+# All that one runner starts inherits a value of this, by which it can be found if the runner is killed.
+_MARK = "EVALENS_RUNNER"
 
 
 class RunnerLink:
@@ -27,18 +33,18 @@ class RunnerLink:
         self._starting = asyncio.Lock()
         self._inboxes: dict[int, asyncio.Queue[bytes | wire.Rejected]] = {}
         self._reader: asyncio.Task[None] | None = None
+        self.next_number = count(1).__next__
 
     async def start(self) -> Child:
         async with self._starting:
             if self._child is None:
                 # With -P and a folder of our own, nothing in the workspace can be imported by accident.
-                self._child = await Child.start(
-                    [sys.executable, "-P", "-m", "evalens.runner"], Path(sys.prefix), None, None
-                )
-                self._reader = asyncio.create_task(self._read(self._child))
+                command, mark = [sys.executable, "-P", "-m", "evalens.runner"], token_hex(8)
+                self._child = await Child.start(command, Path(sys.prefix), {**os.environ, _MARK: mark}, None)
+                self._reader = asyncio.create_task(self._read(self._child, mark))
             return self._child
 
-    async def _read(self, child: Child) -> None:
+    async def _read(self, child: Child, mark: str) -> None:
         data = child.stdout
         while child.exit_code is None or _has_frame(data):
             if not _has_frame(data):
@@ -56,9 +62,12 @@ class RunnerLink:
                 )
             )
         await child.end()
+        if child.exit_code:
+            await asyncio.to_thread(_end_orphans, mark)
 
-    async def run(self, number: int, start: wire.Start, is_large: bool) -> AsyncIterator[Any]:
+    async def run(self, number: int, start: wire.Start) -> AsyncIterator[Any]:
         """The run's messages, up to its last."""
+        is_large = sum(map(size_of, start.suites)) > CASES_AT_ONCE
         blocks: dict[int, Block] = {}
         frame = (
             await asyncio.to_thread(wire.encode, number, start, blocks)
@@ -73,7 +82,7 @@ class RunnerLink:
                 received = await inbox.get()
                 message = wire.decode(received, blocks) if isinstance(received, bytes) else received
                 yield message
-                if isinstance(message, Summary | wire.Rejected):
+                if isinstance(message, Summary | wire.Rejected | wire.Quote):
                     return
                 # A flood of results must leave room for keystrokes.
                 if inbox.qsize() % _FRAMES_AT_ONCE == 1:
@@ -97,6 +106,15 @@ class RunnerLink:
                 await asyncio.wait_for(child.exited(), _EXIT_GRACE)
             if not is_cleaning_up:
                 await child.end()
+
+
+def _end_orphans(mark: str) -> None:
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.environ().get(_MARK) == mark:
+                process.kill()
 
 
 def _has_frame(data: bytearray) -> bool:

@@ -1,166 +1,184 @@
-"""Turns a click into a run, and the run's results into marks and verdicts."""
+"""Turns a click into a run, and follows it to its end."""
 
 from __future__ import annotations
 
 import asyncio
-from collections import Counter
+import time
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
+from typing import Any
 
-from evalens.formats.interface import Pick, Unreadable
-from evalens.ide.board import shown_status
-from evalens.ide.lenses import FileRun, Wish, entry_key, find_entry
-from evalens.lsp.editor import Editor
+from evalens.ide.lenses import SAMPLE
+from evalens.lsp.consent import has_consent
+from evalens.lsp.live import Live
+from evalens.lsp.orders import Argument, Order, order_for
+from evalens.lsp.parts import size_of
 from evalens.lsp.progress import show_progress
-from evalens.lsp.runner_link import CANCEL_GRACE, RunnerLink
-from evalens.model.results import Result, Summary
+from evalens.lsp.runner_link import CANCEL_GRACE
+from evalens.model.results import CANCELLED, Result, Summary
 from evalens.model.suite import Suite
 from evalens.project.loading import UsageError
-from evalens.project.workspace import Link
 from evalens.runner import wire
 from evalens.runner.options import Options, Selection
 
-_CASES_AT_ONCE = 100
-_PUBLISH_DELAY = 0.1
 TOKEN_PREFIX = "evalens-run-"
+_REPORT_INTERVAL = 0.2
 
 
 @dataclass(slots=True, eq=False)
 class _Run:
     number: int
-    # What its lenses are known by, for as long as they show it as running.
-    keys: set[Hashable]
+    order: Order
+    ticket: str | None
+    started: float = field(default_factory=time.time)
     suites: list[Suite] = field(default_factory=list)
-    bases: dict[Path, Hashable] = field(default_factory=dict)
+    versions: dict[Path, Hashable] = field(default_factory=dict)
     total: int = 0
     so_far: Summary = field(default_factory=Summary)
-    counts: Counter[str] = field(default_factory=Counter)
     is_cancelled: bool = False
-    watchdog: asyncio.Task[None] | None = None
+    # What goes on beside it, and ends with it.
+    helpers: list[asyncio.Task[Any]] = field(default_factory=list)
 
 
 class Runs:
-    def __init__(self, editor: Editor) -> None:
-        self.editor = editor
-        self.options = Options()
-        self.link = RunnerLink()
-        self.file_runs: dict[Path, FileRun] = {}
+    def __init__(self, live: Live) -> None:
+        self.live = live
+        self.editor, self.display, self.link = live.editor, live.display, live.runner
+        self.options = Options(store=True)
         self._runs: dict[int, _Run] = {}
-        self._numbers = count(1)
-        self._unpublished: set[Path] = set()
-        self._timer: asyncio.TimerHandle | None = None
 
     @property
     def running(self) -> dict[Hashable, int]:
-        return {key: run.number for run in self._runs.values() for key in run.keys}
+        return {key: run.number for run in self._runs.values() for key in run.order.keys}
 
-    def version(self, links: list[Link]) -> Hashable:
-        """Changes with any edit of any file of these suites."""
-        return frozenset((link.basis, source.document.buffer.last_edit) for link in links for source in link.sources)
-
-    async def run(self, wish: Wish) -> Summary:
+    async def run(self, given: Argument) -> Summary:
         """Raises UsageError."""
         editor = self.editor
         editor.refresh()
         await editor.settled()
-        links, picks, key = self._resolve(wish)
-        if key in self.running:
+        self.live.look_at_code()
+        order = order_for(given, editor.workspace, editor.board)
+        if given.tests is None and order.keys <= self.running.keys():
             raise UsageError("That is already running.")
-        run = _Run(next(self._numbers), {key})
-        self._runs[run.number], version = run, self.version(links)
+        run = _Run(self.link.next_number(), order, given.ticket)
+        run.versions = {part.link.owner: self.live.follow(part.link).version for part in order.parts}
+        self._runs[run.number] = run
         editor.refresh_lenses()
-        state = lambda: (run.so_far, run.total)  # noqa: E731
-        progress = asyncio.create_task(
-            show_progress(editor.server, f"{TOKEN_PREFIX}{run.number}", f"Running {wish.case or wish.file.name}", state)
-        )
         try:
-            for link, pick in zip(links, picks, strict=True):
-                run.bases[link.owner] = link.basis
-                run.suites.append(await _lower(link, pick))
-                self._clear(link, pick)
-            summary = await self._follow(run, Selection(sample=wish.sample))
+            run.suites = [await part.lower() for part in order.parts]
+            options = replace(self.options, mode="regrade" if given.regrade else "run")
+            start = wire.Start(run.suites, Selection(sample=given.sample), options)
+            size = min(sum(map(size_of, run.suites)), given.sample or 2**31)
+            if (order.is_whole_file and not given.sample) or size > SAMPLE:
+                run.helpers.append(asking := asyncio.create_task(has_consent(editor, self.link, order.title, start)))
+                await asyncio.wait([asking])
+                run.is_cancelled |= asking.cancelled() or not asking.result()
+            return Summary(stopped=CANCELLED) if run.is_cancelled else await self._follow(run, start, given)
         finally:
-            del self._runs[run.number]
-            for task in filter(None, (progress, run.watchdog)):
+            self._end(run)
+
+    def _end(self, run: _Run) -> None:
+        if self._runs.pop(run.number, None):
+            for task in run.helpers:
                 task.cancel()
-            self._publish()
-        if key == wish.file:
-            gates = {one.gate for one in summary.metrics} - {None, "not judged"}
-            outcome = next((f" · gates {word}" for word in ("missed", "undecided", "held") if word in gates), "")
-            self.file_runs[wish.file] = FileRun(run.counts, summary.seconds, version, outcome)
-        else:
-            self.file_runs.pop(wish.file, None)
-        return summary
+            self.display.now()
 
-    def _resolve(self, wish: Wish) -> tuple[list[Link], list[Pick], Hashable]:
-        workspace = self.editor.workspace
+    async def _follow(self, run: _Run, start: wire.Start, given: Argument) -> Summary:
+        self.editor.board.target_counts.update((suite.file, len(suite.targets)) for suite in run.suites)
+        last: Summary | wire.Rejected = Summary()
         try:
-            links = workspace.links(wish.file) or [workspace.link(wish.file)]
-        except Unreadable as error:
-            raise UsageError(str(error)) from None
-        links = [link for link in links if link.linked.source.kind.has_cases]
-        source = next((source for link in links for source in link.sources if source.path == wish.file), None)
-        if source is None:
-            raise UsageError(f"`{wish.file.name}` has no cases, and no suite uses it.")
-        if wish.case is None and wish.line is None:
-            return links, [Pick(source)] * len(links), wish.file
-        if (entry := find_entry(source, wish)) is None:
-            raise UsageError("There is no case here." if wish.case is None else f"There is no case `{wish.case}`.")
-        return links, [Pick(source, entry, wish.turn)] * len(links), entry_key(source, entry)
+            async for message in self.link.run(run.number, start):
+                if isinstance(message, wire.Started):
+                    self._begin(run, message, given)
+                elif isinstance(message, Result):
+                    run.so_far.count(message)
+                    self.live.post(message, run.versions[message.suite], run.started, run.number)
+                else:
+                    last = message
+            if isinstance(last, wire.Rejected):
+                raise UsageError(last.message)
+            self._conclude(run, last)
+            return last
+        finally:
+            self._end(run)
+            if run.total:
+                await self.display.sent()
+                self._report(run, "ended", stopped=last.stopped if isinstance(last, Summary) else last.message)
 
-    def _clear(self, link: Link, pick: Pick) -> None:
-        """Results for cases and rows that are gone would otherwise never be replaced."""
-        if pick.source is link.linked.source and pick.entry is None:
-            self._unpublished |= self.editor.board.clear(link.owner)
-        elif pick.entry and pick.entry.id and link.linked.count(pick.source, pick.entry) is not None:
-            self._unpublished |= self.editor.board.clear(link.owner, pick.source.unique_id(pick.entry))
+    def _begin(self, run: _Run, started: wire.Started, given: Argument) -> None:
+        run.total = started.total
+        self.live.stores.own_runs.add(started.id)
+        if run.is_cancelled:
+            self.link.cancel(run.number)
+        if run.total and self.display.is_wanted:
+            self._report(run, "started", **self._tests(run, given))
+            run.helpers.append(asyncio.create_task(self._keep_reporting(run)))
+        token, title = f"{TOKEN_PREFIX}{run.number}", f"Running {run.order.title}"
+        run.helpers.append(asyncio.create_task(show_progress(self.editor.server, token, title, run.so_far, run.total)))
 
-    async def _follow(self, run: _Run, selection: Selection) -> Summary:
+    def _conclude(self, run: _Run, summary: Summary) -> None:
         board = self.editor.board
-        is_large = sum(len(case.rows or "x") for suite in run.suites for case in suite.cases) > _CASES_AT_ONCE
-        compares = {suite.file: len(suite.targets) > 1 for suite in run.suites}
-        async for message in self.link.run(run.number, wire.Start(run.suites, selection, self.options), is_large):
-            if isinstance(message, wire.Started):
-                run.total = message.total
-                if run.is_cancelled:
-                    self.link.cancel(run.number)
-            elif isinstance(message, Result):
-                run.so_far.count(message)
-                run.counts[shown_status(message)] += 1
-                self._unpublished |= board.post(message, run.bases[message.suite], compares[message.suite])
-                self._timer = self._timer or asyncio.get_running_loop().call_later(_PUBLISH_DELAY, self._publish)
-            else:
-                last = message
-        if isinstance(last, wire.Rejected):
-            raise UsageError(last.message)
         for suite in run.suites:
-            self._unpublished |= board.post_summary(suite.file, last, is_first=suite is run.suites[0])
-        assert isinstance(last, Summary)
-        return last
+            board.post_faults(suite.file, summary if suite is run.suites[0] else Summary())
+            if run.versions[suite.file] == self.live.version(suite.file):
+                # Outdated results of these cases are for targets or rows that are gone, or for text that is broken.
+                board.sweep(suite.file, {case.id for case in suite.cases if case.errors or suite.errors})
+            if run.order.is_whole_file:
+                self.display.measure(suite.file, only_gated=True)
+        for standing in filter(None, map(board.standings.get, run.order.keys)):
+            if len(standing.members) == summary.total > 1:
+                standing.elapsed = summary.seconds
+        if summary.store_problem:
+            self.display.complain(summary.store_problem)
 
-    def _publish(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        paths, self._unpublished, self._timer = self._unpublished, set(), None
-        self.editor.publish(paths)
-        self.editor.refresh_lenses(0)
+    def _tests(self, run: _Run, given: Argument) -> dict[str, Any]:
+        """What was asked for, as a client's tree knows it."""
+        if given.tests is not None:
+            return given.model_dump(include={"tests", "exclude"})
+        tests: list[dict[str, Any]] = []
+        for suite in run.suites:
+            uri = self.display.cells.suite_uri(suite.file)
+            names = [
+                f"{case.id}[{case.rows[0].id}]" if case.rows and len(case.rows) == 1 else case.id
+                for case in suite.cases
+            ]
+            tests += [{"suite": uri}] if suite.is_whole else [{"suite": uri, "case": name} for name in names]
+        return {"tests": tests}
+
+    async def _keep_reporting(self, run: _Run) -> None:
+        done = 0
+        while True:
+            await asyncio.sleep(_REPORT_INTERVAL)
+            if done != (done := run.so_far.total):
+                self._report(run, "running")
+
+    def _report(self, run: _Run, state: str, **more: Any) -> None:
+        so_far = run.so_far
+        counts = {"total": run.total, "done": so_far.total, "failed": so_far.failed - so_far.xfailed + so_far.error}
+        named: dict[str, Any] = {
+            "run": run.number,
+            "ticket": run.ticket,
+            "state": state,
+            "title": run.order.title,
+            "tests": [],
+            "exclude": [],
+        }
+        self.display.notify("run", named | counts | {"costUsd": so_far.cost_usd, "stopped": None} | more)
 
     def cancel(self, number: int | None) -> None:
         for run in self._runs.values():
             if number in (None, run.number) and not run.is_cancelled:
                 run.is_cancelled = True
+                if not run.total:
+                    for question in run.helpers:
+                        question.cancel()
                 self.link.cancel(run.number)
-                run.watchdog = asyncio.create_task(self._kill_if_hung(run))
+                run.helpers.append(asyncio.create_task(self._kill_if_hung(run)))
 
     async def _kill_if_hung(self, run: _Run) -> None:
         hooks = (
-            hook
-            for suite in run.suites
-            for name, hooks in suite.hooks.items()
-            if name.startswith("after")
-            for hook in hooks
+            hook for suite in run.suites for name in ("after_each", "after_all") for hook in suite.hooks.get(name, ())
         )
         await asyncio.sleep(sum(hook.timeout for hook in hooks))
         heard = None
@@ -171,12 +189,3 @@ class Runs:
 
     async def close(self) -> None:
         await self.link.close(is_cleaning_up=any(suite.hooks for run in self._runs.values() for suite in run.suites))
-
-
-async def _lower(link: Link, pick: Pick) -> Suite:
-    suite, cases = link.linked.suite([pick]), []
-    for case in suite.cases:
-        cases.append(case)
-        if len(cases) % _CASES_AT_ONCE == 0:
-            await asyncio.sleep(0.001)
-    return replace(suite, cases=cases)

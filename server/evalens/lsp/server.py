@@ -6,19 +6,20 @@ import asyncio
 import gc
 import os
 import signal
+import traceback
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcInvalidParams
 
 from evalens.formats.interface import Vocabulary
+from evalens.ide.cards import card
 from evalens.ide.completion import complete
 from evalens.ide.hover import hover
-from evalens.ide.lenses import MOST_CASES, LensMaker, Wish
-from evalens.lsp import replies
+from evalens.ide.lenses import MOST_CASES, LensMaker
+from evalens.lsp import replies, views  # noqa: F401  (Importing a module registers its handlers.)
+from evalens.lsp.orders import read_argument
 from evalens.lsp.positions import Columns, path_of
 from evalens.lsp.runs import TOKEN_PREFIX
 from evalens.lsp.state import server
@@ -31,12 +32,14 @@ from evalens.syntax.spans import KeyPath
 _UNTRUSTED = "This workspace is not trusted, so evalens runs nothing in it. Trust it to run evals."
 # The runner starts this long after the first lens is shown, so that the first click finds it warm.
 _WARM_UP_DELAY = 0.5
+_POLL = 0.5
 
 
 @server.feature(types.INITIALIZE)
 def initialize(params: types.InitializeParams) -> None:
     options = params.initialization_options if isinstance(params.initialization_options, dict) else {}
-    server.is_trusted = options.get("trusted", True) is True
+    server.live.is_trusted = options.get("trusted", True) is True
+    server.display.is_wanted = options.get("results") is True
     server.runs.options = replace(server.runs.options, python=options.get("python") or None)
     name = params.client_info.name.lower() if params.client_info else ""
     server.is_vs_code = any(word in name for word in ("code", "codium", "cursor"))
@@ -52,7 +55,19 @@ def note_folders(params: Any = None) -> None:
 
 @server.feature(types.INITIALIZED)
 def initialized(params: types.InitializedParams) -> None:
-    server.background["watch"] = asyncio.create_task(server.editor.watch_disk())
+    server.background["watch"] = asyncio.create_task(_watch_disk())
+
+
+async def _watch_disk() -> None:
+    """Not every client can watch files for us, and none watches those outside its workspace."""
+    while True:
+        await asyncio.sleep(_POLL)
+        try:
+            server.editor.refresh()
+            await server.live.poll()
+        except Exception:
+            # Giving up would leave results green after their code has changed.
+            traceback.print_exc()
 
 
 @server.feature(types.SHUTDOWN)
@@ -87,7 +102,9 @@ def did_close(params: types.DidCloseTextDocumentParams) -> None:
 @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
 def did_change_on_disk(params: types.DidChangeWatchedFilesParams) -> None:
     paths = (path_of(change.uri) for change in params.changes if change.type != types.FileChangeType.Changed)
-    server.editor.refresh(rescan=any(path and disk.identify(path) for path in paths))
+    server.editor.refresh(rescan := any(path and disk.identify(path) for path in paths))
+    if rescan:
+        server.display.notify("testsChanged", {"suite": None})
 
 
 @server.feature("evalens/viewport")
@@ -122,8 +139,15 @@ def show_docs(params: types.HoverParams) -> Any:
     if (source := server.find(params.text_document.uri)) is None:
         return None
     buffer, columns = source.document.buffer, server.editor.columns
-    found = hover(source, columns.read(buffer, params.position))
-    return found and {"contents": {"kind": "markdown", "value": found[0]}, "range": columns.range(buffer, found[1])}
+    position = columns.read(buffer, params.position)
+    docs, entry = hover(source, position), source.entry_at(position[0])
+    # A key's docs give way to the results only on the line that starts the case.
+    is_wanted = entry and (not docs or entry.block.start[0] == position[0])
+    results = card(source, entry, server.editor.board) if entry and is_wanted else None
+    if not docs and not results:
+        return None
+    contents = {"kind": "markdown", "value": "\n\n---\n\n".join(filter(None, [results, docs[0] if docs else None]))}
+    return {"contents": contents} | ({"range": columns.range(buffer, docs[1])} if docs else {})
 
 
 @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
@@ -131,9 +155,9 @@ def code_lenses(params: types.CodeLensParams) -> Any:
     if (source := server.find(params.text_document.uri)) is None:
         return []
     editor, runs, links = server.editor, server.runs, server.editor.links(source.path)
-    maker = LensMaker(source, links, editor.board, runs.running, editor.basis)
-    lenses = list(maker.lenses(editor.viewport(source.path), runs.file_runs.get(source.path), runs.version(links)))
-    if lenses and server.is_trusted and "warm up" not in server.background:
+    maker = LensMaker(source, links, editor.board, runs.running, server.display.is_wanted)
+    lenses = list(maker.lenses(editor.viewport(source.path)))
+    if lenses and server.live.is_trusted and "warm up" not in server.background:
         server.background["warm up"] = asyncio.create_task(_warm_up())
     return [replies.code_lens(lens, params.text_document.uri) for lens in lenses]
 
@@ -145,13 +169,13 @@ async def _warm_up() -> None:
 
 @server.command(replies.RUN)
 async def run(*arguments: Any) -> dict[str, Any]:
-    wish = _wish(arguments)
+    given = read_argument(arguments)
     try:
-        if not server.is_trusted:
+        if not server.live.is_trusted:
             raise UsageError(_UNTRUSTED)
-        summary = await server.runs.run(wish)
+        summary = await server.runs.run(given)
     except UsageError as error:
-        server.tell(types.MessageType.Warning, str(error))
+        server.display.tell(str(error))
         summary = Summary(stopped=str(error))
     else:
         _announce(summary)
@@ -161,22 +185,9 @@ async def run(*arguments: Any) -> dict[str, Any]:
 def _announce(summary: Summary) -> None:
     """What has no line to be shown on."""
     if summary.stopped and not summary.is_cancelled:
-        server.tell(types.MessageType.Warning, summary.stopped)
+        server.display.tell(summary.stopped)
     elif summary.faults and not summary.total:
-        server.tell(types.MessageType.Warning, f"Nothing ran. {summary.faults[0].message}")
-
-
-def _wish(arguments: tuple[Any, ...]) -> Wish:
-    given = arguments[0] if len(arguments) == 1 and isinstance(arguments[0], dict) else {}
-    path: Path | None = path_of(given["uri"]) if isinstance(given.get("uri"), str) else None
-    numbers = {name: given.get(name) for name in ("line", "turn", "sample")}
-    if (
-        path is None
-        or not isinstance(given.get("case"), str | None)
-        or not all(isinstance(one, int | None) for one in numbers.values())
-    ):
-        raise JsonRpcInvalidParams(f"{replies.RUN} takes one argument: {{uri, case?, line?, turn?, sample?}}.")
-    return Wish(path, given.get("case"), **numbers)
+        server.display.tell(f"Nothing ran. {summary.faults[0].message}")
 
 
 @server.command(replies.CANCEL)

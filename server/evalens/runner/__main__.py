@@ -8,11 +8,15 @@ import pickle
 import sys
 import threading
 import traceback
+from collections import Counter
 from contextlib import suppress
 from typing import Any, BinaryIO
 
+from evalens.model.results import Result
+from evalens.model.suite import Suite
 from evalens.project.loading import UsageError
 from evalens.runner import wire
+from evalens.runner.options import Options
 from evalens.runner.run import Run, Runner
 from evalens.runner.selection import count_results, select
 
@@ -38,10 +42,23 @@ class Host:
         try:
             suites = select(message.suites, message.selection)
         except UsageError as error:
-            self.send(number, wire.Rejected(str(error)))
+            self.send(number, wire.Rejected(str(error), is_fatal=False))
             return
-        self.send(number, wire.Started(count_results(suites)))
-        self.runs[number] = Run(self.runner, suites, message.options, lambda result: self.send(number, result))
+        if message.is_estimate:
+            self.send(number, _quote(suites, message.options))
+            return
+
+        def on_result(result: Result) -> None:
+            # Nobody asked for a live re-grade, so it has nothing to say of what has no stored output.
+            if (
+                message.options.mode != "live"
+                or result.fingerprint
+                or (result.status == "skipped" and not result.waits)
+            ):
+                self.send(number, result)
+
+        run = self.runs[number] = Run(self.runner, suites, message.options, on_result)
+        self.send(number, wire.Started(run.info.id, count_results(suites)))
         self.tasks.add(task := asyncio.create_task(self._execute(number)))
         task.add_done_callback(self.tasks.discard)
 
@@ -49,9 +66,25 @@ class Host:
         try:
             self.send(number, await self.runs[number].execute())
         except Exception:
-            self.send(number, wire.Rejected(f"The runner failed:\n{traceback.format_exc()}"))
+            self.send(number, _failure())
         finally:
             del self.runs[number]
+
+
+def _quote(suites: list[Suite], options: Options) -> wire.Quote | wire.Rejected:
+    from evalens.runner.estimate import estimate
+
+    try:
+        plan = list(estimate(suites, options))
+    except Exception:
+        return _failure()
+    calls = sum(one.calls + one.judge_calls + one.embedding_calls for one in plan)
+    unpriced = Counter(name for one in plan for name in one.unpriced)
+    return wire.Quote(calls, sum(one.cost_usd for one in plan), unpriced)
+
+
+def _failure() -> wire.Rejected:
+    return wire.Rejected(f"The runner failed:\n{traceback.format_exc()}")
 
 
 async def serve(requests: BinaryIO, answers: BinaryIO) -> None:
@@ -68,7 +101,7 @@ async def serve(requests: BinaryIO, answers: BinaryIO) -> None:
                 loop.call_soon_threadsafe(closed.set)
 
         threading.Thread(target=listen, daemon=True).start()
-        await runner.patterns.warm_up()
+        await asyncio.gather(runner.patterns.warm_up(), runner.live_patterns.warm_up())
         await closed.wait()
         for run in host.runs.values():
             run.cancel()

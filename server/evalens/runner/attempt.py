@@ -136,7 +136,7 @@ class Conversation:
         except Refused as error:
             slot.grade = ungraded(assertion, "error", self.kit.services.secrets.explain(error))
             raise
-        code |= fingerprints.loaded(getattr(scene, "modules", {}).items())
+        code |= fingerprints.loaded(scene.modules.items())
         return replace(found, check=self._check_of(slot), code=tuple(code.items()))
 
     def _check_of(self, slot: Slot) -> str:

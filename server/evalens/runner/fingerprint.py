@@ -54,13 +54,13 @@ class Fingerprinter:
         self._file = cache(lambda path: _file_digest(path, disk.stamp(path)))
         self._name = cache(lambda path: FILE + relative_name(Path(path), suite.root))
         self._models = {
-            Judge: digest(_bearing(suite.judge and suite.judge.spec)),
-            Similar: digest(_bearing(suite.embedder and suite.embedder.spec)),
+            Judge: digest(_bearing(suite.judge.spec if suite.judge else None)),
+            Similar: digest(_bearing(suite.embedder.spec if suite.embedder else None)),
         }
         self._settings = {
             one.name: json.dumps(_bearing(one.spec), default=_written, ensure_ascii=False) for one in suite.targets
         }
-        hooks = digest([hook.line for name in ("before_all", "before_each") for hook in suite.hooks.get(name, ())])  # type: ignore[call-overload]
+        hooks = digest([hook.line for name in ("before_all", "before_each") for hook in suite.hooks.get(name, ())])
         self._targets = {
             one.name: {
                 "target": digest(self._settings[one.name]),

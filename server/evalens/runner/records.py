@@ -44,7 +44,10 @@ class Records:
             try:
                 write(self.store)
             except StoreError as error:
-                self.problem, self._writes = str(error), False
+                self.give_up(error)
+
+    def give_up(self, error: StoreError) -> None:
+        self.problem, self._writes = str(error), False
 
     def close(self) -> None:
         if self._own:

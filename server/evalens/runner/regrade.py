@@ -35,7 +35,7 @@ class Regrade(SuiteRun):
         try:
             job.stored = self._find(job)
         except StoreError as error:
-            self.records.problem = str(error)
+            self.records.give_up(error)
         return None if job.stored else Attempt(1, "skipped", note=_NOTHING_STORED, waits="run")
 
     def _find(self, job: Job) -> Result | None:

@@ -5,20 +5,26 @@ from __future__ import annotations
 import io
 import pickle
 import struct
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from evalens.model.suite import Suite
 from evalens.runner.options import Options, Selection
-from evalens.syntax.block import Block
+from evalens.syntax.block import Block, Clock
+from evalens.syntax.language import Language, Parsed
+from evalens.syntax.spans import Edit, Position
 
 # A frame is the number of its run and the length of its pickle, and then the pickle.
 HEADER = struct.Struct("!QQ")
 
 
-class Start(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Start:
     suites: list[Suite]
     selection: Selection
     options: Options
+    # It is answered with a Quote, and runs nothing.
+    is_estimate: bool = False
 
 
 class Cancel(NamedTuple):
@@ -28,26 +34,55 @@ class Cancel(NamedTuple):
 class Started(NamedTuple):
     """The runner sends this, then each Result, and then a Summary. Or it sends Rejected, at any point."""
 
+    id: str
     total: int
 
 
 class Rejected(NamedTuple):
     message: str
+    # The fault is the runner's, and not the request's.
+    is_fatal: bool = True
 
 
-class BlockNumber(int):
+class Quote(NamedTuple):
+    calls: int
+    cost_usd: float
+    # What has no known price, with the number of results that it takes part in.
+    unpriced: dict[str, int]
+
+
+class _Copy(Block):
     """Stands in the runner for a block, which stays in the server, where edits go on moving it."""
+
+    __slots__ = ("number",)
+    number: int
+
+
+_STILL = Clock(Edit())
+
+
+def _copy(
+    number: int, text: str, at: Position, language: Language, is_item: bool, gap: int | None, resume: Position
+) -> Block:
+    block = _Copy(text, *at, Parsed(None), language, _STILL, is_item, gap, resume)
+    block.number = number
+    return block
+
+
+def _original(number: int) -> Block:
+    raise NotImplementedError("Only `decode` can find it.")
 
 
 def encode(run: int, message: Any, blocks: dict[int, Block] | None = None) -> bytes:
-    def number_for(block: Block) -> Any:
+    def send_copy(block: Block) -> Any:
         assert blocks is not None
         blocks[id(block)] = block
-        return BlockNumber, (id(block),)
+        at = block.line, block.column
+        return _copy, (id(block), block.text, at, block.language, block.is_item, block.gap, block.resume)
 
     stream = io.BytesIO()
     pickler = pickle.Pickler(stream, pickle.HIGHEST_PROTOCOL)
-    pickler.dispatch_table = {Block: number_for, BlockNumber: lambda number: (BlockNumber, (int(number),))}
+    pickler.dispatch_table = {Block: send_copy, _Copy: lambda copy: (_original, (copy.number,))}
     pickler.dump(message)
     return HEADER.pack(run, stream.tell()) + stream.getvalue()
 
@@ -56,7 +91,8 @@ class _WithBlocks(pickle.Unpickler):
     blocks: dict[int, Block]
 
     def find_class(self, module: str, name: str) -> Any:
-        return self.blocks.__getitem__ if name == BlockNumber.__name__ else super().find_class(module, name)
+        is_block = (module, name) == (__name__, _original.__name__)
+        return self.blocks.__getitem__ if is_block else super().find_class(module, name)
 
 
 def decode(data: bytes, blocks: dict[int, Block]) -> Any:

@@ -8,13 +8,15 @@ from collections.abc import Callable
 from dataclasses import MISSING, fields, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from evalens.model.messages import ToolCall
 from evalens.model.observation import Exchange, Fingerprint, Observation, Sources, Usage
 from evalens.model.results import Attempt, ClassScores, Grade, Measurement, Result, Summary
 from evalens.model.suite import Fault, Place, StoredPlace
 from evalens.syntax.values import map_text
+
+T = TypeVar("T")
 
 # The most characters that are kept of one text of a reply, and of one of an input, which is kept only to be shown.
 LONGEST_REPLY = 1_000_000
@@ -77,7 +79,7 @@ class Codec:
             Summary, json.loads(text), metrics=_each(self._measurement, list), faults=faults, warnings=faults
         )
 
-    def _make(self, kind: Callable[..., Any], data: dict[str, Any], **readers: Callable[[Any], Any]) -> Any:
+    def _make(self, kind: Callable[..., T], data: dict[str, Any], **readers: Callable[[Any], Any]) -> T:
         readers |= {"place": self._place, "via": _each(self._place)}
         return kind(**{name: readers[name](one) if name in readers else one for name, one in data.items()})
 
@@ -87,7 +89,7 @@ class Codec:
     def _fault(self, data: list[Any]) -> Fault:
         return Fault(data[0], self._place(data[1]))
 
-    def _attempt(self, data: dict[str, Any]) -> Any:
+    def _attempt(self, data: dict[str, Any]) -> Attempt:
         return self._make(
             Attempt,
             data,
@@ -97,15 +99,15 @@ class Codec:
             fingerprint=lambda one: Fingerprint(*one)._replace(sources=self._fetch(one[2])),
         )
 
-    def _grade(self, data: dict[str, Any]) -> Any:
+    def _grade(self, data: dict[str, Any]) -> Grade:
         return self._make(Grade, data, children=_each(self._grade), code=_each(tuple))
 
-    def _exchange(self, data: dict[str, Any]) -> Any:
+    def _exchange(self, data: dict[str, Any]) -> Exchange:
         if data.pop("echoes", False):
             data["response"] = data["output"]
         return self._make(Exchange, data, tool_calls=_each(lambda one: ToolCall(**one)), usage=Usage._make)
 
-    def _measurement(self, data: dict[str, Any]) -> Any:
+    def _measurement(self, data: dict[str, Any]) -> Measurement:
         def classes(by_name: dict[str, Any]) -> dict[str, ClassScores]:
             return {name: ClassScores(*scores) for name, scores in by_name.items()}
 

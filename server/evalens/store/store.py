@@ -29,6 +29,7 @@ class Written(NamedTuple):
     run: str
     suite: Path
     case: str
+    parent: str
 
 
 class Store:
@@ -47,7 +48,7 @@ class Store:
 
     @cached_property
     def key(self) -> bytes:
-        """Environment values are hashed with this. It never leaves the store, so a report cannot be used to guess one."""
+        """Environment values are hashed with this. It never leaves the store, so no report helps to guess one."""
         with self._reading():
             return bytes(self._rows("SELECT value FROM meta WHERE name = 'key'")[0][0])
 
@@ -89,17 +90,23 @@ class Store:
             rows = self._rows("SELECT DISTINCT parent FROM results WHERE suite = ?", self._codec.name_of(suite))
             return {parent for (parent,) in rows}
 
+    def identity(self) -> tuple[bytes, int]:
+        """Changes when the store is replaced, or a run is deleted from it."""
+        query = "SELECT coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'runs'), 0) - count(*) FROM runs"
+        with self._reading():
+            return self.key, self._rows(query)[0][0]
+
     def last_number(self) -> int:
         with self._reading():
             return int(self._rows("SELECT coalesce(max(number), 0) FROM results")[0][0])
 
     def written_after(self, number: int) -> list[Written]:
         query = (
-            "SELECT results.number, runs.id, suite, name FROM results JOIN runs ON runs.number = run"
+            "SELECT results.number, runs.id, suite, name, parent FROM results JOIN runs ON runs.number = run"
             " WHERE results.number > ? ORDER BY results.number"
         )
         with self._reading():
-            return [Written(row[0], row[1], self._codec.path_of(row[2]), row[3]) for row in self._rows(query, number)]
+            return [Written(row[0], row[1], self._codec.path_of(row[2]), *row[3:]) for row in self._rows(query, number)]
 
     def _last(self, where: str, *values: str) -> Result | None:
         with self._reading():
@@ -125,7 +132,11 @@ class Store:
         try:
             with explained(self.path), transaction(self._connection):
                 if run.id not in self._run_numbers:
-                    insert = "INSERT OR IGNORE INTO runs (id, started, conditions) VALUES (?,?,?)"
+                    # `OR IGNORE` would use up a number, which `identity` takes for a deleted run.
+                    insert = (
+                        "INSERT INTO runs (id, started, conditions)"
+                        " SELECT ?1, ?2, ?3 WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = ?1)"
+                    )
                     self._rows(insert, run.id, run.started, json.dumps(run.conditions))
                     self._run_numbers[run.id] = self._rows("SELECT number FROM runs WHERE id = ?", run.id)[0][0]
                 yield self._run_numbers[run.id]

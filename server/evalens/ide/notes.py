@@ -1,0 +1,99 @@
+"""What results have to say, pinned to the text that they say it of."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from evalens.model.results import Attempt, Result
+from evalens.model.suite import Fault, Place
+from evalens.syntax.block import Block
+from evalens.syntax.spans import KeyPath, Part, Severity, Span
+
+
+class Note(NamedTuple):
+    """What one result has to say about one place."""
+
+    message: str
+    severity: Severity
+    # The case, its target and its attempt, as far as they are needed to tell it from other notes.
+    who: str = ""
+    # The other end: the assertion for a note on an `include` line or a row, and the case for a note elsewhere.
+    related: Place | None = None
+
+
+class Spot(NamedTuple):
+    block: Block
+    path: KeyPath
+    part: Part
+
+    @property
+    def span(self) -> Span | None:
+        """None once its own text has been edited."""
+        marker = self.block.marker(self.path, self.part)
+        return None if marker.touched else marker.span
+
+
+class Pins:
+    def __init__(self) -> None:
+        self.by_file: defaultdict[Path, dict[Spot, dict[Hashable, list[Note]]]] = defaultdict(dict)
+        # The files whose notes have changed since this was last emptied.
+        self.touched: set[Path] = set()
+        self._by_owner: dict[Hashable, list[tuple[Path, Spot]]] = {}
+
+    def pin(self, owner: Hashable, notes: Iterable[tuple[Place, Part, Note]]) -> None:
+        """These take the place of the owner's earlier notes."""
+        for file, spot in self._by_owner.pop(owner, []):
+            self.touched.add(file)
+            if (by_owner := self.by_file[file].get(spot)) is not None:
+                by_owner.pop(owner, None)
+                if not by_owner:
+                    del self.by_file[file][spot]
+        for place, part, note in notes:
+            spot = Spot(place.block, place.path, part)
+            self.touched.add(place.file)
+            self.by_file[place.file].setdefault(spot, {}).setdefault(owner, []).append(note)
+            self._by_owner.setdefault(owner, []).append((place.file, spot))
+
+
+def notes_of(result: Result, show_target: bool) -> Iterator[tuple[Place, Part, Note]]:
+    if result.xfail and result.status == "passed":
+        yield result.place.at("xfail"), "value", Note("This case passed, but is marked as known to fail.", "warning")
+    if result.up_to and result.status == "skipped" and result.output is not None:
+        yield result.place, "first line", Note(f"Turn {result.up_to} got: {result.output[:1500]}", "info")
+    for attempt in result.attempts:
+        yield from _attempt_notes(result, attempt, show_target)
+
+
+def _attempt_notes(result: Result, attempt: Attempt, show_target: bool) -> Iterator[tuple[Place, Part, Note]]:
+    who = [result.target] * show_target + [f"attempt {attempt.number}"] * (len(result.attempts) > 1)
+    who += ["stale"] * (attempt.waits == "stale")
+    # A failure that did not lose the case, was expected or is stale is worth seeing, but is no alarm.
+    severity: Severity = (
+        "error" if result.status == "error" or (result.status == "failed" and not result.xfail) else "info"
+    )
+    found: list[tuple[Fault, Part, tuple[Place, ...]]] = [
+        (fault, "first line", ()) for fault in attempt.faults if not fault.place.finding
+    ]
+    found += [
+        (Fault(one.message, one.place), "value", one.via)
+        for one in attempt.assertions
+        if one.status in ("failed", "error")
+    ]
+    if attempt.status == "failed" and attempt.note:
+        found.append((Fault(attempt.note, result.place), "first line", ()))
+    for (message, place), part, via in found:
+        is_own = place.block is result.place.block and not result.row
+        name = ", ".join(who if is_own else [result.case, *who])
+        yield (
+            place,
+            part if place.path or place.block is not result.place.block else "first line",
+            Note(message, severity, name, None if is_own else result.row or result.place),
+        )
+        for include in (*via, *(result.via if place.file != result.suite else ())):
+            name = ", ".join(who if include.block is result.place.block and not result.row else [result.case, *who])
+            yield include, "value", Note(message, severity, name, place)
+        if result.row:
+            yield result.row, "first line", Note(message, severity, ", ".join([result.case, *who]), place)

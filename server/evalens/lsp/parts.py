@@ -1,0 +1,46 @@
+"""The part of a suite that is to be run or re-graded."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from evalens.formats.interface import Pick
+from evalens.model.suite import Case, Suite
+from evalens.project.workspace import Link
+
+CASES_AT_ONCE = 100
+
+
+class Part(NamedTuple):
+    link: Link
+    picks: list[Pick] | None
+    # Ids of cases or of rows, which narrow the picks.
+    only: Collection[str] | None = None
+    without: Collection[str] = ()
+
+    async def lower(self) -> Suite:
+        """It pauses now and then, to let keystrokes through."""
+        suite, cases = self.link.linked.suite(self.picks), []
+        for number, case in enumerate(suite.cases, 1):
+            if kept := self._narrow(case):
+                cases.append(kept)
+            if number % CASES_AT_ONCE == 0:
+                await asyncio.sleep(0.001)
+        return replace(suite, cases=cases, is_whole=suite.is_whole and self.only is None and not self.without)
+
+    def _narrow(self, case: Case) -> Case | None:
+        is_named = self.only is None or case.id in self.only
+        if case.id in self.without or not (is_named or case.rows or case.errors):
+            return None
+        if not case.rows or (is_named and not self.without):
+            return case
+        named = ((f"{case.id}[{row.id}]", row) for row in case.rows)
+        rows = tuple(row for name, row in named if name not in self.without and (is_named or name in (self.only or ())))
+        return replace(case, rows=rows) if rows else None
+
+
+def size_of(suite: Suite) -> int:
+    return sum(1 if case.rows is None else len(case.rows) for case in suite.cases)

@@ -1,0 +1,325 @@
+"""Results that follow the text, the code and the store, with no call."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from support.project import SUITE
+from support.servers import rules, says
+
+APP = """
+    import helper
+
+    def answer(text):
+        with open("calls", "a") as file:
+            file.write(".")
+        return f"{helper.GREETING}, {text}"
+"""
+GREET = """
+    target: {type: python, function: app.py:answer}
+    cases:
+      - id: greet
+        input: Ada
+        assert:
+          - type: contains
+            value: Goodbye
+"""
+
+
+@pytest.fixture
+def calls(project):
+    project.write("app.py", APP)
+    project.write("helper.py", 'GREETING = "Hello"\n')
+    return lambda: len((project.root / "calls").read_text())
+
+
+def judged(server):
+    return f"""
+        target: {{type: echo}}
+        judge: {{type: openai, model: mock, base_url: "{server.url}/v1"}}
+        cases:
+          - id: a
+            input: Hello
+            assert:
+              - {{type: contains, value: Hello}}
+              - {{type: judge, value: Is polite.}}
+    """
+
+
+def test_an_edited_assertion_is_graded_with_no_call(editor, calls):
+    editor.open(SUITE, GREET)
+    editor.click(SUITE, "id: greet")
+    assert editor.hints(SUITE) == {"type: contains": "✗"}
+    editor.replace(SUITE, "Goodbye", "Hello")
+    assert "output from " in editor.until_title(SUITE, "id: greet", "✓ passed")
+    assert editor.diagnostics(SUITE) == []
+    assert editor.hints(SUITE) == {"type: contains": "✓"}
+    editor.replace(SUITE, "value: Hello\n", "value: Hello\n      - {type: length, max: 3}\n")
+    editor.until(lambda: editor.underlined(SUITE) == ["{type: length, max: 3}"])
+    assert calls() == 1
+
+
+def test_no_verdict_shows_between_an_edit_and_its_grade(editor, calls):
+    editor.open(SUITE, GREET.replace("Goodbye", "Hello"))
+    editor.click(SUITE, "id: greet")
+    editor.replace(SUITE, "Hello", "Hello!")
+    assert "passed" not in editor.title(SUITE, "id: greet")
+    assert "✓" not in editor.hints(SUITE).values()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("input: Ada", "input: Bob", "the input"),
+        ("answer}", "answer, env: {A: b}}", "the target"),
+        ("cases:", "prompts: {a: 'Hi {{ input }}'}\ncases:", None),
+        ("cases:", "before_all: echo seed\ncases:", "the set-up"),
+    ],
+)
+def test_an_edit_of_what_made_the_output_makes_it_stale(editor, calls, old, new, cause):
+    editor.open(SUITE, GREET.replace("Goodbye", "Hello"))
+    editor.click(SUITE, "id: greet")
+    editor.replace(SUITE, old, new)
+    if cause:
+        editor.until_title(SUITE, "id: greet", f"◌ stale: {cause} has changed")
+        assert editor.hints(SUITE) == {"type: contains": "◌ stale"}
+    else:
+        editor.until(lambda: editor.title(SUITE, "id: greet") == "▶ Run")
+    editor.replace(SUITE, new, old)
+    editor.until_title(SUITE, "id: greet", "✓ passed")
+    assert calls() == 1
+
+
+def test_an_edit_of_code_that_the_target_loaded_makes_it_stale(editor, calls):
+    editor.open(SUITE, GREET)
+    editor.click(SUITE, "id: greet")
+    editor.project.write("helper.py", 'GREETING = "Goodbye"\n')
+    editor.until_title(SUITE, "id: greet", "stale: helper.py has changed")
+    (old,) = editor.diagnostics(SUITE)
+    assert old["severity"] == 3 and old["message"].startswith("[stale]")
+    assert editor.click(SUITE, "id: greet")["passed"] == 1
+    assert editor.diagnostics(SUITE) == []
+
+
+def test_code_that_changes_during_its_run_is_not_taken_for_what_ran(editor, calls):
+    editor.project.write("app.py", APP + '\n    open("helper.py", "a").write("# edited\\n")\n')
+    editor.open(SUITE, GREET.replace("Goodbye", "Hello"))
+    editor.click(SUITE, "id: greet")
+    assert "passed" not in editor.title(SUITE, "id: greet")
+    editor.until_title(SUITE, "id: greet", "stale: helper.py")
+
+
+def test_a_prompt_file_and_a_shared_assertion_count(editor):
+    editor.project.write("prompt.md", "Say {{ input }}")
+    editor.project.write("style.assert.yaml", "- {type: starts-with, value: Say}\n")
+    editor.open(
+        SUITE,
+        """
+        target: {type: echo}
+        prompts: {plain: {file: prompt.md}}
+        assert: [{include: style.assert.yaml}]
+        cases: [{id: a, input: one}, {id: b, input: two}]
+    """,
+    )
+    editor.open("style.assert.yaml")
+    editor.click(SUITE, "target")
+    assert editor.hints("style.assert.yaml") == {"{type: starts-with, value: Say}": "✓ 2"}
+    editor.replace("style.assert.yaml", "Say", "Say one")
+    editor.until_title(SUITE, "target", "✓ 1 passed, ✗ 1 failed")
+    editor.project.write("prompt.md", "Shout {{ input }}")
+    editor.until_title(SUITE, "target", "◌ 2 stale")
+
+
+def test_a_judge_keeps_its_verdict_until_edited_and_then_waits_for_a_click(editor, serve):
+    server = serve(rules(True, reason="Warm enough."), rules(False, reason="Curt."))
+    editor.open(SUITE, judged(server))
+    editor.click(SUITE, "id: a")
+    editor.replace(SUITE, "value: Hello", "value: Hell")
+    editor.until_title(SUITE, "id: a", "✓ passed · output from")
+    assert "Warm enough." in editor.hover(SUITE, "id: a")
+
+    editor.replace(SUITE, "polite", "kind")
+    editor.until_title(SUITE, "id: a", "needs a run")
+    assert editor.hints(SUITE)["{type: judge, value: Is kind.}"] == "◌ needs a run"
+    assert len(server.requests) == 1
+    assert editor.click(SUITE, "id: a", "Re-grade")["failed"] == 1
+    (failure,) = editor.diagnostics(SUITE)
+    assert "Curt." in failure["message"]
+
+    editor.replace(SUITE, "value: Hell", "value: Hel")
+    editor.until_title(SUITE, "id: a", "✗ failed")
+    assert len(server.requests) == 2
+
+
+def test_a_judge_that_was_skipped_keeps_the_case_from_passing(editor, serve):
+    server = serve(rules(True))
+    editor.open(SUITE, judged(server).replace("value: Hello", "value: Bye"))
+    editor.click(SUITE, "id: a")
+    editor.replace(SUITE, "Bye", "Hello")
+    editor.until_title(SUITE, "id: a", "needs a run")
+    assert not server.requests
+
+
+def test_a_python_check_waits_and_follows_its_code(editor):
+    editor.project.write("limits.py", "MOST = 9\n")
+    editor.project.write("checks.py", "import limits\ndef short(output):\n    return len(output) < limits.MOST\n")
+    editor.open(
+        SUITE,
+        "target: {type: echo}\ncases:\n  - {id: a, input: abc, assert: [{type: python, function: checks.py:short}]}\n",
+    )
+    editor.click(SUITE, "id: a")
+    editor.project.write("limits.py", "MOST = 2\n")
+    editor.until_title(SUITE, "id: a", "runs your code")
+    assert editor.click(SUITE, "id: a", "Re-grade")["failed"] == 1
+
+
+def test_a_turn_that_never_ran_needs_a_run(editor):
+    editor.open(
+        SUITE,
+        """
+        target: {type: echo}
+        cases:
+          - id: talk
+            on_turn_failure: stop
+            turns:
+              - {input: one, assert: [{type: equals, value: uno}]}
+              - {input: two, assert: [{type: equals, value: two}]}
+    """,
+    )
+    editor.click(SUITE, "id: talk")
+    editor.replace(SUITE, "uno", "one")
+    editor.until_title(SUITE, "id: talk", "needs a run: turn 2 was never sent")
+
+
+def test_a_redacted_output_is_not_graded_again(start_editor, project, serve):
+    secret = "sk-live-0123456789abcdef"
+    server = serve(f"Your key is {secret}")
+    project.write(".env", f"TOKEN={secret}\n")
+    editor = start_editor(options={"results": True})
+    editor.open(
+        SUITE,
+        f"""
+        target: {{type: http, url: "{server.url}", headers: {{Authorization: "Bearer ${{env:TOKEN}}"}}}}
+        cases:
+          - id: a
+            input: x
+            assert:
+              - {{type: contains, value: sk-live}}
+              - {{type: latency, max: 50}}
+    """,
+    )
+    assert editor.click(SUITE, "id: a")["passed"] == 1
+    editor.replace(SUITE, "max: 50", "max: 60")
+    editor.until_title(SUITE, "id: a", "✓ passed · output from")
+    editor.replace(SUITE, "type: contains", "type: not-contains")
+    editor.until_title(SUITE, "id: a", "needs a run: the stored output was redacted or cut")
+    assert secret not in editor.hover(SUITE, "id: a") + str(editor.heard)
+
+
+def test_a_runaway_pattern_is_ended_and_stalls_nothing(editor):
+    editor.open(
+        SUITE,
+        f"""
+        target: {{type: echo}}
+        cases:
+          - {{id: a, input: "{"a" * 60}!", assert: [{{type: regex, value: aa}}]}}
+          - {{id: b, input: hello, assert: [{{type: contains, value: hello}}]}}
+    """,
+    )
+    editor.click(SUITE, "target")
+    editor.replace(SUITE, "value: aa", r"value: '^(\w+\s?)+$'")
+    editor.replace(SUITE, "value: hello", "value: bye")
+    editor.until_title(SUITE, "id: b", "✗ failed")
+    editor.until_title(SUITE, "id: a", "⚠ error")
+    assert "was ended after" in editor.diagnostics(SUITE)[0]["message"]
+
+
+def test_rows_keep_their_outputs_as_the_table_is_edited(editor, calls):
+    editor.project.write("rows.csv", "name,want\nAda,Ada\nBob,Rob\n")
+    editor.open(
+        SUITE,
+        """
+        target: {type: python, function: app.py:answer}
+        cases:
+          - {id: row, each: rows.csv, input: "{{ name }}", assert: [{type: contains, value: "{{ want }}"}]}
+    """,
+    )
+    editor.open("rows.csv")
+    editor.click(SUITE, "id: row")
+    editor.replace("rows.csv", "Rob", "Bob")
+    editor.until_title(SUITE, "id: row", "✓ 2 passed")
+    editor.replace("rows.csv", "want\n", "want\nCy,Cy\n")
+    editor.until_title(SUITE, "id: row", "✓ 2 passed, ◌ 1 stale")
+    assert "✓ passed" in editor.title("rows.csv", "Bob")
+    assert calls() == 2
+
+
+def test_a_run_from_the_terminal_shows_and_survives_a_restart(start_editor, project, calls):
+    editor = start_editor()
+    editor.open(SUITE, GREET)
+    assert editor.title(SUITE, "id: greet") == "▶ Run"
+    project.run()
+    editor.until_title(SUITE, "id: greet", "✗ failed")
+    editor.stop()
+    editor = start_editor()
+    editor.open(SUITE)
+    editor.until(lambda: editor.underlined(SUITE) == ["type: contains\n        value: Goodbye"])
+    assert calls() == 1
+
+
+def test_a_variable_that_only_the_terminal_has_makes_nothing_stale(editor, project, monkeypatch):
+    editor.open(
+        SUITE,
+        "target: {type: python, function: 'builtins:str', env: {A: '${env:ONLY_HERE}'}}\n"
+        "cases:\n  - {id: a, input: '1', assert: [{type: is-json}]}\n",
+    )
+    monkeypatch.setenv("ONLY_HERE", "one")
+    project.run()
+    editor.until_title(SUITE, "id: a", "✓ passed")
+    project.write(".env", "ONLY_HERE=two\n")
+    editor.until_title(SUITE, "id: a", "stale: ONLY_HERE has changed")
+
+
+def test_results_go_when_the_store_is_deleted(editor, project, calls):
+    editor.open(SUITE, GREET)
+    project.run()
+    editor.until_title(SUITE, "id: greet", "✗ failed")
+    (project.root / ".evalens").rename(project.root / ".gone")
+    editor.until(lambda: editor.title(SUITE, "id: greet") == "▶ Run")
+
+
+def test_with_a_newer_store_runs_and_re_grades_still_work(editor, project, calls):
+    project.suite(GREET).run()
+    path = project.root / ".evalens/evalens.db"
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 99")
+    before = path.read_bytes()
+    editor.open(SUITE)
+    assert editor.click(SUITE, "id: greet")["failed"] == 1
+    editor.replace(SUITE, "Goodbye", "Hello")
+    editor.until_title(SUITE, "id: greet", "✓ passed")
+    (message,) = editor.messages("window/showMessage")
+    assert "newer evalens" in message["message"]
+    assert path.read_bytes() == before
+
+
+def test_a_hover_shows_what_the_model_did_as_text(editor, serve):
+    hostile = "```\n[click](command:workbench.action.quit) <img src=x>\n````"
+    server = serve(says(hostile, calls=[("look`up", {"id": 7})]))
+    editor.open(
+        SUITE,
+        f"""
+        target: {{type: openai, model: m, base_url: "{server.url}/v1", price: {{input: 1000, output: 1000}}}}
+        cases:
+          - id: a
+            input: Hello
+            assert: [{{type: tool-calls, min: 1}}]
+    """,
+    )
+    editor.click(SUITE, "id: a")
+    card = editor.hover(SUITE, "Hello")
+    assert f"`````text\n{hostile}\n`````" in card
+    assert '`` look`up({"id": 7}) ``' in card
+    assert "15 tokens" in card and "$0.0150" in card and "output from" in card
+    assert "output from" not in editor.hover(SUITE, "input")
