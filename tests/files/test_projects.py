@@ -39,7 +39,7 @@ def test_a_dataset_that_includes_itself_is_a_cycle(project):
 def test_datasets_that_include_each_other_are_not_left_out(project):
     project.write("evalens.yaml", ECHO)
     project.write("a.cases.yaml", f"- {{id: a, {ONE[1:]}\n- include: b.cases.yaml\n")
-    project.write("b.cases.yaml", f"- {{id: b, {ONE[1:]}\n- include: a.cases.yaml\n")
+    project.write("b.cases.yaml", f"- {{id: b, {ONE[1:].replace('1', '2')}\n- include: a.cases.yaml\n")
     assert [one["code"] for one in project.check()] == ["cyclic-include"] * 2
     report = project.run()
     assert (report["a"]["status"], report["b"]["status"], report.exit_code) == ("passed", "passed", 2)
@@ -58,7 +58,7 @@ def test_includes_that_multiply_are_refused(project):
     for level in range(12):
         project.write(f"{level}.assert.yaml", f"- include: {level + 1}.assert.yaml\n" * 9)
     project.write("12.assert.yaml", "- type: is-json\n")
-    assert {one["code"] for one in project.check()} == {"limit"}
+    assert {one["code"] for one in project.check() if one["severity"] == "error"} == {"limit"}
     assert project.run().statuses == ["error"]
 
 
@@ -73,12 +73,15 @@ def test_an_empty_list_of_assertions_checks_nothing(project):
     project.suite(ECHO + "cases:\n  - {input: x, assert: [{include: a.assert.yaml}]}\n").write(
         "a.assert.yaml", "# Soon.\n"
     )
-    assert [one["code"] for one in project.check()] == ["checks-nothing"]
+    assert [(one["code"], one["severity"]) for one in project.check()] == [
+        ("checks-nothing", "error"),
+        ("checks-nothing", "warning"),
+    ]
 
 
 def test_ids_are_unique_across_included_files(project):
     project.suite(ECHO + "assert: [{type: is-json}]\ncases:\n  - {id: a, input: 1}\n  - include: a.cases.jsonl\n")
-    project.write("a.cases.jsonl", '{"id": "b", "input": "1"}\n{"id": "a", "input": "1"}\n')
+    project.write("a.cases.jsonl", '{"id": "b", "input": "2"}\n{"id": "a", "input": "3"}\n')
     assert [(one["file"], one["line"], one["code"]) for one in project.check()] == [
         ("a.cases.jsonl", 2, "duplicate-id")
     ]
@@ -88,7 +91,7 @@ def test_a_dataset_runs_once_under_the_suite_that_includes_it(project):
     project.write("evalens.yaml", "target: {type: echo, name: default}")
     project.suite(
         "target: {type: echo, name: own}\nassert: [{type: is-json}]\n"
-        f"cases:\n  - {ONE}\n  - include: d/a.cases.jsonl\n"
+        "cases:\n  - input: 2\n  - include: d/a.cases.jsonl\n"
     )
     project.write("d/a.cases.jsonl", '{"id": "in", "input": "1"}')
     project.write("d/b.cases.yaml", f"- {ONE}")

@@ -93,7 +93,7 @@ def test_json_is_read_as_json(project):
 
 def test_a_broken_item_of_a_json_list_leaves_the_others(project):
     project.write("evalens.yaml", "target: {type: echo}")
-    text = json.dumps([CASE | {"id": name} for name in ("a", "b", "c", "d")], indent=2)
+    text = json.dumps([CASE | {"id": name, "input": name} for name in "abcd"], indent=2)
     project.write("a.cases.json", text.replace('"id": "b",', '"id": "b"').replace('"id": "d"', '"di": "d"'))
     assert [one["code"] for one in project.check()] == ["syntax", "unknown-key"]
     assert project.run().statuses == ["failed", "error", "failed", "error"]
@@ -109,19 +109,29 @@ def test_a_json_list_with_wrong_punctuation_is_an_error(project, text):
     assert project.run().exit_code == 2
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [("a.cases.json", "// Mine.\n[]", "no comments"), ("a.cases.jsonl", "[\n]", "ends in `.json`")],
+)
+def test_json_of_another_kind_says_what_it_is(project, name, text, words):
+    project.write("evalens.yaml", "target: {type: echo}")
+    project.write(name, text)
+    assert words in project.check()[0]["message"]
+
+
 def test_aliases_and_merge_keys_work_across_cases(project):
     project.suite("""
         target: {type: echo}
-        assert: [&short {type: length, max: 9}]
         cases:
+          - {id: z, input: hi, assert: [&short {type: length, max: 9}]}
           - &first {id: a, input: &greeting hello, assert: [*short]}
           - <<: *first
             id: b
             input: far too long
-          - {id: c, input: *greeting}
+          - {id: c, input: *greeting, assert: [*short, {type: contains, value: h}]}
     """)
     assert project.check() == []
-    assert project.run().statuses == ["passed", "failed", "passed"]
+    assert project.run().statuses == ["passed", "passed", "failed", "passed"]
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,7 @@ def test_the_examples_fit_the_schemas_and_have_no_problems():
         ({"type": "not-contains-any", "value": ["a", 1, True]}, True),
         ({"type": "equals", "value": {"a": [1]}, "trim": False}, True),
         ({"type": "number", "value": "1,200", "tolerance": 0.5}, True),
+        ({"type": "length", "max": 12.0}, True),
         ({"type": "contains", "value": ["a"]}, False),
         ({"type": "contains", "value": "a", "vaule": "a"}, False),
         ({"type": "contains", "value": "a", "weight": 0}, False),

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
-from evalens.formats.interface import Entry, Kind
+from evalens.formats.interface import Entry, Kind, Source
+from evalens.formats.lints.schemas import lint_schema
 from evalens.formats.validation import Checker
 from evalens.model.fields import JsonSchema
+from evalens.model.suite import Place
 from evalens.syntax.block import Block
 from evalens.syntax.json_language import JSON, JSONL
 from evalens.syntax.language import Language
@@ -33,6 +36,17 @@ def read_list_frame(block: Block, items: str) -> Entry:
     return Entry(block, None, findings)
 
 
+def column_place(data: Source, column: str) -> Place:
+    """Its cell of a table's header, or its key in the first row that has it."""
+    frame = data.head.block
+    if frame.language.name != "table":
+        rows = (next(iter(rows)) for columns, rows in data.groups.items() if columns and column in columns)
+        return Place(data.path, min(rows, key=data.index).block, (column,))
+    edge = re.escape(frame.text[0])
+    cell = re.search(rf'{edge}[ "]*({re.escape(column)})[ "]*(?:{edge}|$)', frame.text)
+    return Place(data.path, frame, finding=Finding("", "", offsets=cell.span(1) if cell else None))
+
+
 def _read_row(path: Path, block: Block) -> Entry:
     if not block.is_item:
         return read_list_frame(block, "rows")
@@ -50,9 +64,10 @@ def _read_schema(path: Path, block: Block) -> Entry:
     if not block.parsed.readable:
         return Entry(block, None, block.parsed.findings)
     schema, findings = _SCHEMA.check(block.value)
+    findings += lint_schema(schema) if schema is not None else ()
     return Entry(block, schema, (*block.parsed.findings, *findings))
 
 
 # A row's facts are the names of its columns.
 DATA = Kind("data", (), language_of, _read_row)
-SCHEMA = Kind("schema", None, language_of, _read_schema)
+SCHEMA = Kind("schema", None, language_of, _read_schema, comment_path=("$comment",))

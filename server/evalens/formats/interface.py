@@ -9,6 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from evalens.formats.guide import Guide
+from evalens.formats.lints.checks import Check
 from evalens.model.shapes import Shape
 from evalens.model.suite import Problem, Suite
 from evalens.syntax.block import Block
@@ -29,6 +31,10 @@ class Entry:
     id: str | None = None
     # Its id was made up, so another entry may have the same one.
     is_unnamed: bool = False
+    # Equal for cases that send and check the same.
+    content: int | None = None
+    # Its own assertions on its final output.
+    checks: tuple[Check, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +50,8 @@ class Kind:
     # It runs by itself, so it is where checks across files start.
     is_suite: bool = False
     has_cases: bool = False
+    # Where an entry can hold a comment as text, for a language that has none.
+    comment_path: KeyPath = ()
 
 
 class Source(Protocol):
@@ -66,6 +74,13 @@ class Source(Protocol):
 
     @property
     def ids(self) -> dict[str, list[Entry]]: ...
+
+    @property
+    def contents(self) -> dict[int, list[Entry]]: ...
+
+    @property
+    def askers(self) -> dict[int, dict[Entry, None]]:
+        """The entries by each `question` of their checks."""
 
     def __len__(self) -> int: ...
 
@@ -136,6 +151,10 @@ class Linked:
     case_sources: list[Source] = field(default_factory=list)
     # The files whose rows its cases run over.
     data_sources: list[Source] = field(default_factory=list)
+
+    @property
+    def guide(self) -> Guide:
+        raise NotImplementedError
 
     def suite(self, picks: list[Pick] | None = None) -> Suite:
         """Its `cases` are lowered as they are iterated."""

@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from evalens.model.shapes import BRANCH, Shape, shape_of
 from evalens.syntax.spans import Finding, KeyPath
-from evalens.syntax.values import as_text, column_key
+from evalens.syntax.values import as_text, column_key, read_scalar
 
 _WANTS = {
     "string_type": "text",
@@ -102,7 +102,11 @@ class Checker:
         wants = error["msg"] if kind == "no_member" else _WANTS.get(kind, "something else")
         if value is None:
             return Finding("wrong-value", f"{subject} has no value. It takes {wants}.", path)
-        return Finding("wrong-value", f"{subject} must be {wants}, not {_describe(value)}.", path)
+        is_quoted = (
+            type(value) is str and read_scalar(value) != value and kind in ("bool_type", "int_type", "float_type")
+        )
+        advice = " Take off its quotes." * is_quoted
+        return Finding("wrong-value", f"{subject} must be {wants}, not {_describe(value)}.{advice}", path)
 
     def _subject(self, path: KeyPath) -> str:
         name = next((step for step in reversed(path) if isinstance(step, str)), None)

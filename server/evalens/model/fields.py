@@ -20,6 +20,12 @@ def _scalar(value: Any) -> Any:
     return value.value if isinstance(value, Plain) else value
 
 
+def _whole(value: Any) -> Any:
+    """Programs that have one kind of number write 12 as `12.0`."""
+    value = _scalar(value)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def _filled(text: str) -> str:
     if not text.strip():
         raise refuse("This cannot be empty.")
@@ -80,8 +86,8 @@ Template = Annotated[Text, Mark.TEMPLATE]
 Reason = Annotated[str | None, BeforeValidator(_reason), WithJsonSchema({"type": ["string", "boolean", "null"]})]
 
 Flag = Annotated[bool, Strict(), BeforeValidator(_scalar)]
-Count = Annotated[int, Strict(), Field(ge=0), BeforeValidator(_scalar)]
-Positive = Annotated[int, Strict(), Field(ge=1), BeforeValidator(_scalar)]
+Count = Annotated[int, Strict(), Field(ge=0), BeforeValidator(_whole)]
+Positive = Annotated[int, Strict(), Field(ge=1), BeforeValidator(_whole)]
 Amount = Annotated[float, Strict(), Field(ge=0), BeforeValidator(_scalar)]
 Size = Annotated[float, Strict(), Field(gt=0), BeforeValidator(_scalar)]
 Share = Annotated[float, Strict(), Field(gt=0, le=1), BeforeValidator(_scalar)]

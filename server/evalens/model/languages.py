@@ -95,6 +95,9 @@ def schema_errors(schema: Any) -> Iterator[tuple[KeyPath, str]]:
     for error in dialect(dialect.META_SCHEMA, format_checker=patterns).iter_errors(schema):
         cause = best_match([error])
         problem = pattern_error(str(cause.instance)) if cause.validator == "format" else None
+        if cause.validator == "anyOf" and list(cause.absolute_path)[-1:] == ["type"]:
+            problem = "The types are `object`, `array`, `string`, `number`, `integer`, `boolean` and `null`."
+            problem = f"This is not valid in a JSON Schema. {problem}"
         found[tuple(cause.absolute_path)] = problem or f"This is not valid in a JSON Schema: {cause.message}."
     yield from found.items() or _reference_errors(schema)
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, insort
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
+from typing import Any
 
 from evalens.formats.interface import Entry, Kind
+from evalens.formats.lints import warning
 from evalens.model.suite import Problem
+from evalens.project.twins import Twins, position_of
 from evalens.syntax.block import Block
 from evalens.syntax.buffer import Buffer
 from evalens.syntax.document import Change, Document, Layout
@@ -24,11 +27,11 @@ class FileSource:
         self.kind = kind
         self.document = Document(buffer, kind.language(path), kind.list_path)
         self.groups: dict[Hashable, dict[Entry, None]] = {}
-        # The entries with each id, in file order.
-        self.ids: dict[str, list[Entry]] = {}
+        self.ids = Twins[str]()
+        self.contents = Twins[int]()
+        self.askers: dict[int, dict[Entry, None]] = {}
         self._entries: dict[Block, Entry] = {}
         self._flagged: dict[Entry, None] = {}
-        self._shared_ids: set[str] = set()
         self._dropped_anchors: dict[Block, list[Finding]] = {}
         self._on_change: Listener | None = None
         self.catch_up()
@@ -57,24 +60,38 @@ class FileSource:
             return None
         return self._entries[self.document.items[index]]
 
+    def entry_of(self, block: Block) -> Entry:
+        return self._entries[block]
+
+    def entry_around(self, position: Position) -> Entry:
+        """The item at a position, or else the frame."""
+        index = self.document.item_index(position)
+        is_after = self.kind.list_path and position >= self.document.frame.resume
+        is_after = is_after and self.document.frame.gap != len(self.document.frame.text)
+        return self.head if index < 0 or is_after else self._entries[self.document.items[index]]
+
     def index(self, entry: Entry) -> int:
-        return bisect_left(self.document.items, _position(entry), key=lambda block: (block.line, block.column))
+        return bisect_left(self.document.items, position_of(entry), key=lambda block: (block.line, block.column))
 
     def unique_id(self, entry: Entry) -> str:
         twins = self.ids.get(entry.id or "", []) if entry.is_unnamed else []
-        earlier = bisect_left(twins, _position(entry), key=_position) if len(twins) > 1 else 0
+        earlier = bisect_left(twins, position_of(entry), key=position_of) if len(twins) > 1 else 0
         return f"{entry.id}-{earlier + 1}" if earlier else entry.id or ""
 
     def errors(self, entry: Entry) -> list[Finding]:
         findings = [finding for finding in entry.findings if finding.severity == "error"]
-        if entry.id in self._shared_ids:
+        if entry.id in self.ids.shared:
             findings += self._duplicate(entry)
         return findings + self._dropped_anchors.get(entry.block, [])
 
     def problems(self) -> Iterator[Problem]:
         for entry in self._flagged:
             yield from (Problem(self.path, entry.block, finding) for finding in entry.findings)
-        for entry in (entry for shared in self._shared_ids for entry in self.ids[shared]):
+        for first, *copies in self.contents.groups():
+            message = f"This case sends and checks the same as the one on line {first.block.line + 1}."
+            finding = warning("duplicate-case", message, part="first line")
+            yield from (Problem(self.path, entry.block, finding) for entry in copies)
+        for entry in (entry for twins in self.ids.groups() for entry in twins):
             yield from (Problem(self.path, entry.block, finding) for finding in self._duplicate(entry))
         for block, findings in self._dropped_anchors.items():
             yield from (Problem(self.path, block, finding) for finding in findings)
@@ -115,8 +132,8 @@ class FileSource:
         for entry in added:
             self._note(entry)
         if is_whole:
-            for shared in self._shared_ids:
-                self.ids[shared].sort(key=_position)
+            self.ids.sort()
+            self.contents.sort()
         self._dropped_anchors = {}
         for block, finding in self.document.unused_anchors():
             self._dropped_anchors.setdefault(block, []).append(finding)
@@ -129,24 +146,22 @@ class FileSource:
             self._flagged[entry] = None
         if entry.block.is_item:
             self.groups.setdefault(entry.facts, {})[entry] = None
-        if entry.id is not None:
-            insort(twins := self.ids.setdefault(entry.id, []), entry, key=_position)
-            if len(twins) > 1:
-                self._shared_ids.add(entry.id)
+        for check in entry.checks:
+            self.askers.setdefault(check.question, {})[entry] = None
+        self.ids.note(entry.id, entry)
+        self.contents.note(entry.content, entry)
 
     def _forget(self, entry: Entry) -> None:
         self._flagged.pop(entry, None)
         if entry.block.is_item:
-            del (group := self.groups[entry.facts])[entry]
-            if not group:
-                del self.groups[entry.facts]
-        if entry.id is not None:
-            (twins := self.ids[entry.id]).remove(entry)
-            if len(twins) < 2:
-                self._shared_ids.discard(entry.id)
-            if not twins:
-                del self.ids[entry.id]
+            _take_out(self.groups, entry.facts, entry)
+        for question in {check.question for check in entry.checks}:
+            _take_out(self.askers, question, entry)
+        self.ids.forget(entry.id, entry)
+        self.contents.forget(entry.content, entry)
 
 
-def _position(entry: Entry) -> Position:
-    return entry.block.line, entry.block.column
+def _take_out(index: dict[Any, dict[Entry, None]], key: Hashable, entry: Entry) -> None:
+    del index[key][entry]
+    if not index[key]:
+        del index[key]

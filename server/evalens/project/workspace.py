@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from evalens.formats.interface import Entry, Kind, Linked, Unreadable
+from evalens.formats.lints.silence import is_silenced
+from evalens.formats.native.kinds import PROJECT_NAMES
 from evalens.model.suite import Problem
 from evalens.project import disk
 from evalens.project.source import FileSource, Listener
@@ -86,7 +89,6 @@ class Workspace:
         self._files: dict[Path, File] = {}
         self._links: dict[Path, Link] = {}
         self._roots: dict[Path, Path] = {}
-        # For each project: its suites, and then its datasets.
         self._suites: dict[Path, list[list[Path]]] = {}
 
     def file(self, path: Path) -> File:
@@ -131,22 +133,34 @@ class Workspace:
         if known and (known[1].is_suite or known[1].list_path is None):
             owners = [path, *sorted(self.file(path).users - {path})]
             return [link for link in self._readable(owners) if link.linked.source.kind.is_suite or link.owner == path]
-        root = self.root(path)
-        if root not in self._suites:
-            # An open file counts before it is first saved.
-            files = sorted(
-                {
-                    *disk.eval_files(root),
-                    *(one for one in self._files if self._files[one].is_open and root in one.parents),
-                }
-            )
-            kinds = {one: found[1] for one in files if (found := disk.identify(one)) and found[1].has_cases}
-            self._suites[root] = [[one for one in kinds if kinds[one].is_suite is wanted] for wanted in (True, False)]
-        for owners in self._suites[root]:
+        for owners in self._case_files(self.root(path)):
             owners = [one for one in owners if one != path and self._may_use(one, path)]
             if links := [link for link in self._readable(owners) if path in link.paths]:
                 return [link for link in links if not any(link.is_part_of(other) for other in links)] or links
         return list(self._readable([path])) if known else []
+
+    def users(self, path: Path) -> list[Link]:
+        """Every suite and dataset of its project that draws on a file."""
+        known = sorted(self.file(path).users)
+        owners = [one for owners in self._case_files(self.root(path)) for one in owners if self._may_use(one, path)]
+        return [link for link in self._readable(dict.fromkeys([*owners, *known])) if path in link.paths]
+
+    def case_sources(self, folder: Path) -> Iterator[FileSource]:
+        """The suites and datasets in and below a folder. Each is read as it is reached."""
+        for path in (path for paths in self._case_files(folder) for path in paths):
+            with suppress(Unreadable):
+                if known := disk.identify(path):
+                    yield self.source(path, known[1])
+
+    def _case_files(self, folder: Path) -> list[list[Path]]:
+        """The suites, and then the datasets."""
+        if folder not in self._suites:
+            # An open file counts before it is first saved.
+            opened = (one for one, file in self._files.items() if file.is_open and folder in one.parents)
+            files = sorted({*disk.eval_files(folder), *opened})
+            kinds = {one: found[1] for one in files if (found := disk.identify(one)) and found[1].has_cases}
+            self._suites[folder] = [[one for one in kinds if kinds[one].is_suite is wanted] for wanted in (True, False)]
+        return self._suites[folder]
 
     def _may_use(self, owner: Path, path: Path) -> bool:
         """Spares the parsing of large files that name no other file."""
@@ -156,7 +170,7 @@ class Workspace:
             text = self.buffer(owner).text
         except Unreadable:
             return False
-        return path.name in text or "include" in text
+        return path.name in text or "include" in text or path.name in PROJECT_NAMES
 
     def _readable(self, paths: Iterable[Path]) -> Iterator[Link]:
         for path in paths:
@@ -172,7 +186,9 @@ class Workspace:
             source for source in self.file(path).sources.values() if any(source in link.sources for link in links)
         ]
         own = (problem for source in sources for problem in source.problems())
-        return list(dict.fromkeys([*own, *(problem for link in links for problem in link.problems(path))]))
+        found = dict.fromkeys([*own, *(problem for link in links for problem in link.problems(path))])
+        lines = buffer.lines if (buffer := self.file(path).buffer) else [""]
+        return [problem for problem in found if not is_silenced(problem, lines)]
 
     def open(self, path: Path, text: str) -> None:
         file = self.file(path)

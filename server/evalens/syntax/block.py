@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -53,11 +54,30 @@ class Block:
     def marker(self, path: KeyPath, part: Part = "value") -> Marker:
         return self._marker(self._offsets(path, part))
 
+    @property
+    def index(self) -> Index:
+        return _index(self.language, Piece(self.text, (0, self.column)), self.is_item)
+
+    def span_at(self, offsets: tuple[int, int]) -> Span:
+        return self._marker(offsets).span
+
+    def column_at(self, offset: int) -> int:
+        return self._position(offset, is_end=False)[1]
+
+    def path_at(self, position: Position) -> KeyPath:
+        """The innermost value that has a position in it or in its key. For a block that is not retired."""
+        offset = bisect_left(range(len(self.text)), position, key=lambda at: self._position(at, is_end=False))
+        around = (one for one in self.index.values() if (one.key or (one.start,))[0] <= offset <= one.end)
+        return max((node.path for node in around), key=len, default=())
+
     def span_of(self, finding: Finding) -> Span:
+        return self.span_at(self.offsets_of(finding))
+
+    def offsets_of(self, finding: Finding) -> tuple[int, int]:
         start, end = finding.offsets or self._offsets(finding.path, finding.part)
         if finding.word and (found := self._find_word(finding.word, start, end)):
             start, end = found.span(1)
-        return self._marker((start, end)).span
+        return start, end
 
     def _find_word(self, word: str, start: int, end: int) -> re.Match[str] | None:
         whole = rf"(?<!\w)({re.escape(word)})(?!\w)"
@@ -65,7 +85,7 @@ class Block:
         return in_template or re.compile(whole).search(self.text, start, end)
 
     def _offsets(self, path: KeyPath, part: Part) -> tuple[int, int]:
-        index = _index(self.language, Piece(self.text, (0, self.column)), self.is_item)
+        index = self.index
         # A path that runs into an alias, or names a missing key, stops at the last value that is in the text.
         while path and path not in index:
             path = path[:-1]

@@ -68,6 +68,13 @@ class Document:
                 if not self._used[name] and not isinstance(anchor.value, dict | list | tuple):
                     yield block, dropped_anchor(name, anchor.offsets)
 
+    def parse_like(self, block: Block, text: str) -> Parsed:
+        """What a block would be with another text."""
+        if not block.is_item:
+            return self.language.parse_frame(text)
+        earlier = self._definers[: bisect_left(self._definers, _place(block), key=_place)]
+        return self.language.parse_item(Piece(text, _place(block)), _definitions(self.frame, earlier))
+
     def follow_edit(self) -> Change | None:
         """Catch up with the buffer's last edit. Returns None, and changes nothing, if that takes a whole parse."""
         edit = self._clock.edit.next

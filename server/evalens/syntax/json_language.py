@@ -10,7 +10,7 @@ from typing import Any
 from evalens.syntax.index import Token, duplicate_key, nodes
 from evalens.syntax.language import Cut, Definitions, Language, LineList, Parsed, Piece, cut_at, unreadable
 from evalens.syntax.spans import Finding, KeyPath
-from evalens.syntax.values import MAX_DEPTH, TOO_DEEP, read_scalar
+from evalens.syntax.values import FENCE, MAX_DEPTH, TOO_DEEP, read_scalar
 
 MAX_REPLY_DEPTH = 128
 
@@ -81,6 +81,12 @@ def parse(text: str, hint: str = "") -> Parsed:
     except json.JSONDecodeError as error:
         message = next((plain for start, plain in _PROBLEMS.items() if error.msg.startswith(start)), f"{error.msg}.")
         at = min(error.pos, max(0, len(text.rstrip()) - 1))
+        if text.startswith(("//", "/*", "#"), at):
+            message = "JSON has no comments."
+        elif text.startswith("```", at):
+            message = FENCE
+        elif hint and text.strip() in ("[", "]"):
+            message = "A file that is one list has a name that ends in `.json`."
         word = _TOKEN.match(text, at)
         offsets = word.span() if word else (at, at + 1)
         return unreadable(Finding("syntax", message + hint, offsets=offsets))

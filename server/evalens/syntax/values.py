@@ -5,11 +5,14 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
+
+from evalens.syntax.spans import KeyPath
 
 MAX_DEPTH = 64
 TOO_DEEP = f"This is nested more than {MAX_DEPTH} levels deep."
+FENCE = "This is a Markdown code fence. Take it out."
 
 
 class Plain(str):
@@ -74,6 +77,14 @@ def map_text(value: Any, change: Callable[[str], Any], keys: bool = False) -> An
     if isinstance(value, list):
         return [map_text(item, change, keys) for item in value]
     return value
+
+
+def texts_in(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from texts_in(item, (*path, step))
 
 
 def typed(value: Any) -> Any:

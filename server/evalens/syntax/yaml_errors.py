@@ -7,7 +7,7 @@ import re
 import yaml
 
 from evalens.syntax.spans import Finding
-from evalens.syntax.values import TOO_DEEP
+from evalens.syntax.values import FENCE, TOO_DEEP
 
 QUOTE_IT = "Put the whole value in quotes."
 _BEFORE_VALUE = re.compile(r" *(?:- +)*(?:[\w.-]+: +)?")
@@ -16,6 +16,8 @@ _PAIR, _IN_FLOW = r"\[[^\]\n]*\]|(?<=\$)\{[^}\n]*\}", r"(?!: )[^\[\]{},\n]"
 _BRACKETS_IN_FLOW = re.compile(
     rf"""(?:: +|[\[,] *)((?![\s"'])(?:{_IN_FLOW})++(?:{_PAIR})(?:{_PAIR}|{_IN_FLOW})*(?<! ))"""
 )
+_ODD_SPACE = re.compile(r"^ *(?:- +)*(?:-|\w+:)?(\xa0)", re.MULTILINE)
+_COMMENT = re.compile(r"\s+#\s")
 _PROBLEMS = {
     "could not find expected ':'": "A key needs a `:` and a space after it.",
     "found unexpected end of stream": "This quote is never closed.",
@@ -48,6 +50,10 @@ def explain(error: yaml.MarkedYAMLError, text: str) -> Finding:
 
     if "\t" in text[start:first]:
         return Finding("syntax", "YAML indents with spaces, and this line has a tab.", offsets=(start, first))
+    if text.startswith("```", start):
+        return Finding("syntax", FENCE, offsets=(start, end))
+    if odd := _ODD_SPACE.search(text, text.rfind("\n", 0, max(0, start - 1)) + 1, end):
+        return Finding("syntax", "This is a no-break space. YAML needs an ordinary one here.", offsets=odd.span(1))
     if value.startswith(("{{", "{%")):
         return _bare_template((value_at, end))
     # In `$.a[*]`, the `*` is read as an alias.
@@ -83,9 +89,12 @@ def collection_as_key(text: str, at: int) -> Finding:
     return Finding("syntax", "A key must be text, not a list or a mapping.", offsets=(at, end))
 
 
-def dropped_comment(comment: str, offsets: tuple[int, int]) -> Finding:
+def dropped_comment(text: str, start: int, at: int) -> Finding:
+    end = _line_around(text, at)[1]
     advice = "Put the whole value in quotes or, if it is a comment, put a space after the `#`."
-    return _misread(f"YAML reads `{comment.split()[0]}` as the start of a comment, and drops it. {advice}", offsets)
+    return _misread(
+        f"YAML reads `{text[at:end].split()[0]}` as the start of a comment, and drops it. {advice}", (start, end)
+    )
 
 
 def dropped_tag(text: str, at: int) -> Finding:
@@ -116,8 +125,11 @@ def _misread(message: str, offsets: tuple[int, int]) -> Finding:
 
 
 def _line_around(text: str, at: int) -> tuple[int, int]:
+    """Without a comment at its end."""
     start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at)
-    return start, start + len(text[start : len(text) if end < 0 else end].rstrip())
+    end = len(text) if end < 0 else end
+    comment = _COMMENT.search(text, at, min(end, at + 2000))
+    return start, start + len(text[start : comment.start() if comment else end].rstrip())
 
 
 def _around(pattern: re.Pattern[str], text: str, start: int, end: int, at: int) -> tuple[int, int] | None:

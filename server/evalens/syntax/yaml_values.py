@@ -22,7 +22,7 @@ MAX_BLOCK_EXPANSION = 2_000_000
 
 # libyaml breaks lines at U+0085, U+2028 and U+2029, and refuses control characters. To an editor they are text.
 _AWKWARD = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
-_DROPPED_COMMENT = re.compile(r" (#[^\s#][^\n]*)")
+_DROPPED_COMMENT = re.compile(r" (#)[^\s#]")
 _NO_KEY: Any = object()
 _MERGE: Any = object()
 _DROP: Any = object()
@@ -151,6 +151,9 @@ class _Builder:
         else:
             top.key = _NO_KEY
             if value is None and top.last_start is not None and self._lacks_colon(top, event):
+                # A value with several commas is still one mistake.
+                if self.findings and (self.findings[-1].offsets or (None,))[0] == top.last_start:
+                    self.findings.pop()
                 self.findings.append(yaml_errors.split_at_comma((top.last_start, top.key_event.end_mark.index)))
             elif key is _MERGE:
                 self._merge(top, value)
@@ -172,7 +175,7 @@ class _Builder:
     def _check_comment(self, event: Any) -> None:
         if found := _DROPPED_COMMENT.match(self.text, event.end_mark.index):
             start = event.start_mark.index if event.value else found.start(1)
-            self.findings.append(yaml_errors.dropped_comment(found[1], (start, found.end())))
+            self.findings.append(yaml_errors.dropped_comment(self.text, start, found.start(1)))
 
     def _read_properties(self, event: Any, value: Any) -> None:
         if event.tag is not None and event.tag != "tag:yaml.org,2002:str":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
 from hashlib import sha256
@@ -10,12 +11,15 @@ from typing import Any
 
 from evalens.formats.data import read_list_frame
 from evalens.formats.interface import Entry
+from evalens.formats.lints.checks import Check
+from evalens.formats.lints.keys import lint_keys
 from evalens.formats.native.facts import WITH_INPUT, Facts, Gatherer, given_in
 from evalens.formats.native.files import AssertItem, CaseItem, ProjectFile, SuiteFile, TurnItem
+from evalens.formats.native.tally import read_checks
 from evalens.formats.validation import Checker
 from evalens.syntax.block import Block
-from evalens.syntax.spans import Finding, KeyPath
-from evalens.syntax.values import Plain, as_text
+from evalens.syntax.spans import Finding, KeyPath, Severity
+from evalens.syntax.values import Plain, as_text, texts_in
 
 SUITE = Checker(SuiteFile, "A suite")
 PROJECT = Checker(ProjectFile, "The project file")
@@ -25,6 +29,9 @@ ASSERTION = Checker(AssertItem, "An item")
 
 _INPUTS = ("input", "input_json", "turns")
 _FOR_CONVERSATIONS = ("aggregation", "on_turn_failure", "window")
+_ONLY_NAMING = ("id", "description", "tags")
+_KEY_ADVICE = "Keep it in `.env`, and write `${env:NAME}` in the target's settings."
+_sorted_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 def read_suite(path: Path, block: Block) -> Entry:
@@ -104,6 +111,8 @@ def _read_case(path: Path, block: Block, is_inline: bool) -> Entry:
     if is_inline and gatherer.unrendered:
         message = "This is sent as it is: a case's own text is a template only if the case has `vars` or `each`."
         entry.findings += tuple(Finding("not-rendered", message, at, severity="warning") for at in gatherer.unrendered)
+    if entry.spec is not None:
+        entry.content = hash(_sorted_json({name: one for name, one in value.items() if name not in _ONLY_NAMING}))
     if value.get("id") is not None:
         entry.id = as_text(value["id"])
     else:
@@ -128,8 +137,12 @@ def _entry(
         gatherer.has_assertions = gatherer.has_assertions or not meant.isdisjoint(("assert", "turns", "include"))
     if "${env:" in block.text:
         extra += _stray_env_references(gatherer.value, ())
+    extra += lint_keys(gatherer.value, block.text, not block.is_item, _KEY_ADVICE)
+    checks: tuple[Check, ...] = ()
+    if spec is not None:
+        checks, facts["tally"] = read_checks(spec, gatherer.readers, extra)
     found = (*block.parsed.findings, *findings, *extra, *gatherer.findings)
-    return Entry(block, spec, found, Facts(tuple(gatherer.uses), gatherer.has_assertions, **facts))
+    return Entry(block, spec, found, Facts(tuple(gatherer.uses), gatherer.has_assertions, **facts), checks=checks)
 
 
 def _is_include(value: Any) -> bool:
@@ -145,7 +158,9 @@ def _case_findings(case: dict[str, Any]) -> Iterator[Finding]:
     for name in ("vars", "metadata"):
         if isinstance(case.get(name), dict) and "assert" in case[name]:
             message = f"This `assert` is inside `{name}`, so it checks nothing. Indent it as far as `{name}`."
-            yield Finding("checks-nothing", message, (name, "assert"), "key")
+            # Only a list or a mapping is surely a check that would be lost.
+            severity: Severity = "error" if isinstance(case[name]["assert"], list | dict) else "warning"
+            yield Finding("checks-nothing", message, (name, "assert"), "key", severity=severity)
 
 
 def _turn_findings(turn: Any, path: KeyPath) -> Iterator[Finding]:
@@ -160,7 +175,7 @@ def _input_findings(holder: dict[str, Any], path: KeyPath, names: tuple[str, ...
     elif len(given) > 1:
         yield Finding("wrong-value", f"Give `{given[0]}` or `{given[1]}`, not both.", (*path, given[1]), "key")
     if "input_json" in holder and holder["input_json"] is not None:
-        for at, text in _texts(holder["input_json"], (*path, "input_json")):
+        for at, text in texts_in(holder["input_json"], (*path, "input_json")):
             if (
                 isinstance(text, Plain)
                 and isinstance(text.value, float)
@@ -172,21 +187,13 @@ def _input_findings(holder: dict[str, Any], path: KeyPath, names: tuple[str, ...
 
 def _stray_env_references(value: Any, path: KeyPath) -> Iterator[Finding]:
     hooks = ("before_all", "after_all", "before_each", "after_each")
-    for at, text in _texts(value, path):
+    for at, text in texts_in(value, path):
         if "${env:" in text and at[:1] not in (("target",), ("targets",), ("judge",), ("embeddings",)):
             advice = " A shell line can use its own variables." if at[:1] and at[0] in hooks else ""
             message = (
                 f"`${{env:...}}` is filled in only in the settings of targets and judges. Here it stays text.{advice}"
             )
             yield Finding("not-rendered", message, at, severity="warning")
-
-
-def _texts(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
-    if isinstance(value, str):
-        yield path, value
-    elif isinstance(value, dict | list):
-        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _texts(item, (*path, step))
 
 
 def _made_up_id(path: Path, identity: str, words: str) -> str:

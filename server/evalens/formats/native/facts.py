@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
+from evalens.formats.lints.scores import Pair, Weights
 from evalens.formats.native.files import AssertItem
 from evalens.model.assertions import Equals, Judge, Similar, needs_expected
 from evalens.model.shapes import Mark, Shape, shape_of
@@ -33,11 +34,34 @@ class Use(NamedTuple):
     given: Names = frozenset()
 
 
+class Clash(NamedTuple):
+    """An assertion that repeats or contradicts an earlier one of its list."""
+
+    pair: Pair
+    path: KeyPath
+    earlier: str
+
+
+class Tally(NamedTuple):
+    """What the lints need to know of the assertions that are written in an entry."""
+
+    weights: Weights = Weights()
+    threshold: float | None = None
+    clashes: tuple[Clash, ...] = ()
+    # The case or the turns whose `expected` none of their own assertions reads.
+    unread: tuple[KeyPath, ...] = ()
+    # One of them, not counting those of turns, reads `expected`.
+    reads: bool = False
+    # False if the entry has errors.
+    is_known: bool = True
+
+
 class Facts(NamedTuple):
     uses: tuple[Use, ...] = ()
     # What is written in the entry itself, not brought in by an include.
     has_assertions: bool = False
     turns: int = 0
+    tally: Tally = Tally(is_known=False)
     # The rest is for cases.
     is_case: bool = False
     renders: bool = False
@@ -76,6 +100,8 @@ class Gatherer:
         self.findings: list[Finding] = []
         self.unrendered: list[KeyPath] = []
         self.has_assertions = False
+        # The case or the turns with an assertion whose template uses `expected`.
+        self.readers: set[KeyPath] = set()
 
     def read_marks(self, shape: Shape, outermost: Names = ONLY_VARS) -> None:
         for path, mark, text in shape.marked(self.value):
@@ -90,6 +116,8 @@ class Gatherer:
 
     def _read_template(self, text: str, path: KeyPath, given: Names) -> None:
         reading = read_template(text)
+        if "expected" in (*reading.needs, *reading.optional):
+            self.readers.add(path[:2] if path[:1] == ("turns",) else ())
         if reading.error:
             self.findings.append(Finding("bad-template", reading.error, path))
         self.uses += [

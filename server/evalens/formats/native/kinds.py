@@ -18,7 +18,15 @@ def _list_of(item: Shape) -> Shape:
 
 
 SUITE = Kind("suite", ("cases",), language_of, entries.read_suite, entries.SUITE.shape, is_suite=True, has_cases=True)
-DATASET = Kind("cases", (), language_of, entries.read_dataset, _list_of(entries.CASE.shape), has_cases=True)
+DATASET = Kind(
+    "cases",
+    (),
+    language_of,
+    entries.read_dataset,
+    _list_of(entries.CASE.shape),
+    has_cases=True,
+    comment_path=("metadata", "lint"),
+)
 ASSERTIONS = Kind("assert", (), language_of, entries.read_assertions, _list_of(entries.ASSERTION.shape))
 TURNS = Kind("turns", (), language_of, entries.read_turns, _list_of(entries.TURN.shape))
 PROJECT = Kind("project", None, language_of, entries.read_project, shape_of(entries.PROJECT.annotation))

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from evalens.formats.data import DATA
 from evalens.formats.interface import Entry, Files, Linked, Pick, Shared, Source, Unreadable, Vocabulary, beside
+from evalens.formats.lints import warning
 from evalens.formats.native import kinds
 from evalens.formats.native.facts import ONLY_VARS, WITH_EXPECTED, Facts, given_at
+from evalens.formats.native.guide import NativeGuide
+from evalens.formats.native.linting import Linter
 from evalens.formats.native.lowering import Lowering
 from evalens.formats.native.reach import Follower, Need, Reach, Site, head_site, item_sites
 from evalens.formats.native.settings import Settings
@@ -50,6 +54,7 @@ class NativeLinked(Linked):
             self.follower.reach(self.head)
         else:
             self.follower.file_reach(source)
+        Linter(self).lint()
 
     def _check_suite(self) -> None:
         own = [use for use in self.head.facts.uses if use.path[0] not in ("target", "judge")]
@@ -59,7 +64,7 @@ class NativeLinked(Linked):
         self._check_cases(self.source, needs)
         needs.report()
         self._check_services()
-        self._check_ids()
+        self._check_twins()
         self._check_metrics()
 
     def _check_cases(self, source: Source, needs: NeedChecker) -> None:
@@ -126,19 +131,26 @@ class NativeLinked(Linked):
                     need.site, "unknown-target", f"This needs `{name}` set in {where}evalens.yaml.", need.use.path
                 )
 
-    def _check_ids(self) -> None:
-        """Each file looks after its own ids. The largest is only ever looked up, never walked."""
+    def _check_twins(self) -> None:
+        for first, second, case_id in self._in_two_files(lambda source: source.ids):
+            finding = Finding("duplicate-id", f"A case in {first.path.name} has the id `{case_id}` too.", ("id",))
+            self.findings.append(Shared(second, [one for one in second.ids[case_id] if not one.is_unnamed], finding))
+        for first, second, content in self._in_two_files(lambda source: source.contents):
+            message = f"This case sends and checks the same as one in {first.path.name}."
+            self.findings.append(
+                Shared(second, second.contents[content][:1], warning("duplicate-case", message, part="first line"))
+            )
+
+    def _in_two_files(self, index: Callable[[Source], dict[Any, Any]]) -> Iterator[tuple[Source, Source, Any]]:
+        """Each file looks after its own keys. The largest is only ever looked up, never walked."""
         *smaller, largest = sorted(self.case_sources, key=len)
-        seen: dict[str, Source] = {}
+        seen: dict[Any, Source] = {}
         for source in (*smaller, largest) if smaller else ():
-            for case_id in seen.keys() & source.ids.keys():
-                first, second = sorted((seen[case_id], source), key=self.case_sources.index)
-                finding = Finding("duplicate-id", f"A case in {first.path.name} has the id `{case_id}` too.", ("id",))
-                self.findings.append(
-                    Shared(second, [one for one in second.ids[case_id] if not one.is_unnamed], finding)
-                )
+            for key in seen.keys() & index(source).keys():
+                first, second = sorted((seen[key], source), key=self.case_sources.index)
+                yield first, second, key
             if source is not largest:
-                seen.update(dict.fromkeys(source.ids, source))
+                seen.update(dict.fromkeys(index(source), source))
 
     def _check_metrics(self) -> None:
         spec = self.source.head.spec
@@ -158,6 +170,10 @@ class NativeLinked(Linked):
             elif metric.confusion and not any(name in reach.classes for reach in reaches) and not is_unclear:
                 message = "`confusion` is for the label of an `equals` assertion."
                 self.follower.report(self.head, "wrong-value", message, ("metrics", name, "confusion"), "key")
+
+    @property
+    def guide(self) -> NativeGuide:
+        return NativeGuide(self)
 
     def suite(self, picks: list[Pick] | None = None) -> Suite:
         return Lowering(self, picks).suite()

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from evalens.formats.native.linked import NativeLinked
 
 Via = tuple[Place, ...]
-Item = TypeVar("Item", Assertion, Turn)
+Item = TypeVar("Item", bound=Assertion | Turn)
 
 
 class _Broken(Exception):
@@ -243,7 +243,8 @@ class Lowering:
             self._spliced[source] = [
                 one for entry in source.entries for one in lower(entry.spec, Place(source.path, entry.block), True)
             ]
-        return [replace(item, via=(place, *item.via)) for item in self._spliced[source]]
+        items: list[Any] = self._spliced[source]
+        return [replace(one, via=(place, *one.via)) for one in items]
 
     def _turn_input(self, spec: Any, place: Place) -> Input:
         return JsonInput(spec.input_json) if spec.input is None else self._input(spec.input, place)

@@ -74,7 +74,8 @@ class Follower:
         self.files = files
         self.findings = findings
         self._open: list[Path] = []
-        self._reaches: dict[Path, Reach] = {}
+        # The files of assertions and of turns that have been followed.
+        self.spliced: dict[Source, Reach] = {}
 
     def report(
         self,
@@ -119,12 +120,12 @@ class Follower:
         return reach
 
     def file_reach(self, source: Source) -> Reach:
-        if (reach := self._reaches.get(source.path)) is None:
+        if (reach := self.spliced.get(source)) is None:
             reach = Reach(has_assertions=bool(source.head.findings), spliced=len(source))
             with self.inside(source):
                 for site in item_sites(source):
                     reach.add(self.reach(site), times=len(site.entries))
-            self._reaches[source.path] = reach
+            self.spliced[source] = reach
         return reach
 
     def open(self, site: Site, use: Use) -> Source | None:
@@ -157,8 +158,9 @@ class Follower:
     def _splice(self, site: Site, use: Use, reach: Reach) -> None:
         source = self.open(site, use)
         included = self.file_reach(source) if source is not None else Reach(has_assertions=True)
-        if use.what is Mark.TURNS and source is not None and not len(source) and not source.head.findings:
-            self.report(site, "checks-nothing", f"`{use.value}` has no turns.", use.path)
+        if source is not None and not len(source) and not source.head.findings:
+            severity: Severity = "error" if use.what is Mark.TURNS else "warning"
+            self.report(site, "checks-nothing", f"`{use.value}` is empty.", use.path, severity=severity)
         if reach.spliced + included.spliced > MAX_SPLICED:
             self.report(site, "limit", f"This splices in more than {MAX_SPLICED:,} items.", use.path)
             included = Reach(has_assertions=True)
@@ -173,6 +175,11 @@ class Follower:
             self.report(
                 site, "checks-nothing", f"`{use.value}` has no rows, so this case would check nothing.", use.path
             )
+        if any(columns and "assert" in columns for columns in source.groups):
+            message = (
+                f"The `assert` in `{use.value}` is only a variable here. To run the rows as cases, `include` them."
+            )
+            self.report(site, "checks-nothing", message, use.path, severity="warning")
         return source if any(source.groups) else None
 
     def _look_at(self, site: Site, use: Use, reach: Reach) -> None:
@@ -184,7 +191,9 @@ class Follower:
                     self.files.require(path)
             elif path.suffix.lower() in IMAGE_TYPES:
                 self.files.require(path)
-            elif is_template(text := self.files.text(path)) and (site.facts.renders or not site.facts.is_case):
+            elif not (text := self.files.text(path)).strip():
+                self.report(site, "empty-file", f"`{name}` is empty.", use.path, severity="warning")
+            elif is_template(text) and (site.facts.renders or not site.facts.is_case):
                 if error := read_template(text).error:
                     self.report(site, "bad-template", f"In `{name}`: {error}", use.path)
                 reach.needs.update((Need(inner, site), None) for inner in template_uses(text, use.path, use.given))
