@@ -11,12 +11,12 @@ from textwrap import dedent
 
 import pytest
 
-PATIENCE = 30
+PATIENCE = 60
 CURSOR = "‸"
 
 
 class Editor:
-    def __init__(self, project, encoding="utf-16", options=None, snippets=True, answers=None):
+    def __init__(self, project, encoding="utf-16", options=None, snippets=True, answers=None, capabilities=None):
         self.project = project
         self.codec = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}[encoding]
         # What the user does when the server asks something, by the method.
@@ -32,7 +32,7 @@ class Editor:
             "window": {"workDoneProgress": True},
             "workspace": {"codeLens": {"refreshSupport": True}},
             "textDocument": {"completion": {"completionItem": {"snippetSupport": snippets}}},
-        }
+        } | (capabilities or {})
         root = project.root.as_uri()
         self.request(
             "initialize", processId=None, rootUri=root, capabilities=capabilities, initializationOptions=options

@@ -182,7 +182,7 @@ class Live:
     def _has_newer(self, result: Result, started: float) -> bool:
         """A click may have had its result while this was being graded."""
         posted = self.board.get((result.suite, result.case, result.target))
-        if posted is None:
+        if posted is None or posted.state == "changed":
             return False
         if (theirs := posted.result.fingerprint) and (ours := result.fingerprint) and theirs.time != ours.time:
             return theirs.time > ours.time

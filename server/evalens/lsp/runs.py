@@ -114,8 +114,10 @@ class Runs:
         if run.total and self.display.is_wanted:
             self._report(run, "started", **self._tests(run, given))
             run.helpers.append(asyncio.create_task(self._keep_reporting(run)))
-        token, title = f"{TOKEN_PREFIX}{run.number}", f"Running {run.order.title}"
-        run.helpers.append(asyncio.create_task(show_progress(self.editor.server, token, title, run.so_far, run.total)))
+        else:
+            token, title = f"{TOKEN_PREFIX}{run.number}", f"Running {run.order.title}"
+            progress = show_progress(self.editor.server, token, title, run.so_far, run.total)
+            run.helpers.append(asyncio.create_task(progress))
 
     def _conclude(self, run: _Run, summary: Summary) -> None:
         board = self.editor.board

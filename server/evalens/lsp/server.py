@@ -18,7 +18,7 @@ from evalens.ide.cards import card
 from evalens.ide.completion import complete
 from evalens.ide.hover import hover
 from evalens.ide.lenses import MOST_CASES, LensMaker
-from evalens.lsp import replies, views  # noqa: F401  (Importing a module registers its handlers.)
+from evalens.lsp import actions, navigation, replies, views  # noqa: F401  (Importing one registers its handlers.)
 from evalens.lsp.orders import read_argument
 from evalens.lsp.positions import Columns, path_of
 from evalens.lsp.runs import TOKEN_PREFIX
