@@ -153,7 +153,6 @@ def test_finding_nothing_fails_under_not_too(project, output, check):
         {"type": "length", "min": 0},
         {"type": "tool-calls", "value": [], "order": "any-order"},
         {"type": "not-contains", "value": ["a", "b"]},
-        {"type": "not-regex", "value": "/ok/i"},
         {"type": "not-regex", "value": "("},
         {"type": "not-json-schema", "value": {"type": "nothing"}},
     ],
@@ -172,6 +171,24 @@ def test_a_useless_value_from_data_is_an_error(project, type, value):
     report = run(project, cases=[case(checks=both({"type": type, "value": "{{ wanted }}"}), each="rows.json")])
     assert report.statuses == ["error"]
     assert "passed" not in verdicts(report.result)
+
+
+def test_slashes_around_a_pattern_do_not_make_its_negation_pass(project):
+    checks = [{"type": "not-regex", "value": value} for value in ("/ok/i", r"\/ok/i")]
+    assert verdicts(ask(project, ECHO, checks=checks)) == ["error", "passed"]
+
+
+def test_a_very_long_number_is_compared_exactly(project):
+    check = {"type": "number", "value": "1", "tolerance": "1"}
+    rows = [case("near", "1." + "9" * 1_000_000, [check]), case("far", "7" * 1_000_000, [check])]
+    assert run(project, cases=rows).statuses == HOLDS
+
+
+def test_an_argument_from_a_table_matches_a_number(project, serve):
+    project.write("rows.csv", "sum\n5\n6\n")
+    checks = both({"type": "tool-called", "name": "pay", "args": {"sum": "{{ sum }}"}})
+    report = run(project, target=reporting(serve(REPORT)), cases=[case(checks=checks, each="rows.csv")])
+    assert list(map(verdicts, report.results)) == [HOLDS, FAILS]
 
 
 def test_a_variable_in_a_pattern_stays_text(project):

@@ -94,10 +94,10 @@ def test_a_failure_lands_on_its_turn_in_an_included_file(project, serve):
     ]
 
 
-def test_a_turns_expected_is_never_left_unchecked_in_silence(project, serve):
+def test_a_turns_expected_that_nothing_reads_is_flagged(project, serve):
     row = {"turns": [{"input": "a", "expected": "b"}, *turns("ok")]}
-    report = run(project, target=serve(parrot).openai(), cases=[row])
-    assert report.statuses != ["passed"] or project.check()
+    project.suite({"target": serve(parrot).openai(), "cases": [row]})
+    assert [one["code"] for one in project.check()] == ["unused-expected"]
 
 
 def test_turns_on_a_target_with_no_history_are_refused(project):

@@ -1,5 +1,6 @@
 """Hooks, and the clean-up after a failure or an interrupt."""
 
+import asyncio
 import json
 import os
 import signal
@@ -8,6 +9,7 @@ import sys
 
 import pytest
 
+import evalens
 from running.helpers import SPINNER, case, cases, function, run, wait_for_spinner_to_end, wait_until
 from support.project import SUITE
 
@@ -65,6 +67,21 @@ def test_a_hook_is_ended_at_its_timeout(project):
     project.write("spin.py", SPINNER)
     report = run(project, before_all={"run": f'"{sys.executable}" spin.py', "timeout": 3})
     assert "`timeout` of 3 s" in report.result["message"]
+    wait_for_spinner_to_end(project)
+
+
+def test_a_cancel_ends_children_and_cleans_up(project, hooks):
+    project.suite({"target": function(project, SPINNER), **hooks, "cases": [case()]})
+
+    async def start_and_cancel():
+        running = asyncio.ensure_future(evalens.run_async(project.root))
+        await asyncio.to_thread(wait_until, (project.root / "pids").exists)
+        running.cancel()
+        await running
+
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(start_and_cancel())
+    assert log(project) == ["before_all", "before_each a", "after_each a", "after_all"]
     wait_for_spinner_to_end(project)
 
 

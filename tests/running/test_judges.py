@@ -48,6 +48,7 @@ def test_a_verdict_and_its_negation_disagree(project, serve, api, verdict, statu
         'It says {"pass": true}, but I say {"pass": false}',
         "GRADE: CI",
         "true",
+        pytest.param("```json" + "\n" * 100_000 + "{", id="endless blank lines"),
     ],
 )
 def test_an_unreadable_reply_is_retried_and_then_an_error(project, serve, text):
@@ -75,6 +76,12 @@ def test_an_outage_is_never_green(project, serve, reply):
     rows = [case(one["type"], checks=[OK, one], threshold=0.1) for one in (POLITE, negated(POLITE))]
     report = run(project, judge=serve(reply).openai(timeout=0.3), cases=rows)
     assert (report.statuses, report.exit_code) == (["error", "error"], 2)
+
+
+def test_a_judge_that_turns_down_its_key_stops_the_run(project, serve):
+    rows = [case(name, checks=[POLITE]) for name in "ab"]
+    report = run(project, judge=serve(Reply("bad key", 401)).openai(), concurrency=1, cases=rows)
+    assert (report.statuses, report.exit_code) == (["error", "skipped"], 2)
 
 
 @pytest.mark.parametrize(("score", "status"), [(0.8, "passed"), (0.79, "failed")])

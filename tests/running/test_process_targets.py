@@ -131,8 +131,8 @@ def test_the_json_protocol(project, type):
     code = """
 import json, os, sys
 def answer(request):
-    return {"output": [request, os.environ["MODE"]], "tool_calls": ["find"], "usage": {"input_tokens": 2, "output_tokens": 3},
-            "cost_usd": 0.5}
+    usage = {"input_tokens": 2, "output_tokens": 3}
+    return {"output": [request, os.environ["MODE"]], "tool_calls": ["find"], "usage": usage, "cost_usd": 0.5}
 if __name__ == "__main__":
     print(json.dumps(answer(json.load(sys.stdin))))
 """

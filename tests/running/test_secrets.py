@@ -24,6 +24,7 @@ def all_that_comes_out(project, **suite):
     written = set(project.root.rglob("*"))
     text = "".join(project.cli("run", *arguments).output for arguments in ([], ["--format", "json"]))
     files = [path for path in project.root.rglob("*") if path.is_file() and path not in written]
+    assert any(path.suffix == ".db" for path in files)
     return text + "".join(path.read_bytes().decode("latin-1") for path in files)
 
 

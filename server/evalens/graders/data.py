@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from decimal import Decimal
-from fractions import Fraction
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from typing import Any
 
 from evalens.graders.scene import Scene, Unfit, Verdict, bounds, quoted, within
@@ -13,6 +12,9 @@ from evalens.model import assertions as specs
 from evalens.model.languages import read_number
 from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError
+
+# Decimals round at 28 digits by default, and fractions take minutes over a very long number.
+_EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 
 
 def _setting(name: str, value: Any) -> Decimal | None:
@@ -24,8 +26,7 @@ def _setting(name: str, value: Any) -> Decimal | None:
 
 
 def is_close(actual: Decimal, expected: Decimal, tolerance: Decimal | None) -> bool:
-    """In fractions, since decimals round at 28 digits."""
-    return actual == expected or abs(Fraction(actual) - Fraction(expected)) < Fraction(tolerance or 0)
+    return actual == expected or _EXACT.subtract(actual, expected).copy_abs() < (tolerance or 0)
 
 
 async def number(spec: specs.Number, subject: Any, scene: Scene) -> Verdict:

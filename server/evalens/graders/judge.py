@@ -40,7 +40,7 @@ REPLY_SCHEMA = {
     "additionalProperties": False,
 }
 _AGAIN = "\n\nReply briefly, with only the JSON object of `reason`, `pass` and `score`."
-_FENCED = re.compile(r"\s*```(?:json)?\s*\n(.*)\n\s*```\s*", re.DOTALL)
+_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 
 
 async def judge(spec: Judge, subject: Any, scene: Scene) -> Verdict:
@@ -111,10 +111,9 @@ async def _ask(question: str, spec: Judge, scene: Scene) -> Ruling:
 def _read(exchange: Exchange, spec: Judge) -> Ruling:
     if exchange.is_cut_off:
         raise CutOff("", exchange.output)
+    text = exchange.output.strip()
     try:
-        reply = read_json(
-            found[1] if (found := _FENCED.fullmatch(exchange.output)) else exchange.output, unique_keys=True
-        )
+        reply = read_json(found[1] if (found := _FENCED.fullmatch(text)) else text, unique_keys=True)
     except ValueError as error:
         raise ValueError(f"it is not one JSON object ({error})") from None
     if not isinstance(reply, dict) or ("score" if spec.min_score else "pass") not in reply:

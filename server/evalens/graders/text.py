@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -101,6 +102,11 @@ async def starts_or_ends(spec: specs.StartsWith | specs.EndsWith, subject: Any, 
 async def regex(spec: specs.Regex, subject: Any, scene: Scene) -> Verdict:
     pattern = wanted_text(spec, scene)
     match = await scene.kit.patterns.find(pattern, spec.flags + "i" * spec.ignore_case, as_text(subject))
+    if match is None and spec.negated and re.fullmatch(r"/.+/[gimsuy]*", pattern):
+        raise CallError(
+            f"The slashes of `{pattern}` are part of the pattern, so finding no match shows nothing."
+            " Take them off, or write `\\/` if the text would have them."
+        )
     note = "" if match is None else f"It matches at {quoted(scene.kit.services.secrets.redact_piece(match))}."
     return Verdict(match is not None, f"match `{pattern}`", note=note)
 

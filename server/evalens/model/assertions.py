@@ -1,5 +1,6 @@
 """What users write under `assert`. A new type is one spec here and one grader."""
 
+from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
@@ -26,7 +27,8 @@ from evalens.model.languages import path_error, read_number
 from evalens.model.messages import ToolCall
 from evalens.model.shapes import Either, Mark, Spec, key, refuse
 from evalens.model.templates import is_template, lone_expression
-from evalens.syntax.values import has_json
+from evalens.syntax.json_language import read_json
+from evalens.syntax.values import same_json
 
 EMPTY_TEXT = "Every output has empty text in it, so this checks nothing."
 
@@ -251,7 +253,19 @@ class CallSpec(Spec):
     )
 
     def matches(self, call: ToolCall) -> bool:
-        return call.name == self.name and (not self.args or has_json(call.args, self.args))
+        return call.name == self.name and (not self.args or _fits(call.args, self.args))
+
+
+def _fits(sent: Any, wanted: Any) -> bool:
+    if isinstance(wanted, str) and not isinstance(sent, str):
+        # A cell of a table is always text, so its `5` must match the number.
+        with suppress(ValueError):
+            wanted = read_json(wanted)
+    if isinstance(sent, dict) and isinstance(wanted, dict):
+        return all(name in sent and _fits(sent[name], item) for name, item in wanted.items())
+    if isinstance(sent, list) and isinstance(wanted, list):
+        return len(sent) == len(wanted) and all(map(_fits, sent, wanted))
+    return same_json(sent, wanted)
 
 
 class ToolCalled(CallSpec, AssertionSpec):

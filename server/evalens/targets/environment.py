@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hmac
-import json
 import os
 import re
 from collections.abc import Mapping
@@ -82,8 +80,3 @@ class Environment:
             self.secrets.add_credentials(values.get(name, {}))
         for found in _IN_URL.finditer(values.get("url") or values.get("base_url") or ""):
             self.secrets.add(found[1] or found[2])
-
-    def digest(self, settings: str, folder: Path, key: bytes) -> str:
-        """Changes with the variables that some settings use. It is keyed, so it cannot be used to guess them."""
-        values = [self.get(name, folder) for name in ENV_REFERENCE.findall(settings)]
-        return hmac.new(key, json.dumps(values).encode(), "sha256").hexdigest() if values else ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
@@ -11,6 +12,7 @@ from contextlib import asynccontextmanager
 from contextvars import copy_context
 from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from evalens.formats.interface import beside
@@ -25,6 +27,11 @@ from evalens.targets.workers import Worker
 _START_UP = 20.0
 # JSON inside JSON can take this many bytes for one byte of the result.
 _ESCAPING = 7
+
+# The inboxes of threads that wait for work. Starting one for each call would cost more than a quick call does.
+_idle: list[SimpleQueue[Callable[[], None]]] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 class Returned(NamedTuple):
@@ -117,5 +124,16 @@ def _in_thread(work: Callable[[], Any]) -> Awaitable[Any]:
                 is_ordinary = isinstance(error, Exception) and not isinstance(error, StopIteration)
                 future.set_exception(error if is_ordinary else RuntimeError(repr(error)))
 
-    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        threading.Thread(target=_serve, args=(inbox,), daemon=True).start()
+    inbox.put(partial(copy_context().run, run))
     return asyncio.wrap_future(future)
+
+
+def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        inbox.get()()
+        _idle.append(inbox)
