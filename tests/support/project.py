@@ -73,7 +73,8 @@ class Project:
     def run(self, *arguments):
         outcome = self.cli("run", "--format", "json", *arguments)
         assert outcome.stdout, outcome.stderr
-        return Report(outcome.exit_code, **json.loads(outcome.stdout))
+        data = json.loads(outcome.stdout)
+        return Report(outcome.exit_code, data["summary"], data["results"])
 
 
 @pytest.fixture

@@ -23,19 +23,21 @@ Key = tuple[Path, str, str]
 
 @dataclass(slots=True, eq=False)
 class Posted:
+    key: Key
     result: Result
     state: State
     # The run that it came from, if it came from a click.
     run: int | None
+    can_regrade: bool
     time: float = field(default_factory=time.time)
+    # Where it is counted.
+    standings: list[Standing] = field(default_factory=list)
+    verdicts: list[tuple[Block, Counter[str], str]] = field(default_factory=list)
 
     @property
-    def key(self) -> Key:
-        return self.result.suite, self.result.case, self.result.target
-
-    @property
-    def can_regrade(self) -> bool:
-        return self.state != "changed" and any(attempt.waits == "regrade" for attempt in self.result.attempts)
+    def blocks(self) -> list[Block]:
+        """The text that is its own."""
+        return [place.block for place in (self.result.place, self.result.row) if place]
 
 
 @dataclass(slots=True)
@@ -110,26 +112,24 @@ class Board:
         return [one.result for one in standing.members if one.result.waits != "stale"] if standing else []
 
     def post(self, result: Result, run: int | None, is_current: bool = True) -> None:
-        posted = Posted(result, state_of(result) if is_current else "changed", run)
-        if earlier := self._posted.get(posted.key):
+        key = result.suite, result.case, result.target
+        posted = Posted(key, result, state_of(result), run, any(one.waits == "regrade" for one in result.attempts))
+        if earlier := self._posted.get(key):
             self._take_down(earlier)
-        self._posted[posted.key] = posted
-        self._index(posted, 1)
-        self.pins.pin(posted.key, notes_of(result, self.target_counts.get(result.suite, 1) > 1))
+        self._put_up(posted)
+        self.pins.pin(key, notes_of(result, self.target_counts.get(result.suite, 1) > 1))
+        if not is_current:
+            self._outdate(posted)
+            posted.run = run
 
     def outdate_blocks(self, blocks: Iterable[Block]) -> None:
-        self._outdate([posted for block in blocks for posted in self._by_block.get(block, ())])
+        for block in blocks:
+            for posted in self._by_block.get(block, ()):
+                self._outdate(posted)
 
     def outdate_suite(self, suite: Path) -> None:
-        self._outdate(list(self._current[suite]))
-
-    def _outdate(self, results: list[Posted]) -> None:
-        """Their squiggles stay, and move with the text, until they are graded again."""
-        for posted in results:
-            if posted.state != "changed":
-                self._index(posted, -1)
-                posted.state, posted.run = "changed", None
-                self._index(posted, 1)
+        for posted in list(self._current[suite]):
+            self._outdate(posted)
 
     def sweep(self, suite: Path, cases: set[str] | None = None) -> None:
         """Take down what was outdated and has not been replaced, or that of some cases."""
@@ -147,43 +147,61 @@ class Board:
         gates = [(one.place, one) for one in metrics if one.place and one.gate in ("missed", "undecided")]
         self.pins.pin((suite, "gates"), [(place, "first line", _gate_note(one)) for place, one in gates])
 
-    def _take_down(self, posted: Posted) -> None:
-        self._index(posted, -1)
-        del self._posted[posted.key]
-        self.pins.pin(posted.key, [])
-
-    def _index(self, posted: Posted, sign: int) -> None:
+    def _put_up(self, posted: Posted) -> None:
         result = posted.result
-        self.news[posted.key] = None
-        self.metrics.pop(result.suite, None)
-        keys: set[tuple[Path, Hashable]] = {(result.place.file, result.parent or result.case)}
-        keys |= {(result.suite, None), (result.place.file, None), *((one.file, one.block) for one in result.via)}
-        if result.row:
-            keys |= {(result.row.file, result.row.block), (result.row.file, None)}
-        for key in keys:
-            standing = self.standings.get(key) or self.standings.setdefault(key, Standing())
-            standing.add(posted, sign)
-            if not standing.members:
-                del self.standings[key]
-        _enrol((self._changed if posted.state == "changed" else self._current)[result.suite], posted, sign)
-        if posted.state == "changed":
-            return
-        for block in [result.place.block, *([result.row.block] if result.row else [])]:
-            if not _enrol(self._by_block.setdefault(block, {}), posted, sign):
-                del self._by_block[block]
+        self._posted[posted.key], self._current[result.suite][posted] = posted, None
+        self._note_change(posted)
+        for key in _standing_keys(result):
+            posted.standings.append(self.standings.get(key) or self.standings.setdefault(key, Standing()))
+            posted.standings[-1].add(posted, 1)
+        for block in posted.blocks:
+            self._by_block.setdefault(block, {})[posted] = None
         for spot, verdict in _verdicts(result):
             by_path = self.verdicts.get(spot.block) or self.verdicts.setdefault(spot.block, defaultdict(Counter))
-            by_path[spot.path][verdict] += sign
-            if sign < 0 and not any(counts.total() for counts in by_path.values()):
-                del self.verdicts[spot.block]
+            by_path[spot.path][verdict] += 1
+            posted.verdicts.append((spot.block, by_path[spot.path], verdict))
+
+    def _outdate(self, posted: Posted) -> None:
+        """Its squiggles stay, and move with the text. One keystroke can do this to a whole suite, so it does little."""
+        if posted.state == "changed":
+            return
+        for standing in posted.standings:
+            standing.counts[posted.state] -= 1
+            standing.counts["changed"] += 1
+            standing.regradable -= posted.can_regrade
+        for _, counts, verdict in posted.verdicts:
+            counts[verdict] -= 1
+        posted.state, posted.run, posted.can_regrade = "changed", None, False
+        self._changed[posted.result.suite][posted] = self._current[posted.result.suite].pop(posted)
+        self._note_change(posted)
+
+    def _take_down(self, posted: Posted) -> None:
+        self._outdate(posted)
+        del self._posted[posted.key], self._changed[posted.result.suite][posted]
+        self._note_change(posted)
+        self.pins.pin(posted.key, [])
+        for key in _standing_keys(posted.result):
+            self.standings[key].add(posted, -1)
+            if not self.standings[key].members:
+                del self.standings[key]
+        for block in posted.blocks:
+            del self._by_block[block][posted]
+            if not self._by_block[block]:
+                del self._by_block[block]
+        for block in {block for block, _, _ in posted.verdicts}:
+            if not any(counts.total() for counts in self.verdicts.get(block, {}).values()):
+                self.verdicts.pop(block, None)
+
+    def _note_change(self, posted: Posted) -> None:
+        self.news[posted.key] = None
+        if self.metrics:
+            self.metrics.pop(posted.result.suite, None)
 
 
-def _enrol(members: dict[Posted, None], posted: Posted, sign: int) -> int:
-    if sign > 0:
-        members[posted] = None
-    else:
-        del members[posted]
-    return len(members)
+def _standing_keys(result: Result) -> set[tuple[Path, Hashable]]:
+    keys: set[tuple[Path, Hashable]] = {(result.place.file, result.parent or result.case)}
+    keys |= {(result.suite, None), (result.place.file, None), *((one.file, one.block) for one in result.via)}
+    return keys | {(result.row.file, result.row.block), (result.row.file, None)} if result.row else keys
 
 
 def _verdicts(result: Result) -> Iterator[tuple[Spot, str]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import time
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
@@ -26,6 +27,7 @@ from evalens.runner.options import Options, Selection
 # Re-grading more results than this waits for a pause in the typing.
 _QUICK_RESULTS = 100
 _PAUSE = 0.3
+_ON_SCREEN = 50
 # A re-grade that an edit has overtaken gets this long to end by itself, which spares its pattern worker.
 _GRACE = 0.5
 _OPTIONS = Options(concurrency=2, mode="live")
@@ -61,6 +63,8 @@ class Followed:
     ids: set[str] = field(default_factory=set)
     timer: asyncio.TimerHandle | None = None
     jobs: list[_Job] = field(default_factory=list)
+    # One of the jobs since it was last idle could not grade all that it was given.
+    has_gaps: bool = False
 
 
 class Live:
@@ -167,7 +171,7 @@ class Live:
         if (suite := self._followed.get(result.suite)) is None:
             return
         self._watch(suite, result, started)
-        is_edited = result.place.block.is_retired or bool(result.row and result.row.block.is_retired)
+        is_edited = any(place.block.is_retired for place in (result.place, result.row) if place)
         is_current = version == suite.version and not is_edited
         if run is not None:
             suite.stored.add(result.parent or result.case)
@@ -221,7 +225,8 @@ class Live:
             return
         edited = [pick for pick in suite.picks if pick.entry and not pick.entry.block.is_retired]
         if suite.everything:
-            parts = [Part(link, picks_for(link.linked, suite.stored))]
+            picks = sorted(picks_for(link.linked, suite.stored), key=self._distance)
+            parts = [Part(link, some) for some in (picks[:_ON_SCREEN], picks[_ON_SCREEN:])]
         else:
             parts = [Part(link, edited), *[Part(link, picks_for(link.linked, suite.ids), suite.ids)] * bool(suite.ids)]
         for part in parts:
@@ -229,6 +234,12 @@ class Live:
             suite.jobs.append(job := _Job(self.runner.next_number(), suite.version, entries))
             job.task = asyncio.create_task(self._regrade(suite, job, part))
         suite.everything, suite.picks, suite.ids = False, [], set()
+
+    def _distance(self, pick: Pick) -> float:
+        """From what is on screen, which is graded first."""
+        if pick.entry is None or pick.source.path not in self.editor.uris:
+            return math.inf
+        return abs(pick.entry.block.line - sum(self.editor.viewport(pick.source.path)) / 2)
 
     async def _regrade(self, suite: Followed, job: _Job, part: Part) -> None:
         started, is_complete = time.time(), False
@@ -247,8 +258,11 @@ class Live:
         finally:
             suite.jobs.remove(job)
         if not job.is_overtaken:
-            if is_complete and not suite.timer and all(other.is_overtaken for other in suite.jobs):
-                self.board.sweep(suite.path)
+            suite.has_gaps |= not is_complete
+            if not suite.timer and all(other.is_overtaken for other in suite.jobs):
+                if not suite.has_gaps:
+                    self.board.sweep(suite.path)
+                suite.has_gaps = False
             self.display.now()
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import os
 import pickle
 import sys
@@ -109,6 +110,8 @@ async def serve(requests: BinaryIO, answers: BinaryIO) -> None:
 
 
 def main() -> None:
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 100)
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     asyncio.run(serve(requests, answers))

@@ -5,10 +5,16 @@ from __future__ import annotations
 import io
 import pickle
 import struct
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from operator import attrgetter
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from evalens.model.suite import Suite
+from evalens.model.observation import Exchange, Observation
+from evalens.model.results import Attempt, Grade, Result
+from evalens.model.suite import Assertion, Case, Place, Suite, Turn
 from evalens.runner.options import Options, Selection
 from evalens.syntax.block import Block, Clock
 from evalens.syntax.language import Language, Parsed
@@ -73,6 +79,25 @@ def _original(number: int) -> Block:
     raise NotImplementedError("Only `decode` can find it.")
 
 
+def _by_fields(kind: type) -> Callable[[Any], Any]:
+    """A dataclass with slots pickles itself through a loop in Python, which takes three times as long."""
+    values = attrgetter(*(one.name for one in fields(kind)))
+    return lambda instance: (kind, values(instance))
+
+
+@lru_cache(maxsize=4096)
+def _shared_path(text: str) -> Path:
+    """One object for a path spares parsing and hashing it for each result."""
+    return Path(text)
+
+
+_REDUCERS: dict[type, Callable[[Any], Any]] = {
+    **{one: _by_fields(one) for one in (Place, Assertion, Turn, Case, Exchange, Observation, Grade, Attempt, Result)},
+    type(Path()): lambda path: (_shared_path, (str(path),)),
+    _Copy: lambda copy: (_original, (copy.number,)),
+}
+
+
 def encode(run: int, message: Any, blocks: dict[int, Block] | None = None) -> bytes:
     def send_copy(block: Block) -> Any:
         assert blocks is not None
@@ -82,7 +107,7 @@ def encode(run: int, message: Any, blocks: dict[int, Block] | None = None) -> by
 
     stream = io.BytesIO()
     pickler = pickle.Pickler(stream, pickle.HIGHEST_PROTOCOL)
-    pickler.dispatch_table = {Block: send_copy, _Copy: lambda copy: (_original, (copy.number,))}
+    pickler.dispatch_table = {**_REDUCERS, Block: send_copy}
     pickler.dump(message)
     return HEADER.pack(run, stream.tell()) + stream.getvalue()
 
