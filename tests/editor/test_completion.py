@@ -25,7 +25,8 @@ def editor(tmp_path_factory):
     project.write("style.assert.yaml", "- type: is-json\n")
     project.write("log-in.turns.yaml", "- input: Hi\n")
     project.write("data/more.cases.jsonl", "")
-    for name in ("app.py", "checks.py", "check.js", "prompt.md"):
+    project.write("prompt.md", "Answer: {{ input }}")
+    for name in ("app.py", "checks.py", "check.js"):
         project.write(name, "")
     editor = Editor(project)
     yield editor
@@ -49,7 +50,7 @@ def in_every_syntax(block, flow, as_json):
         pytest.param(SUITE, CASE + "  - " + flow, id="flow"),
         pytest.param(YAML, f"[{whole},\n {flow}", id="flow list"),
         pytest.param(JSON, f"[\n  {whole},\n  {as_json}", id="json"),
-        pytest.param(JSONL, f"{whole}\n{as_json}\n{whole}", id="jsonl"),
+        pytest.param(JSONL, f"{whole}\n{as_json}\n{whole.replace('x', 'y')}", id="jsonl"),
     ]
 
 
@@ -250,8 +251,8 @@ WHOLE = {
         assert:
           - {type: contains, value: "{{ input }}"}
         """),
-    JSON: json.dumps([VALID, VALID | {"id": "b"}], indent=1, ensure_ascii=False),
-    JSONL: json.dumps(VALID) + "\n" + json.dumps(VALID | {"id": "b"}),
+    JSON: json.dumps([VALID, VALID | {"id": "b", "repeat": 2}], indent=1, ensure_ascii=False),
+    JSONL: json.dumps(VALID) + "\n" + json.dumps(VALID | {"id": "b", "repeat": 2}),
     "evalens.yml": "targets:\n  a: {type: http, url: 'http://a', body: '{{ input }}'}\ntarget: [a]\n",
     "b.assert.yaml": "- type: contains\n  value: '{{ input }}'\n",
 }

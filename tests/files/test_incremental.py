@@ -127,6 +127,31 @@ def test_edits_give_the_same_result_as_a_fresh_read(name, edits):
         assert reading(workspace, suite) == reading(*opened(name, text))
 
 
+def test_a_suite_follows_the_buffers_and_the_files_that_it_includes(project, editor):
+    def codes():
+        return [one["code"] for one in editor.diagnostics("a.eval.yaml")]
+
+    project.write("a.assert.yaml", "- type: is-json")
+    editor.open("a.eval.yaml", "target: {type: echo}\ncases: [{input: x, assert: [{include: a.assert.yaml}]}]")
+    editor.open("a.assert.yaml")
+    assert codes() == []
+    editor.replace("a.assert.yaml", "- type: is-json", "")
+    assert "checks-nothing" in codes()
+    editor.close("a.assert.yaml")
+    assert codes() == []
+    (project.root / "a.assert.yaml").unlink()
+    editor.until(lambda: codes() == ["missing-file"])
+
+
+def test_an_edit_after_a_line_separator_lands_in_its_own_row(project, editor):
+    project.write("evalens.yaml", "target: {type: echo}")
+    rows = [CASE | {"input": "a\u2028b"}, CASE | {"id": "b", "input": "🙂x"}]
+    editor.open("a.cases.jsonl", "\n".join(json.dumps(row, ensure_ascii=False) for row in rows))
+    editor.replace("a.cases.jsonl", 'x", "assert"', 'x", "asert"')
+    (found,) = editor.diagnostics("a.cases.jsonl")
+    assert (found["text"], found["range"]["start"]["line"]) == ('"asert"', 1)
+
+
 @pytest.mark.parametrize("name", ["a.eval.yaml", "a.cases.jsonl"])
 def test_an_edit_reads_one_case_again(name):
     workspace, path = opened(name, TEXTS[name])

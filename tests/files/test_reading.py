@@ -147,6 +147,11 @@ def test_unusual_layouts_hold_the_same_case(project, suite):
     assert project.run().statuses == ["passed"]
 
 
+def test_a_flow_list_that_closes_in_the_middle_of_a_case_is_an_error(project):
+    project.suite("target: {type: echo}\ncases: [{id: ] input: x},\n  {id: b}]\n")
+    assert [one["code"] for one in project.check()] == ["syntax"]
+
+
 def test_cases_from_an_alias_are_refused_and_not_dropped(project):
     project.suite("target: {type: echo}\nassert: &all [{type: is-json}]\ncases: *all\n")
     assert [one["text"] for one in project.check()] == ["*all"]

@@ -97,6 +97,8 @@ MISTAKES = [
         "expected",
         "never sees",
     ),
+    ("prompts: {p: Say hello}\n" + case("input: x", CHECK), "checks-nothing", "p", "the same text"),
+    ("prompts: {p: [{role: user, content: Hi}]}\n" + case("input: x", CHECK), "checks-nothing", "p", "the same text"),
     ("metrics: {pas_rate: {min: 0.5}}\n" + case("input: x", CHECK), "unknown-label", "pas_rate", "`pass_rate`"),
     ("metrics: {score: {confusion: true}}\n" + case("input: x", CHECK), "wrong-value", "confusion", "`equals`"),
     ("cases:\n  - input: x\n    " + CHECK, "unknown-target", "cases", "no `target`"),

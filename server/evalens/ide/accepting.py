@@ -99,9 +99,9 @@ def _accept(linked: Linked, holder: _Holder, replies: list[_Reply]) -> Iterator[
     comparing = [] if is_read else [linked.guide.add_assertions(holder.path, [specs.Equals(type="equals")])]
     answers = {text: reply for reply in reversed(replies) if (text := _answer(reply, holder, readers)) is not None}
     for text, reply in list(reversed(answers.items()))[:_MOST_TARGETS]:
-        is_new = expected is None or text != as_text(expected).strip()
+        written = f"{{% raw %}}{text}{{% endraw %}}" if renders and is_template(text) else text
+        is_new = expected is None or written != as_text(expected).strip()
         if is_new and len(text) <= MAX_ACCEPTED and not (renders and "endraw" in text):
-            written = f"{{% raw %}}{text}{{% endraw %}}" if renders and is_template(text) else text
             whose = f" of {reply.result.target}" if len(answers) > 1 else ""
             puts = [linked.guide.set_expected(holder.path, written), *comparing]
             yield f"Accept the last output{whose} as expected", puts

@@ -50,7 +50,7 @@ def references(links: list[Link], source: FileSource | None, file: Path, positio
             path = entry.block.path_at(position)
             named = (one.place for _, one in _mentions(workspace.users(file), file) if one.place)
             place = next((one for one in named if one.path == path[: len(one.path)]), None)
-    found = (where for where, one in _mentions([*links, *workspace.users(file)], file) if place in (None, one.place))
+    found = (where for where, one in _mentions([*links, *workspace.users(file)], file) if one.place == place)
     places = sorted(islice(found, MOST_PLACES), key=lambda one: (one.file, one.block.line))
     return [Location(one.file, _text_span(one), workspace.buffer(one.file)) for one in places]
 

@@ -79,11 +79,11 @@ def folds(source: FileSource, viewport: tuple[int, int]) -> list[tuple[int, int]
     ends: dict[int, int] = {}
     spans = [span for entry in entries_near(source, viewport) for span in _long_values(entry.block)]
     if document.items:
-        # The list is not in any block, and the frame's own values end where it starts.
+        # The frame has only the list's key and its brackets.
         list_node = document.frame.index.get(source.kind.list_path or ())
         if list_node and document.language.name != "table":
-            start = document.frame.span_at(list_node.key or (list_node.start, list_node.start + 1)).start
-            spans.append(Span(start, item_span(document.items[-1]).end))
+            start, end = document.frame.span_at(((list_node.key or (list_node.start,))[0], list_node.end))
+            spans.append(Span(start, max(end, item_span(document.items[-1]).end)))
     for (first, _), (last, column) in spans:
         is_closer = document.buffer.lines[last][:column].strip() in ("]", "}")
         if (last := last - is_closer) > first:

@@ -109,15 +109,6 @@ def same_json(left: Any, right: Any) -> bool:
     return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
 
 
-def has_json(whole: Any, part: Any) -> bool:
-    """Like `same_json`, but a mapping in `whole` may have more keys, at any depth."""
-    if isinstance(whole, dict) and isinstance(part, dict):
-        return all(key in whole and has_json(whole[key], item) for key, item in part.items())
-    if isinstance(whole, list) and isinstance(part, list):
-        return len(whole) == len(part) and all(map(has_json, whole, part))
-    return same_json(whole, part)
-
-
 def column_key(name: str) -> str:
     """What is left of a column's name without its letter case and the way that its words are joined."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())

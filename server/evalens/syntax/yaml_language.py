@@ -46,6 +46,8 @@ class Yaml(Language):
         if not items or whole.end < items[-1].end:
             return Cut(text)
         is_flow = whole.end > items[-1].end
+        if not is_flow and "-" not in text[whole.start : items[0].start]:
+            return Cut(text)
         cut = cut_at(text, [(item.start, item.end) for item in items], whole.end - is_flow)
         return cut if is_flow else _without_dash(cut)
 

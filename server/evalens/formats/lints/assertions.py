@@ -18,19 +18,19 @@ _NEED_TEXT = (specs.Contains, specs.ContainsAny, specs.ContainsAll, specs.Starts
 
 def lint_assertion(check: Check) -> Iterator[Finding]:
     spec: Any = check.spec
-    if getattr(spec, "extract", None):
+    if vars(spec).get("extract"):
         yield from lint_slashes(spec.extract, check.at("extract"))
-    if isinstance(spec, _NEED_TEXT) and check.value in ("", []):
+    if check.value in ("", []) and isinstance(spec, _NEED_TEXT):
         yield warning("checks-nothing", "Its `expected` is empty, so this has nothing to look for.", check.path)
-    elif isinstance(spec, specs.Regex) and isinstance(check.value, str) and not pattern_error(check.value):
+    elif type(spec) is specs.Regex and isinstance(check.value, str) and not pattern_error(check.value):
         yield from lint_slashes(check.value, check.at("value"))
         # After `path` or `extract`, it still checks that there is something to match.
         is_pointless = spec.negated or not (spec.path or spec.extract)
         if is_pointless and matches_everything(check.value, spec.flags):
             message = f"This pattern matches any text at all, so this can never {'pass' if spec.negated else 'fail'}."
             yield warning("matches-everything", message, check.at("value"))
-    elif isinstance(spec, specs.MatchesSchema) and spec.value is not None:
+    elif type(spec) is specs.MatchesSchema and spec.value is not None:
         yield from lint_schema(spec.value, check.at("value"))
-    elif isinstance(spec, specs.Latency) and spec.max == 0:
+    elif type(spec) is specs.Latency and spec.max == 0:
         message = f"Every call takes some time, so this can never {'fail' if spec.negated else 'pass'}."
         yield warning("cannot-miss" if spec.negated else "cannot-reach", message, check.at("max"))

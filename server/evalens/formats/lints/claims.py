@@ -32,15 +32,17 @@ class Claim:
 
 
 def claim_of(check: Check) -> Claim | None:
-    spec = check.spec
-    if isinstance(spec, specs.SubjectSpec):
+    # Asking a model for a key that it lacks, or whether it is of some class, is slow, and this runs for every case.
+    spec: Any = check.spec
+    settings = vars(spec)
+    if "of" in settings:
         is_text = bool(spec.extract) or (spec.of == "output" and not spec.path)
-        claim = Claim((spec.of, spec.path, spec.extract), is_text, getattr(spec, "ignore_case", False))
+        claim = Claim((spec.of, spec.path, spec.extract), is_text, settings.get("ignore_case", False))
         _note_text(claim, spec, check.value)
     else:
         claim = Claim("the call")
         _note_tools(claim, spec)
-    if not spec.negated:
+    if "max" in settings and not spec.negated:
         claim.bounds = _bounds(spec, check.value) or claim.bounds
     return claim if claim.has or claim.lacks or claim.bounds else None
 
@@ -78,7 +80,7 @@ def _note_tools(claim: Claim, spec: specs.AssertionSpec) -> None:
 
 
 def _bounds(spec: Any, value: Any) -> tuple[str, Any, Any] | None:
-    low, high = getattr(spec, "min", None), getattr(spec, "max", None)
+    low, high = vars(spec).get("min"), spec.max
     if isinstance(spec, specs.Number):
         low, high = read_number(low or ""), read_number(high or "")
         exact, tolerance = read_number(str(value)), read_number(spec.tolerance or "0")
@@ -88,7 +90,7 @@ def _bounds(spec: Any, value: Any) -> tuple[str, Any, Any] | None:
         low, high = len(spec.value), len(spec.value) if spec.order == "exact" else high
     elif not isinstance(spec, specs.Length | specs.MeasureSpec | specs.ToolCalls):
         return None
-    measure = getattr(spec, "unit", None) or getattr(spec, "count", spec.type)
+    measure = vars(spec).get("unit") or vars(spec).get("count", spec.type)
     return measure, -inf if low is None else low, inf if high is None else high
 
 

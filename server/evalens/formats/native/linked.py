@@ -18,10 +18,13 @@ from evalens.formats.native.reach import Follower, Need, Reach, Site, head_site,
 from evalens.formats.native.settings import Settings
 from evalens.formats.native.variables import NeedChecker, columns_of
 from evalens.formats.validation import suggest
+from evalens.model.messages import IMAGE_TYPES
 from evalens.model.shapes import Mark
 from evalens.model.suite import Suite
 from evalens.model.targets import is_outside_budget
+from evalens.model.templates import is_template, read_template
 from evalens.syntax.spans import Finding, KeyPath
+from evalens.syntax.values import texts_in
 
 _BUILT_IN_METRICS = ("pass_rate", "score")
 _BUILT_INS = {
@@ -66,6 +69,7 @@ class NativeLinked(Linked):
         self._check_services()
         self._check_twins()
         self._check_metrics()
+        self._check_prompts()
 
     def _check_cases(self, source: Source, needs: NeedChecker) -> None:
         self.case_sources.append(source)
@@ -151,6 +155,27 @@ class NativeLinked(Linked):
                 yield first, second, key
             if source is not largest:
                 seen.update(dict.fromkeys(index(source), source))
+
+    def _check_prompts(self) -> None:
+        for name, prompt in (getattr(self.source.head.spec, "prompts", None) or {}).items():
+            # After a closing message of another role, the input is sent as a message of its own.
+            if isinstance(prompt, list) and prompt[-1].role != "user":
+                continue
+            written = texts_in(self.source.head.block.value["prompts"][name])
+            if not any(self._varies(text, is_file=path[-1:] == ("file",)) for path, text in written):
+                message = "This prompt uses neither `{{ input }}` nor a variable, so every case sends the same text."
+                self.follower.report(self.head, "checks-nothing", message, ("prompts", name), "key")
+
+    def _varies(self, text: str, is_file: bool) -> bool:
+        """A template or a file that cannot be read has its own error, so it passes here."""
+        if is_template(text):
+            return any(read_template(text))
+        if not is_file or (path := beside(self.source.path, text)).suffix.lower() in IMAGE_TYPES:
+            return False
+        try:
+            return self._varies(self.files.text(path), is_file=False)
+        except Unreadable:
+            return True
 
     def _check_metrics(self) -> None:
         spec = self.source.head.spec

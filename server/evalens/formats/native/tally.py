@@ -19,27 +19,29 @@ def reads_expected(spec: specs.AssertionSpec) -> bool:
 
 def read_checks(spec: Any, readers: set[KeyPath], findings: list[Finding]) -> tuple[tuple[Check, ...], Tally]:
     """Gives the entry's own assertions, without those of its turns. `readers` have templates that use `expected`."""
-    if isinstance(spec, specs.AssertionSpec):
+    if "type" in vars(spec):
         check = Check.of(spec, ())
         findings += lint_assertion(check)
         return (check,), Tally(reads=bool(readers) or reads_expected(spec))
-    turns = [(("turns", index), turn) for index, turn in enumerate(getattr(spec, "turns", None) or ())]
+    turns = [(("turns", index), turn) for index, turn in enumerate(vars(spec).get("turns") or ())]
     clashes: list[Clash] = []
     unread: list[KeyPath] = []
     for path, holder in (*turns, ((), spec)):
-        expected = getattr(holder, "expected", None)
+        expected = vars(holder).get("expected")
         checks = tuple(
             Check.of(one, (*path, "assert", index), expected)
-            for index, one in enumerate(getattr(holder, "assertions", ()))
+            for index, one in enumerate(vars(holder).get("assertions", ()))
             if isinstance(one, specs.AssertionSpec)
         )
         for check in checks:
             findings += lint_assertion(check)
         pairs, weights = compare(checks)
         clashes += [Clash(pair, checks[pair.later].path, name_of(checks[pair.earlier])) for pair in pairs]
-        reads = path in readers or any(reads_expected(check.spec) for check in checks)
+        # A suite's assertions read the `expected` of its cases.
+        is_asked = expected is not None or "cases" in vars(holder)
+        reads = is_asked and (path in readers or any(reads_expected(check.spec) for check in checks))
         unread += [path] if expected is not None and not reads else []
-    return checks, Tally(weights, getattr(spec, "threshold", None), tuple(clashes), tuple(unread), reads)
+    return checks, Tally(weights, vars(spec).get("threshold"), tuple(clashes), tuple(unread), reads)
 
 
 def name_of(check: Check) -> str:
