@@ -212,7 +212,7 @@ def _verdicts(result: Result) -> Iterator[tuple[Spot, str]]:
             waits and verdict != "failed" and any(one.status == "skipped" for one in grade.leaves())
         ):
             verdict = "stale" if waits == "stale" else "waiting"
-        if grade.type != "mocks":
+        if grade.type not in ("mocks", "target"):
             yield Spot(grade.place.block, grade.place.path, "first line"), verdict
         for child in grade.children:
             if child.place != grade.place:
