@@ -11,6 +11,9 @@ from evalens.formats.lints.checks import Check
 from evalens.model import assertions as specs
 from evalens.model.languages import read_number
 
+# Each is compared with each text of the other assertions.
+_MOST_TEXTS = 100
+
 
 @dataclass(slots=True)
 class Claim:
@@ -49,7 +52,7 @@ def claim_of(check: Check) -> Claim | None:
 
 def _note_text(claim: Claim, spec: specs.SubjectSpec, value: Any) -> None:
     texts = value if isinstance(value, list) else [value]
-    if not texts or not all(isinstance(one, str) for one in texts):
+    if not 0 < len(texts) <= _MOST_TEXTS or not all(isinstance(one, str) for one in texts):
         return
     match spec.type:
         case "contains" | "contains-all":

@@ -7,9 +7,7 @@ import re
 from evalens.model.suite import Problem
 
 MARK = "evalens: ignore"
-_CODES = rf"{MARK}\b((?:[ ,]+[a-z]+(?:-[a-z]+)*)*)"
-_ANYWHERE = re.compile(_CODES)
-_IN_COMMENT = re.compile(rf"#.*?{_CODES}")
+_CODES = re.compile(rf"{MARK}\b((?:[ ,]+[a-z]+(?:-[a-z]+)*)*)")
 
 
 def is_silenced(problem: Problem, lines: list[str]) -> bool:
@@ -18,15 +16,15 @@ def is_silenced(problem: Problem, lines: list[str]) -> bool:
     if finding.severity == "error":
         return False
     if block.language.name != "yaml":
-        return _names(_ANYWHERE, block.text, finding.code)
+        return _names(block.text, finding.code)
     # Working out a span takes another parse, so first see whether there is such a comment near.
-    edges = (block.line - 1, block.line + block.text.count("\n"))
-    if MARK not in block.text and not any(0 <= row < len(lines) and MARK in lines[row] for row in edges):
+    last = block.line + block.text.count("\n")
+    if MARK not in block.text and MARK not in "".join(lines[block.line - 1 : block.line] + lines[last : last + 1]):
         return False
     row = min(problem.span.start[0], len(lines) - 1)
     above = lines[row - 1] if row and lines[row - 1].lstrip().startswith("#") else ""
-    return any(_names(_IN_COMMENT, line, finding.code) for line in (lines[row], above) if MARK in line)
+    return any(_names(line.partition("#")[2], finding.code) for line in (lines[row], above))
 
 
-def _names(pattern: re.Pattern[str], text: str, code: str) -> bool:
-    return any(not codes or code in re.split("[ ,]+", codes) for codes in pattern.findall(text))
+def _names(text: str, code: str) -> bool:
+    return any(not codes or code in re.split("[ ,]+", codes) for codes in _CODES.findall(text))
