@@ -25,8 +25,6 @@ async function run(session: Session, scope: "case" | "file"): Promise<unknown> {
     return undefined;
   }
   const line = scope === "case" ? editor.selection.active.line : undefined;
-  // If the server still cannot start, this shows the reason again.
-  if (!(await session.isRunning())) await session.restart();
-  if (!(await session.isRunning())) return undefined;
+  if (!(await session.ensureRunning())) return undefined;
   return vscode.commands.executeCommand("evalens.run", { uri: editor.document.uri.toString(), line });
 }

@@ -6,6 +6,7 @@ import { DuplicateFilter } from "./duplicates";
 import { EVAL_FILE_PATTERNS, SYNCED_FILES } from "./files";
 import type { Server } from "./locate";
 import { log, messageOf } from "./log";
+import type { Mirror } from "./results/mirror";
 import { processOptions } from "./trust";
 import { reportViewports } from "./viewport";
 
@@ -13,7 +14,10 @@ export class Connection {
   readonly client: Client;
   private readonly listeners: vscode.Disposable;
 
-  constructor(private readonly server: Server) {
+  constructor(
+    private readonly server: Server,
+    mirror: Mirror,
+  ) {
     const duplicates = new DuplicateFilter();
     const watchers = EVAL_FILE_PATTERNS.map((pattern) => vscode.workspace.createFileSystemWatcher(pattern));
     this.client = new Client(
@@ -21,14 +25,20 @@ export class Connection {
       { command: server.command, args: server.args, options: processOptions() },
       {
         documentSelector: SYNCED_FILES,
-        initializationOptions: { trusted: vscode.workspace.isTrusted, python: server.python },
+        initializationOptions: {
+          trusted: vscode.workspace.isTrusted,
+          trustLocal: vscode.workspace.getConfiguration("evalens").get("trustLocal", false),
+          python: server.python,
+          results: true,
+        },
         initializationFailedHandler: () => false,
         synchronize: { fileEvents: watchers },
         middleware: { handleDiagnostics: (uri, diagnostics, next) => duplicates.handle(uri, diagnostics, next) },
         outputChannel: log,
       },
     );
-    this.listeners = vscode.Disposable.from(duplicates, reportViewports(this.client), ...watchers);
+    const listeners = [duplicates, reportViewports(this.client), mirror.follow(this.client), ...watchers];
+    this.listeners = vscode.Disposable.from(...listeners);
   }
 
   async open(): Promise<void> {

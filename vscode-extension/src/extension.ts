@@ -1,16 +1,19 @@
-/** The entry point. VS Code activates by language, not by file name, so this stays idle until an eval file opens. */
+/** The entry point. VS Code activates by language, not by file name, so this stays idle where there are no evals. */
 
 import * as vscode from "vscode";
 import { BundledServer } from "./bundled";
 import { registerCommands } from "./commands";
-import { isEvalFile } from "./files";
+import { isEvalFile, workspaceHasSuites } from "./files";
 import { onSelectedPythonChange } from "./python";
+import { showResults } from "./results";
+import { Mirror } from "./results/mirror";
 import { Session } from "./session";
 
 let activeSession: Session | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
-  const session = new Session(new BundledServer(context.globalStorageUri.fsPath));
+  const mirror = new Mirror();
+  const session = new Session(new BundledServer(context.globalStorageUri.fsPath), mirror);
   activeSession = session;
 
   async function followSelectedPython(): Promise<void> {
@@ -18,15 +21,16 @@ export function activate(context: vscode.ExtensionContext): void {
     if (listener) context.subscriptions.push(listener);
   }
 
-  function startFor(document: vscode.TextDocument): void {
-    if (session.started || !isEvalFile(document)) return;
+  function startIf(isNeeded: boolean): void {
+    if (session.started || !isNeeded) return;
     void session.restart();
     void followSelectedPython();
   }
 
   context.subscriptions.push(
     ...registerCommands(session),
-    vscode.workspace.onDidOpenTextDocument(startFor),
+    showResults(mirror, session),
+    vscode.workspace.onDidOpenTextDocument((document) => startIf(isEvalFile(document))),
     vscode.workspace.onDidGrantWorkspaceTrust(() => {
       session.restartSoon();
       if (session.started) void followSelectedPython();
@@ -35,7 +39,9 @@ export function activate(context: vscode.ExtensionContext): void {
       if (event.affectsConfiguration("evalens")) session.restartSoon();
     }),
   );
-  vscode.workspace.textDocuments.forEach(startFor);
+  startIf(vscode.workspace.textDocuments.some(isEvalFile));
+  // The Testing view lists suites before any is opened.
+  if (!session.started) void workspaceHasSuites().then(startIf);
 }
 
 export function deactivate(): Promise<void> | undefined {

@@ -6,6 +6,7 @@ import { Connection } from "./connection";
 import { locateServer } from "./locate";
 import { showError } from "./log";
 import type { Python } from "./python";
+import type { Mirror } from "./results/mirror";
 
 export class Session {
   /** False until an eval file or a command asks for the server, so unrelated projects cost and see nothing. */
@@ -14,7 +15,10 @@ export class Session {
   private queue = Promise.resolve();
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly bundled: BundledServer) {}
+  constructor(
+    private readonly bundled: BundledServer,
+    private readonly mirror: Mirror,
+  ) {}
 
   restart(): Promise<void> {
     this.started = true;
@@ -38,6 +42,12 @@ export class Session {
     return this.connection?.client.isRunning() ?? false;
   }
 
+  /** Starts the server if it is not running. If it still cannot start, that shows the reason again. */
+  async ensureRunning(): Promise<boolean> {
+    if (!(await this.isRunning())) await this.restart();
+    return this.isRunning();
+  }
+
   private enqueue(step: () => Promise<void>): Promise<void> {
     this.queue = this.queue.then(step).catch((error: unknown) => void showError(error));
     return this.queue;
@@ -56,7 +66,7 @@ export class Session {
       server = await locateServer(this.bundled);
       if ("installWith" in server) throw new Error("evalens was installed, but its environment does not start.");
     }
-    this.connection = new Connection(server);
+    this.connection = new Connection(server, this.mirror);
     await this.connection.open();
   }
 

@@ -1,0 +1,123 @@
+/** The results panel: a webview that holds the shared view, and the host that answers it from the mirror. */
+
+import { randomUUID } from "node:crypto";
+import * as fs from "node:fs";
+import * as path from "node:path";
+import * as vscode from "vscode";
+import type { Detail, Host, Overview } from "#page/types";
+import type { Call, Message } from "../../webview/messages";
+import { messageOf } from "../log";
+import { type Diffs, openLocation } from "./editors";
+import { type Mirror, suiteId } from "./mirror";
+import type { Test, TestNode } from "./protocol";
+import { throttle } from "./throttle";
+
+export class Panel implements vscode.Disposable {
+  private panel: vscode.WebviewPanel | undefined;
+  private wanted: Test | undefined;
+  /** The server's answers, kept until something changes. Scrolling then asks it nothing. */
+  private readonly overviews = new Map<string, Promise<Overview>>();
+  private suites: Promise<TestNode[]> | undefined;
+  private readonly listeners: vscode.Disposable;
+
+  private readonly host: Required<Host> = {
+    suites: async () => {
+      const nodes = await (this.suites ??= this.mirror.request("evalens/tests", {}));
+      return nodes
+        .map(({ suite }) => vscode.Uri.parse(suite))
+        .map((uri) => ({ id: uri.toString(), label: vscode.workspace.asRelativePath(uri) }));
+    },
+    summary: async (suite) => this.mirror.table(suite).summary(await this.overview(suite)),
+    rows: async (suite, ...which) => this.mirror.table(suite).page(await this.overview(suite), ...which),
+    detail: (key) => this.mirror.request<Detail | null>("evalens/detail", key),
+    open: (location) => void openLocation(location),
+    diff: (diff) => void this.diffs.show(diff),
+    run: (suite, which) => void this.run(suite, which),
+  };
+
+  constructor(
+    private readonly mirror: Mirror,
+    private readonly diffs: Diffs,
+  ) {
+    const refresh = throttle(() => {
+      this.overviews.clear();
+      if (this.panel?.visible) this.post({ refresh: true });
+    });
+    const relist = () => {
+      this.suites = undefined;
+      refresh();
+    };
+    this.listeners = vscode.Disposable.from(
+      mirror.onResults(refresh),
+      mirror.onRun(refresh),
+      mirror.onReset(relist),
+      mirror.onTestsChanged((suite) => (suite === null ? relist() : refresh())),
+    );
+  }
+
+  show(test: Test | undefined): void {
+    this.wanted = test;
+    if (this.panel) {
+      this.panel.reveal();
+      this.showWanted();
+      return;
+    }
+    const options = { enableScripts: true, retainContextWhenHidden: true, localResourceRoots: [] };
+    const panel = vscode.window.createWebviewPanel("evalens.results", "Eval Results", vscode.ViewColumn.Beside, options);
+    this.panel = panel;
+    panel.webview.html = page();
+    panel.webview.onDidReceiveMessage((call: Call | "ready") => (call === "ready" ? this.showWanted() : this.answer(call)));
+    panel.onDidChangeViewState(() => this.post({ refresh: true }));
+    panel.onDidDispose(() => (this.panel = undefined));
+  }
+
+  dispose(): void {
+    this.listeners.dispose();
+    this.panel?.dispose();
+  }
+
+  private showWanted(): void {
+    if (this.wanted) this.post({ show: suiteId(this.wanted.suite), case: this.wanted.case ?? undefined });
+  }
+
+  private async answer({ id, method, params }: Call): Promise<void> {
+    try {
+      this.post({ id, answer: await (this.host[method] as (...params: unknown[]) => unknown)(...params) });
+    } catch (error) {
+      this.post({ id, error: messageOf(error) });
+    }
+  }
+
+  private post(message: Message): void {
+    void this.panel?.webview.postMessage(message);
+  }
+
+  private overview(suite: string): Promise<Overview> {
+    const overview = this.overviews.get(suite) ?? this.mirror.request<Overview>("evalens/overview", { suite });
+    this.overviews.set(suite, overview);
+    return overview;
+  }
+
+  private async run(suite: string, which: Parameters<Required<Host>["run"]>[1]): Promise<void> {
+    let tests: Test[] = [{ suite }];
+    if (which && "case" in which) tests = [{ suite, case: which.case }];
+    else if (which) tests = (await this.host.rows(suite, which, 0, Infinity)).rows.map((row) => ({ suite, case: row.case }));
+    if (tests.length) await vscode.commands.executeCommand("evalens.run", { tests });
+  }
+}
+
+/** The page may load nothing, and run no script or style but these two. */
+function page(): string {
+  const read = (name: string) => fs.readFileSync(path.join(__dirname, name), "utf8");
+  const nonce = randomUUID();
+  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src 'nonce-${nonce}'; base-uri 'none'`;
+  return `<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policy}">
+<style nonce="${nonce}">${read("view.css")}</style>
+</head>
+<body><script nonce="${nonce}">${read("panel.js")}</script></body>
+</html>`;
+}
