@@ -323,3 +323,13 @@ def test_a_hover_shows_what_the_model_did_as_text(editor, serve):
     assert '`` look`up({"id": 7}) ``' in card
     assert "15 tokens" in card and "$0.0150" in card and "output from" in card
     assert "output from" not in editor.hover(SUITE, "input")
+
+
+def test_a_row_that_becomes_a_twin_of_another_keeps_its_result(editor):
+    editor.project.write("rows.csv", "text,want\na,a\nb,a\nb,b\n")
+    case = {"id": "row", "each": "rows.csv", "input": "{{ text }}", "expected": "{{ want }}"}
+    editor.open(SUITE, {"target": {"type": "echo"}, "assert": [{"type": "equals"}], "cases": [case]})
+    editor.open("rows.csv")
+    editor.click("rows.csv", "text", "Run all")
+    editor.replace("rows.csv", "b,a", "b,b")
+    editor.until_title("rows.csv", "text", "✓ 3 passed")

@@ -48,7 +48,6 @@ class Standing:
     counts: Counter[State] = field(default_factory=Counter)
     regradable: int = 0
     regraded: int = 0
-    seconds: float = 0.0
     # How long they took side by side, if they are all of one run.
     elapsed: float | None = None
 
@@ -60,7 +59,6 @@ class Standing:
         self.counts[posted.state] += sign
         self.regradable += sign * posted.can_regrade
         self.regraded += sign * posted.result.is_regraded
-        self.seconds += sign * posted.result.seconds
         self.elapsed = None
 
 

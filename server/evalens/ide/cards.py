@@ -55,7 +55,7 @@ def _measures(attempt: Attempt) -> Iterator[str]:
     if observation is None:
         return
     if observation.seconds is not None:
-        yield duration(observation.seconds)
+        yield f"answered in {duration(observation.seconds)}"
     if observation.usage.total is not None:
         yield f"{observation.usage.total:,} tokens"
     if costs := [cost for cost in (attempt.cost_usd, observation.cost_usd) if cost is not None]:

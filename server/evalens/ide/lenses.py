@@ -121,19 +121,17 @@ class LensMaker:
         if is_copy or standing.counts["changed"] == total:
             yield WORDS["changed"]
             return
-        verdict = tally(standing.counts)
-        if count is not None:
-            targets = sum(self.board.target_counts.get(one.source.path, 1) for one in self.linked)
-            verdict += f", {count * targets - total:,} not run" * (count * targets > total)
+        unrun = (count or 0) * sum(self.board.target_counts.get(one.source.path, 1) for one in self.linked) - total
+        verdict = tally(standing.counts, with_counts=unrun > 0)
         if total == 1 and result.up_to:
             verdict += f" to turn {result.up_to}"
         if total == 1 and len(result.attempts) > 1 and not result.waits:
             verdict += f" ({result.passes} of {len(result.attempts)}{', flaky' * result.is_flaky})"
         if entry and (reason := _reason(standing)):
             verdict += f": {reason}"
-        elif not standing.regraded:
-            verdict += f" in {duration(standing.elapsed or standing.seconds)}"
-        yield verdict
+        elif not standing.regraded and (total == 1 or standing.elapsed):
+            verdict += f" in {duration(standing.elapsed or result.seconds)}"
+        yield verdict + f", {unrun:,} not run" * (unrun > 0)
         if entry is None:
             gates = {one.gate for one in self.board.metrics.get(self.source.path, ())}
             yield from islice((f"gates {word}" for word in ("missed", "undecided", "held") if word in gates), 1)

@@ -23,10 +23,10 @@ WORDS = {"xfailed": "failed as expected", "waiting": "needs a run", "changed": "
 _OF_SEVERAL = {"xfailed": "failed as expected", "waiting": "to run or re-grade"}
 
 
-def tally(counts: Mapping[Name, int]) -> str:
+def tally(counts: Mapping[Name, int], with_counts: bool = False) -> str:
     """`✓ passed` for one, and `✓ 3 passed, ✗ 1 failed` for several."""
     found = {str(name): count for name, count in counts.items() if count}
-    if sum(found.values()) == 1:
+    if sum(found.values()) == 1 and not with_counts:
         (name,) = found
         return f"{SIGNS[name]} {WORDS.get(name, name)}"
     return ", ".join(

@@ -179,9 +179,17 @@ class Live:
             if not is_current:
                 suite.ids.add(result.case)
                 self._schedule(suite, _PAUSE)
+        elif is_current and self._has_moved(result):
+            suite.epoch += 1
+            self.notice()
         elif is_current and not self._has_newer(result, started):
             self.board.post(result, None)
         self.display.soon()
+
+    def _has_moved(self, result: Result) -> bool:
+        """Rows can trade numbers with none added or removed, as when two are swapped."""
+        posted = self.board.get((result.suite, result.case, result.target))
+        return posted is not None and posted.state != "changed" and posted.result.row != result.row
 
     def _has_newer(self, result: Result, started: float) -> bool:
         """A click may have had its result while this was being graded."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import gc
+import logging
 import os
 import signal
 import traceback
@@ -213,6 +214,8 @@ async def _serve() -> None:
 
 def main() -> None:
     gc.set_threshold(20_000, 20, 100)
+    # It warns of each cancel that comes after its answer, which here is nearly all of them.
+    logging.getLogger("pygls.protocol.json_rpc").setLevel(logging.ERROR)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     with suppress(KeyboardInterrupt):
         asyncio.run(_serve())
