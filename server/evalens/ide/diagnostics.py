@@ -34,7 +34,8 @@ def squiggles(
     def distance(block: Block) -> int:
         return abs(block.line - focus) if block.is_item else 0
 
-    near = heapq.nsmallest(MOST_SHOWN, problems, key=lambda problem: distance(problem.block))
+    # However many warnings there are, they must not hide an error.
+    near = heapq.nsmallest(MOST_SHOWN, problems, key=lambda one: (one.finding.severity != "error", distance(one.block)))
     found = [Squiggle(one.span, one.finding.severity, one.finding.code, one.finding.message) for one in near]
     for spot in heapq.nsmallest(MOST_SHOWN, notes, key=lambda spot: distance(spot.block)):
         if span := spot.span:
