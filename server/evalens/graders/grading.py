@@ -11,6 +11,7 @@ from evalens.graders.differences import first_difference
 from evalens.graders.scene import Scene, Unfit, Verdict, quoted
 from evalens.graders.subject import find_subject, name_of, whole_subject
 from evalens.model import assertions as specs
+from evalens.model.foreign import server_of
 from evalens.model.results import Grade, Status
 from evalens.model.suite import Assertion
 from evalens.syntax.values import as_text
@@ -51,12 +52,13 @@ def render_assertion(assertion: Assertion, scope: Scope) -> specs.AssertionSpec:
 
 
 def ungraded(assertion: Assertion, status: Status, message: str) -> Grade:
-    return Grade(assertion.spec.type, status, 0.0, assertion.place, message, assertion.spec.label, assertion.via)
+    spec = assertion.spec
+    return Grade(assertion.shown_type or spec.type, status, 0.0, assertion.place, message, spec.label, assertion.via)
 
 
 async def grade(spec: specs.AssertionSpec, scene: Scene) -> Grade:
     """Raises only what ends more than this assertion: Refused and BudgetSpent."""
-    if not isinstance(spec, specs.Judge) or not isinstance(spec.value, list) or not spec.value:
+    if type(spec) is not specs.Judge or not isinstance(spec.value, list) or not spec.value:
         return await _grade_one(spec, scene)
     assertion, parts = scene.assertion, []
     for index, criterion in enumerate(spec.value):
@@ -77,7 +79,8 @@ async def _grade_one(spec: specs.AssertionSpec, scene: Scene) -> Grade:
     try:
         if isinstance(spec, specs.SubjectSpec):
             subject, is_found = await find_subject(spec, scene), True
-        verdict = await GRADERS[type(spec)](spec, subject, scene)
+        grader = GRADERS.get(type(spec)) or server_of(type(spec), "graders", "GRADERS")
+        verdict = await grader(spec, subject, scene)
     except Refused:
         raise
     except CallError as error:
@@ -91,6 +94,8 @@ async def _grade_one(spec: specs.AssertionSpec, scene: Scene) -> Grade:
 
     passed = verdict.holds != spec.negated
     score = float(passed) if verdict.score is None else 1 - verdict.score if spec.negated else verdict.score
+    if assertion.min_score is not None:
+        passed = round(score, 9) >= assertion.min_score
     expected = actual = None
     note = secrets.excerpt(verdict.note) if not passed or verdict.score is not None else ""
     if isinstance(spec, specs.Equals) and verdict.expected is not None and not spec.negated:
@@ -108,7 +113,7 @@ async def _grade_one(spec: specs.AssertionSpec, scene: Scene) -> Grade:
         lines = [wish if wish.endswith(".") else f"{wish}.", note, got]
     message = "\n".join(filter(None, lines))
     return Grade(
-        spec.type,
+        assertion.shown_type or spec.type,
         "passed" if passed else "failed",
         score,
         assertion.place,

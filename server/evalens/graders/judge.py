@@ -5,19 +5,21 @@ from __future__ import annotations
 import json
 import re
 import uuid
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from evalens.graders.rulings import Ruling, read_ruling
 from evalens.graders.scene import Scene, Unfit, Verdict
 from evalens.graders.subject import follow
 from evalens.model.assertions import Judge, is_context_path
 from evalens.model.messages import Message
-from evalens.model.observation import Exchange
 from evalens.syntax.json_language import read_json
 from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError, CutOff
 from evalens.targets.rendering import NULL
 from evalens.targets.session import Request
+
+T = TypeVar("T")
 
 TRIES = 3
 INSTRUCTIONS = """\
@@ -39,7 +41,7 @@ REPLY_SCHEMA = {
     "required": ["reason", "pass", "score"],
     "additionalProperties": False,
 }
-_AGAIN = "\n\nReply briefly, with only the JSON object of `reason`, `pass` and `score`."
+_AGAIN = "\n\nReply briefly, with only what was asked for."
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 
 
@@ -51,12 +53,8 @@ async def judge(spec: Judge, subject: Any, scene: Scene) -> Verdict:
     data = {"input": scene.input, "output": subject, "expected": scene.expected, "context": _context(spec, scene)}
     if len(scene.inputs) > 1 or scene.observation.tool_calls:
         data["transcript"] = scene.transcript
-    # With `<` escaped, no text in the data can close its fence.
-    fenced = json.dumps({name: one for name, one in data.items() if one is not None}, ensure_ascii=False, indent=1)
-    question = (
-        f"Criterion: {criterion}\n\n<data>\n" + re.sub(r"<(?=/?\s*data)", r"\\u003c", fenced, flags=re.I) + "\n</data>"
-    )
-    ruling = await _ask(scene.kit.services.secrets.withhold_credentials(question), spec, scene)
+    messages = question(INSTRUCTIONS, f"Criterion: {criterion}", data)
+    ruling = await ask(messages, REPLY_SCHEMA, lambda text: _read(text, spec), scene)
     return Verdict(
         ruling.holds, f"meet: {criterion}", note=f"The judge gave {ruling.score:g}: {ruling.reason}", score=ruling.score
     )
@@ -82,40 +80,49 @@ def _is_empty(value: Any) -> bool:
     return value is None or value is NULL or (isinstance(value, str) and not value.strip())
 
 
-async def _ask(question: str, spec: Judge, scene: Scene) -> Ruling:
-    if scene.kit.judge is None:
+def question(instructions: str, task: str, data: dict[str, Any]) -> tuple[Message, ...]:
+    text = json.dumps({name: one for name, one in data.items() if one is not None}, ensure_ascii=False, indent=1)
+    # With `<` escaped, no text in the data can close its fence.
+    fenced = re.sub(r"<(?=/?\s*data)", r"\\u003c", text, flags=re.I)
+    return Message("system", (instructions,)), Message("user", (f"{task}\n\n<data>\n{fenced}\n</data>",))
+
+
+async def ask(
+    messages: tuple[Message, ...], schema: dict[str, Any] | None, read: Callable[[str], T], scene: Scene
+) -> T:
+    """`read` raises ValueError for a reply that cannot be used, and the judge is then asked again."""
+    if scene.judge is None:
         raise CallError("This needs `judge` set in the suite or in evalens.yaml.")
-    for _ in range(TRIES):
-        messages = (Message("system", (INSTRUCTIONS,)), Message("user", (question,)))
-        request = Request(
-            f"{INSTRUCTIONS}\n\n{question}",
-            messages,
-            scene.vars,
-            str(uuid.uuid4()),
-            scene.meter,
-            reply_schema=REPLY_SCHEMA,
-        )
+    withhold = scene.kit.services.secrets.withhold_credentials
+    *opening, last = (Message(one.role, (withhold(one.text),)) for one in messages)
+    for tried in range(TRIES):
+        # The same request would often get the same reply.
+        sent = (*opening, Message(last.role, (last.text + _AGAIN,)) if tried else last)
+        whole = "\n\n".join(one.text for one in sent)
+        request = Request(whole, sent, scene.vars, str(uuid.uuid4()), scene.meter, reply_schema=schema)
         try:
-            async with scene.kit.judge.session() as send:
+            async with scene.judge.session() as send:
                 exchange = (await send(request)).exchange
-            return _read(exchange, spec)
+            if exchange.is_cut_off:
+                raise CutOff("", exchange.output)
+            return read(exchange.output)
         except CutOff as error:
             problem, text = "it was cut off by the token limit, so raise the judge's `max_tokens`", error.detail
         except ValueError as error:
             problem, text = str(error), exchange.output
-        # The same request would often get the same reply.
-        question = question.removesuffix(_AGAIN) + _AGAIN
     raise CallError(f"The judge's reply could not be read in {TRIES} tries: {problem}.", text)
 
 
-def _read(exchange: Exchange, spec: Judge) -> Ruling:
-    if exchange.is_cut_off:
-        raise CutOff("", exchange.output)
-    text = exchange.output.strip()
+def read_reply(text: str) -> Any:
+    """A judge's JSON, which may be in a code fence. Raises ValueError."""
     try:
-        reply = read_json(found[1] if (found := _FENCED.fullmatch(text)) else text, unique_keys=True)
+        return read_json(found[1] if (found := _FENCED.fullmatch(text.strip())) else text, unique_keys=True)
     except ValueError as error:
         raise ValueError(f"it is not one JSON object ({error})") from None
+
+
+def _read(text: str, spec: Judge) -> Ruling:
+    reply = read_reply(text)
     if not isinstance(reply, dict) or ("score" if spec.min_score else "pass") not in reply:
         raise ValueError(f"it has no `{'score' if spec.min_score else 'pass'}`")
     ruling = read_ruling(reply, spec.min_score)

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from evalens.model import javascript
 from evalens.model.languages import pattern_error
 from evalens.targets.errors import CallError
 from evalens.targets.workers import Pool
@@ -38,6 +39,15 @@ class Patterns:
         group = int(last and any(_GROUP.findall(pattern)))
         question = {"job": "find", "pattern": pattern, "flags": flags + "u", "text": text, "last": last, "group": group}
         return await self._ask(question, f"The pattern `{pattern}`")  # type: ignore[no-any-return]
+
+    async def test(self, pattern: str, flags: str, text: str) -> bool:
+        """As JavaScript's `new RegExp(pattern, flags).test(text)`, in Unicode mode only with the `u` flag."""
+        if error := javascript.pattern_error(pattern, flags):
+            raise CallError(error)
+        question = {"job": "find", "pattern": pattern, "flags": flags, "text": text, "last": False, "group": 0}
+        if "u" not in flags:
+            question |= {"pattern": javascript.pattern_in_units(pattern), "text": javascript.in_units(text)}
+        return await self._ask(question, f"The pattern `{pattern}`") is not None
 
     async def schema_errors(self, schema: Any, value: Any) -> list[str]:
         return await self._ask({"job": "validate", "schema": schema, "value": value}, "The schema")  # type: ignore[no-any-return]

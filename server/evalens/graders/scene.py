@@ -26,6 +26,8 @@ class Kit:
     patterns: Patterns
     judge: Caller[Any] | None = None
     embeddings: EmbeddingsCaller | None = None
+    # The callers of assertions' own models, by the `id` of each.
+    models: dict[int, Any] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -46,6 +48,14 @@ class Scene:
     metadata: Mapping[str, Any]
     # The project's source files that a check loaded, with the hashes of their content.
     modules: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def judge(self) -> Caller[Any] | None:
+        return self.kit.models.get(id(self.assertion.model)) if self.assertion.model else self.kit.judge
+
+    @property
+    def embeddings(self) -> EmbeddingsCaller | None:
+        return self.kit.models.get(id(self.assertion.model)) if self.assertion.model else self.kit.embeddings
 
     @property
     def input(self) -> Any:

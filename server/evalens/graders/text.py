@@ -99,14 +99,19 @@ async def starts_or_ends(spec: specs.StartsWith | specs.EndsWith, subject: Any, 
     return Verdict(text.endswith(edge) or text.rstrip().endswith(edge), f"end with {quoted(value)}")
 
 
-async def regex(spec: specs.Regex, subject: Any, scene: Scene) -> Verdict:
-    pattern = wanted_text(spec, scene)
-    match = await scene.kit.patterns.find(pattern, spec.flags + "i" * spec.ignore_case, as_text(subject))
-    if match is None and spec.negated and re.fullmatch(r"/.+/[gimsuy]*", pattern):
+def refuse_slashes(pattern: str) -> None:
+    if re.fullmatch(r"/.+/[gimsuy]*", pattern):
         raise CallError(
             f"The slashes of `{pattern}` are part of the pattern, so finding no match shows nothing."
             " Take them off, or write `\\/` if the text would have them."
         )
+
+
+async def regex(spec: specs.Regex, subject: Any, scene: Scene) -> Verdict:
+    pattern = wanted_text(spec, scene)
+    match = await scene.kit.patterns.find(pattern, spec.flags + "i" * spec.ignore_case, as_text(subject))
+    if match is None and spec.negated:
+        refuse_slashes(pattern)
     note = "" if match is None else f"It matches at {quoted(scene.kit.services.secrets.redact_piece(match))}."
     return Verdict(match is not None, f"match `{pattern}`", note=note)
 

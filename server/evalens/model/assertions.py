@@ -411,6 +411,13 @@ class Judge(SubjectSpec):
     min_score: Share | None = key("The least score that passes. Default: the judge's own verdict.", 0.8)
 
 
+class AssertionSet(AssertionSpec):
+    """Assertions that count as one. Only other tools' files have these."""
+
+    # Its score is the share of its members that pass, and not the mean of their scores.
+    by_verdicts: bool = False
+
+
 AnyAssertion = (
     Equals
     | Contains

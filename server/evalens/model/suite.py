@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from evalens.model.assertions import AssertionSpec
 from evalens.model.messages import Input
@@ -13,6 +13,9 @@ from evalens.model.targets import Embeddings, Mock, TargetSpec
 from evalens.syntax.block import Block, Clock
 from evalens.syntax.language import Language, Parsed
 from evalens.syntax.spans import Edit, Finding, KeyPath, Span
+
+if TYPE_CHECKING:
+    from evalens.model.foreign.code import Code
 
 HookName = Literal["before_all", "after_all", "before_each", "after_each"]
 Aggregation = Literal["mean", "min", "max"]
@@ -90,6 +93,13 @@ class Fault(NamedTuple):
     place: Place
 
 
+class Transform(NamedTuple):
+    """Code that makes another output of the one that it is given."""
+
+    code: Code
+    place: Place
+
+
 @dataclass(frozen=True, slots=True)
 class Assertion:
     spec: AssertionSpec
@@ -99,6 +109,20 @@ class Assertion:
     via: tuple[Place, ...] = ()
     # Where each of its parts is, if it has parts that get their own results.
     parts: tuple[Place, ...] = ()
+    # The type that results show, where its file has another name for it.
+    shown_type: str = ""
+    # Those of an `AssertionSet`, which passes if they all do.
+    members: tuple[Assertion, ...] = ()
+    # It passes if its score, after any `not-`, reaches this, whatever its own verdict.
+    min_score: float | None = None
+    transforms: tuple[Transform, ...] = ()
+    # In place of the suite's judge or embedder.
+    model: Target | Embedder | None = None
+
+
+def _graded(assertions: Iterable[Assertion]) -> Iterator[Assertion]:
+    for assertion in assertions:
+        yield from _graded(assertion.members) if assertion.members else (assertion,)
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +140,19 @@ class Row(NamedTuple):
     values: Mapping[str, Any]
     place: Place
     errors: tuple[Fault, ...] = ()
+
+
+class Scoring(NamedTuple):
+    """Where other tools add scores up in another way."""
+
+    # Without a threshold every assertion must still pass, but the score is the mean of their graded scores.
+    is_graded: bool = False
+    # A `required` assertion that fails makes the score of its turn, or of the rest, 0. That is all it does.
+    required_zeroes: bool = False
+    # `aggregation` is over every turn, with 1 for one that has no assertions, and over the case's own as one more.
+    all_turns_count: bool = False
+    # What must reach the threshold over repeats, in place of `min_passes`: the mean score, or its 95% lower bound.
+    repeats: Literal["mean", "lower-bound"] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,10 +188,16 @@ class Case:
     xfail: str | None = None
     # Mistakes in its text. With any, it makes no call and is an error.
     errors: tuple[Fault, ...] = ()
+    scoring: Scoring = Scoring()  # noqa: RUF009
+    # The language of its templates, and of its targets' prompts.
+    templates: Literal["jinja", "nunjucks"] = "jinja"
+    # The names of the suite's targets that it runs on, if not on all.
+    targets: tuple[str, ...] | None = None
 
     @property
     def all_assertions(self) -> list[Assertion]:
-        return [*(assertion for turn in self.turns for assertion in turn.assertions), *self.assertions]
+        """A set's members take its place."""
+        return list(_graded([*(assertion for turn in self.turns for assertion in turn.assertions), *self.assertions]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,6 +208,8 @@ class Target:
     prompt: Input = None
     # Other names that select it: those of the model and the prompt that it was made from.
     aliases: tuple[str, ...] = ()
+    # Why it cannot be used. Only the results that need it are errors.
+    errors: tuple[Fault, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,7 +219,8 @@ class Embedder:
 
 
 class Hook(NamedTuple):
-    line: str
+    # A shell line, or a program and its arguments.
+    line: str | tuple[str, ...]
     timeout: float
     place: Place
 
@@ -203,3 +249,14 @@ class Suite:
     errors: tuple[Fault, ...] = ()
     # False if some of its cases or turns were left out.
     is_whole: bool = True
+
+    def own_models(self) -> list[Target | Embedder]:
+        """Those that assertions have in place of the suite's. Cases that code generates have none."""
+        cases = self.cases if isinstance(self.cases, Sequence) else ()
+        return list({id(one.model): one.model for case in cases for one in case.all_assertions if one.model}.values())
+
+    def targets_of(self, case: Case) -> tuple[Target | None, ...]:
+        """One for each result of the case. Where errors left the suite no target, that is None."""
+        if not self.targets:
+            return (None,)
+        return self.targets if case.targets is None else tuple(one for one in self.targets if one.name in case.targets)

@@ -16,7 +16,7 @@ from evalens.model.observation import Exchange, Observation, Sources
 from evalens.model.results import NO_JUDGE, Attempt, Grade, Status
 from evalens.model.suite import Case, Fault, Turn
 from evalens.runner.budget import Tab
-from evalens.runner.fingerprint import Fingerprinter
+from evalens.runner.fingerprint import Fingerprinter, digest
 from evalens.runner.scorecard import Scorecard, Slot
 from evalens.runner.script import Script, history_for
 from evalens.targets.errors import CallError, Refused
@@ -52,6 +52,7 @@ class Conversation:
         # Why it was cut short, through no fault of the case or the target.
         self.interruption: str | None = None
         self._missteps: list[Grade] = []
+        self._transformed: dict[Any, Any] = {}
 
     @property
     def last_turn(self) -> Turn:
@@ -128,19 +129,32 @@ class Conversation:
         return None
 
     async def _decide(self, slot: Slot) -> Grade | None:
-        (assertion, spec), scene, fingerprints = slot.check, self._scene(slot), self.stage.fingerprints
+        (assertion, spec, _), scene, fingerprints = slot.check, self._scene(slot), self.stage.fingerprints
         # Code is hashed before it runs, so that an edit made meanwhile is not taken for what ran.
         code = fingerprints.code(spec, assertion.place.folder) if isinstance(spec, CodeSpec) else {}
+        for transform in assertion.transforms:
+            code |= fingerprints.code(transform.code, transform.place.folder)
         try:
+            if assertion.transforms:
+                from evalens.graders.foreign.transforms import transformed
+
+                scene = await transformed(scene, self._transformed)
             found = await grade(spec, scene)
-        except Refused as error:
-            slot.grade = ungraded(assertion, "error", self.kit.services.secrets.explain(error))
-            raise
+        except CallError as error:
+            slot.grade = found = ungraded(assertion, "error", self.kit.services.secrets.explain(error))
+            if isinstance(error, Refused):
+                raise
         code |= fingerprints.loaded(scene.modules.items())
         return replace(found, check=self._check_of(slot), code=tuple(code.items()))
 
     def _check_of(self, slot: Slot) -> str:
-        return self.stage.fingerprints.check(slot.check.spec, slot.turn, self._expected(slot), self.case)
+        assertion, spec, _ = slot.check
+        check = self.stage.fingerprints.check(spec, slot.turn, self._expected(slot), self.case)
+        if not (assertion.transforms or assertion.model or assertion.min_score):
+            return check
+        # A transform, or a judge's own prompt, can read any variable.
+        more = [one.code for one in assertion.transforms], assertion.model and assertion.model.spec, self.case.vars
+        return digest(check, assertion.min_score, more)
 
     def _expected(self, slot: Slot) -> Any:
         return self.script.expected if slot.turn is None else self.script.lines[slot.turn].expected

@@ -44,6 +44,8 @@ class Hooks:
         try:
             child = await Child.start(hook.line, folder, self.services.process_env(folder, self.env), limit=0)
             self._children.append(child)
+            if not isinstance(hook.line, str):
+                child.write(b"", last=True)
             try:
                 async with asyncio.timeout(hook.timeout):
                     await child.exited()

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 from evalens.graders.grading import ungraded
+from evalens.model.assertions import AssertionSet
 from evalens.model.results import Grade, Status
 from evalens.model.suite import Case
 from evalens.runner.script import Check, Script
@@ -16,7 +17,7 @@ _AGGREGATIONS: dict[str, Callable[[list[float]], float]] = {
     "max": max,
 }
 # So that 0.1 + 0.7 reaches 0.8.
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 
 
 @dataclass(slots=True)
@@ -27,75 +28,137 @@ class Slot:
     grade: Grade | None = None
     # Why it has no grade, where that is its own reason and not its attempt's.
     excuse: str = ""
+    # A set is never graded itself: its members are.
+    members: list[Slot] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, check: Check, turn: int | None) -> Slot:
+        return cls(check, turn, members=[cls.of(member, turn) for member in check.members])
 
     def skip(self, reason: str) -> None:
         self.grade = self.grade or ungraded(self.check.assertion, "skipped", reason)
+
+    @property
+    def score(self) -> float:
+        """What is still to come counts as passed, here and in `passes`."""
+        if not isinstance(spec := self.check.spec, AssertionSet):
+            return self.grade.score if self.grade else 1.0
+        if spec.negated and any(slot.grade is None for slot in leaves(self.members)):
+            return 1.0
+        score = _mean(self.members, is_graded=not spec.by_verdicts)
+        return 1 - score if spec.negated else score
+
+    @property
+    def passes(self) -> bool:
+        spec, least = self.check.spec, self.check.assertion.min_score
+        if not isinstance(spec, AssertionSet):
+            return self.grade is None or self.grade.status == "passed"
+        return _all_pass(self.members) if least is None else self.score >= least - ROUNDING
+
+    def node(self) -> Grade:
+        if not self.members:
+            assert self.grade is not None
+            return self.grade
+        children, least = tuple(member.node() for member in self.members), self.check.assertion.min_score
+        status = _status(children, self.passes)
+        message = f"Its score of {self.score:.3g} is below {least:g}." if least and status == "failed" else ""
+        return replace(ungraded(self.check.assertion, status, message), score=self.score, children=children)
+
+
+def leaves(slots: Iterable[Slot]) -> Iterator[Slot]:
+    for slot in slots:
+        yield from leaves(slot.members) if slot.members else (slot,)
 
 
 class Scorecard:
     def __init__(self, case: Case, script: Script) -> None:
         self.case = case
-        self.turns = [[Slot(check, index) for check in line.checks] for index, line in enumerate(script.lines)]
-        self.overall = [Slot(check, None) for check in script.checks]
-        self.slots = [*(slot for turn in self.turns for slot in turn), *self.overall]
+        self._turns = [[Slot.of(check, index) for check in line.checks] for index, line in enumerate(script.lines)]
+        self._overall = [Slot.of(check, None) for check in script.checks]
+        # Those that are graded, which are all but the sets.
+        self.turns = [list(leaves(turn)) for turn in self._turns]
+        self.slots = [*(slot for turn in self.turns for slot in turn), *leaves(self._overall)]
 
     @property
     def has_error(self) -> bool:
-        return any(slot.grade and slot.grade.status == "error" for slot in self.slots)
+        return _has_error(self.slots)
 
     @property
     def score(self) -> float:
         """Assertions that are still to come count as passed. Each checked turn weighs as much as `assert`."""
-        turn_scores = [self._mean(turn) for turn in self.turns if turn]
-        parts = [(_AGGREGATIONS[self.case.aggregation](turn_scores), len(turn_scores))] if turn_scores else []
-        parts += [(self._mean(self.overall), 1)] if self.overall else []
-        return _weighted(parts)
+        aggregate = _AGGREGATIONS[self.case.aggregation]
+        overall = [self._score(self._overall)] if self._overall else []
+        if self.case.scoring.all_turns_count:
+            return aggregate([*map(self._score, self._turns), *overall])
+        turn_scores = [self._score(turn) for turn in self._turns if turn]
+        parts = [(aggregate(turn_scores), len(turn_scores))] if turn_scores else []
+        return _weighted([*parts, *((score, 1) for score in overall)])
 
     @property
     def can_pass(self) -> bool:
-        return self._suffices(self.score, self.slots)
+        return self._suffices(self.score, [*(slot for turn in self._turns for slot in turn), *self._overall])
 
     def turn_can_pass(self, index: int) -> bool:
-        turn = self.turns[index]
-        return not turn or self._suffices(self._mean(turn), turn)
+        turn = self._turns[index]
+        return not turn or self._suffices(self._score(turn), turn)
 
     def _suffices(self, score: float, slots: list[Slot]) -> bool:
-        for slot in slots:
-            if slot.grade and (
-                slot.grade.status == "error" or (slot.check.spec.required and slot.grade.status != "passed")
-            ):
-                return False
-        return score >= self.case.threshold - _ROUNDING if self.case.threshold else score == 1
+        if _has_error(leaves(slots)) or (not self.case.scoring.required_zeroes and _misses_required(slots)):
+            return False
+        if self.case.threshold:
+            return score >= self.case.threshold - ROUNDING
+        return _all_pass(slots) if self.case.scoring.is_graded else score == 1
 
-    def _mean(self, slots: list[Slot]) -> float:
-        return _weighted((self._value(slot.grade), slot.check.spec.weight) for slot in slots)
-
-    def _value(self, grade: Grade | None) -> float:
-        if grade is None:
-            return 1.0
-        return grade.score if self.case.threshold else float(grade.status == "passed")
+    def _score(self, slots: list[Slot]) -> float:
+        scoring = self.case.scoring
+        if scoring.required_zeroes and _misses_required(slots):
+            return 0.0
+        return _mean(slots, scoring.is_graded or bool(self.case.threshold))
 
     def tree(self) -> tuple[Grade, ...]:
         """Call it once every slot has a grade."""
         nodes = []
-        for index, (turn, slots) in enumerate(zip(self.case.turns, self.turns, strict=True)):
-            if grades := tuple(_in_turn(slot.grade, index + 1) for slot in slots if slot.grade):
-                statuses = {grade.status for grade in grades}
-                status: Status = "passed" if self.turn_can_pass(index) else "failed"
-                status = "error" if "error" in statuses else "skipped" if statuses == {"skipped"} else status
+        for index, (turn, slots) in enumerate(zip(self.case.turns, self._turns, strict=True)):
+            if grades := tuple(_in_turn(slot.node(), index + 1) for slot in slots):
+                status = _status(grades, self.turn_can_pass(index))
                 nodes.append(
-                    Grade("turn", status, self._mean(slots), turn.place, via=turn.via, turn=index + 1, children=grades)
+                    Grade("turn", status, self._score(slots), turn.place, via=turn.via, turn=index + 1, children=grades)
                 )
-        return (*nodes, *(slot.grade for slot in self.overall if slot.grade))
+        return (*nodes, *(slot.node() for slot in self._overall))
 
 
-def _weighted(parts: Iterable[tuple[float, float]]) -> float:
-    pairs = list(parts)
-    if all(value == 1 for value, _ in pairs):
-        return 1.0
+def _has_error(slots: Iterable[Slot]) -> bool:
+    return any(slot.grade and slot.grade.status == "error" for slot in slots)
+
+
+def _misses_required(slots: list[Slot]) -> bool:
+    return any(slot.check.spec.required and not slot.passes for slot in slots)
+
+
+def _all_pass(slots: list[Slot]) -> bool:
+    """One of no weight is only there to be measured."""
+    return all(slot.passes or not (slot.check.spec.weight or slot.members) for slot in slots)
+
+
+def _status(grades: tuple[Grade, ...], passes: bool) -> Status:
+    statuses = {grade.status for grade in grades}
+    return (
+        "error" if "error" in statuses else "skipped" if statuses == {"skipped"} else "passed" if passes else "failed"
+    )
+
+
+def _mean(slots: list[Slot], is_graded: bool) -> float:
+    return _weighted([(slot.score if is_graded else slot.passes, slot.check.spec.weight) for slot in slots])
+
+
+def _weighted(parts: list[tuple[float, float]]) -> float:
+    values = [value for value, weight in parts if weight]
+    if not values or all(value == 1 for value in values):
+        return float(bool(values) or not parts)
+    mean = sum(value * weight for value, weight in parts) / sum(weight for _, weight in parts)
     # However small a failed assertion's weight, the score stays below 1.
-    return min(sum(value * weight for value, weight in pairs) / sum(weight for _, weight in pairs), 1 - 1e-15)
+    return mean if max(values) > 1 else min(mean, 1 - 1e-15)
 
 
 def _in_turn(grade: Grade, number: int) -> Grade:
-    return replace(grade, turn=number, children=tuple(replace(child, turn=number) for child in grade.children))
+    return replace(grade, turn=number, children=tuple(_in_turn(child, number) for child in grade.children))

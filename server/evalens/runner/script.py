@@ -29,6 +29,7 @@ class Unrenderable(Exception):
 class Check(NamedTuple):
     assertion: Assertion
     spec: AssertionSpec
+    members: tuple[Check, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,8 +91,9 @@ def _checks(assertions: tuple[Assertion, ...], scope: Scope, said: Input, expect
         scope = {**scope, "input": as_json(said), **({} if expected is None else {"expected": expected})}
     checks = []
     for assertion in assertions:
+        members = _checks(assertion.members, scope, said, expected) if assertion.members else ()
         try:
-            checks.append(Check(assertion, render_assertion(assertion, scope)))
+            checks.append(Check(assertion, render_assertion(assertion, scope), members))
         except CallError as error:
             raise Unrenderable(Fault(error.message, assertion.place)) from None
     return tuple(checks)

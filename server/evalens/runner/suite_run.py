@@ -13,14 +13,15 @@ from typing import Any, TypeVar
 from evalens.graders.patterns import Patterns
 from evalens.graders.scene import Kit
 from evalens.model.assertions import Judge, Similar
-from evalens.model.results import CANCELLED, Attempt, Result, Status
-from evalens.model.suite import Case, Embedder, Fault, Suite, Target
+from evalens.model.results import CANCELLED, Attempt, Result
+from evalens.model.suite import Assertion, Case, Embedder, Fault, Suite, Target
 from evalens.runner.attempt import Conversation, Stage
 from evalens.runner.budget import Budget, Tab
 from evalens.runner.fingerprint import Fingerprinter
 from evalens.runner.hooks import Hooks, uninterrupted
 from evalens.runner.options import Options
 from evalens.runner.records import Records
+from evalens.runner.repeats import verdict
 from evalens.runner.script import Script, Unrenderable, write_script
 from evalens.targets.errors import BudgetSpent, CallError, Refused
 from evalens.targets.registry import caller_for
@@ -98,7 +99,7 @@ class SuiteRun:
         self.faults: list[Fault] = []
         self.callers: dict[str, Caller[Any]] = {}
         # Why a target, or what a type of assertion needs, cannot be used.
-        self._unusable: dict[object, Fault] = {}
+        self._unusable: dict[object, tuple[Fault, ...]] = {}
         self._errors = suite.errors
         self._hooks = Hooks(suite, self.services, {})
         self._set_up: asyncio.Task[None] | None = None
@@ -130,9 +131,12 @@ class SuiteRun:
         if suite.judge and self.options.use_judge and self._needs(Judge):
             self.kit.judge = self._prepare(Judge, suite.judge, caller_for)
         if suite.embedder and self._needs(Similar):
-            from evalens.targets.embeddings import EmbeddingsCaller
-
-            self.kit.embeddings = self._prepare(Similar, suite.embedder, EmbeddingsCaller)
+            self.kit.embeddings = self._prepare(Similar, suite.embedder, _embeddings_for)
+        for model in suite.own_models():
+            if isinstance(model, Embedder):
+                self.kit.models[id(model)] = self._prepare(id(model), model, _embeddings_for)
+            elif self.options.use_judge:
+                self.kit.models[id(model)] = self._prepare(id(model), model, caller_for)
 
     def _needs(self, kind: type) -> bool:
         cases = self.suite.cases
@@ -141,12 +145,15 @@ class SuiteRun:
         )
 
     def _prepare(self, key: object, setting: Paid, make: Callable[[Paid, Services], Any]) -> Any:
+        if isinstance(setting, Target) and setting.errors:
+            self._unusable[key] = setting.errors
+            return None
         if self.options.retries is not None and hasattr(setting.spec, "retries"):
             setting = replace(setting, spec=setting.spec.model_copy(update={"retries": self.options.retries}))
         try:
             caller = make(setting, self.services)
         except CallError as error:
-            self._unusable[key] = Fault(self.services.secrets.explain(error), setting.place)
+            self._unusable[key] = (Fault(self.services.secrets.explain(error), setting.place),)
             return None
         try:
             if self.budget.limit is not None:
@@ -157,7 +164,7 @@ class SuiteRun:
 
     def _work_items(self, order: int) -> Iterator[tuple[Job, int]]:
         for case in self.suite.cases:
-            for target in self.suite.targets or (None,):
+            for target in self.suite.targets_of(case):
                 job = Job(order, case, target)
                 order += 1
                 if unrun := self._plan(job):
@@ -173,11 +180,11 @@ class SuiteRun:
         case, target = job.case, job.target
         if reason := case.skip or self.control.stopped:
             return Attempt(1, "skipped", note=reason)
-        keys = (target and target.name, *(type(one.spec) for one in case.all_assertions)) if self._unusable else ()
+        keys = (target and target.name, *map(_model_key, case.all_assertions)) if self._unusable else ()
         faults = (
             *self._errors,
             *case.errors,
-            *(self._unusable[key] for key in dict.fromkeys(keys) if key in self._unusable),
+            *(fault for key in dict.fromkeys(keys) for fault in self._unusable.get(key, ())),
         )
         if faults or target is None:
             return Attempt(1, "error", faults=faults)
@@ -267,7 +274,7 @@ class SuiteRun:
             self.suite.file,
             case.id,
             job.target.name if job.target else "",
-            verdict([attempt.status for attempt in attempts], case.min_passes),
+            verdict(attempts, case),
             attempts,
             case.place,
             job.order,
@@ -281,10 +288,13 @@ class SuiteRun:
         )
 
 
-def verdict(statuses: list[Status], min_passes: int) -> Status:
-    """An outage in any attempt is an error, however many of the others passed."""
-    if "error" in statuses:
-        return "error"
-    if statuses.count("passed") >= min_passes:
-        return "passed"
-    return "failed" if len(statuses) - statuses.count("failed") < min_passes else "skipped"
+def _model_key(assertion: Assertion) -> object:
+    if assertion.model:
+        return id(assertion.model)
+    return Judge if isinstance(assertion.spec, Judge) else type(assertion.spec)
+
+
+def _embeddings_for(embedder: Embedder, services: Services) -> Any:
+    from evalens.targets.embeddings import EmbeddingsCaller
+
+    return EmbeddingsCaller(embedder, services)

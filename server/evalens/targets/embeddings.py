@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from evalens.model.foreign.hosted import Hosted
 from evalens.model.suite import Embedder
 from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError
+from evalens.targets.foreign.hosted import located
 from evalens.targets.prices import Tokens, read_tokens
 from evalens.targets.service import OPENAI, Service
 from evalens.targets.services import Services
@@ -15,7 +17,10 @@ from evalens.targets.session import Meter
 
 class EmbeddingsCaller:
     def __init__(self, embedder: Embedder, services: Services) -> None:
-        self.spec = services.environment.resolve(embedder.spec, embedder.place.folder)
+        spec = embedder.spec
+        if isinstance(spec, Hosted):
+            spec = located(spec, OPENAI, embedder.place.folder, services)
+        self.spec = services.environment.resolve(spec, embedder.place.folder)
         self.service = Service(self.spec, OPENAI, "/embeddings", embedder.place.folder, services)
 
     def require_price(self) -> None:

@@ -13,6 +13,10 @@ class CallError(Exception):
         self.keep_end = keep_end
 
 
+class Raised(CallError):
+    """The user's code was loaded and called, and raised an exception."""
+
+
 class Retryable(CallError):
     # The seconds that the service asked us to wait, if it did.
     wait: float | None = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import os
 import threading
 import time
@@ -18,7 +19,7 @@ from typing import Any, NamedTuple
 from evalens.formats.interface import beside
 from evalens.model.fields import split_function
 from evalens.syntax.json_language import read_json
-from evalens.targets.errors import CallError, timed_out, too_large
+from evalens.targets.errors import CallError, Raised, timed_out, too_large
 from evalens.targets.services import Services
 from evalens.targets.shim import worker as shim
 from evalens.targets.workers import Worker
@@ -54,10 +55,12 @@ class Function:
         python: str | None = None,
         env: Mapping[str, str] = {},
     ) -> None:
-        module, self.name = split_function(reference)
-        self.module = str(beside(folder / "_", module)) if module.endswith(".py") else module
+        module, name = split_function(reference)
+        path = str(beside(folder / "_", module)) if module.endswith(".py") else module
+        # What a worker is told once, before the first call.
+        self.loading: dict[str, Any] = {"module": path, "name": name}
         self.callable = services.callables.get(reference)
-        self.what = f"`{self.name if self.callable else reference}`"
+        self.what = f"`{name if self.callable else reference}`"
         self.timeout, self.limit = timeout, limit
         self._pool = partial(services.python_pool, folder, module, python, env)
 
@@ -67,17 +70,17 @@ class Function:
         if self.callable:
             yield partial(self._call_here, self.callable)
             return
+        key = json.dumps(self.loading)
         async with self._pool().worker() as worker:
-            if self.name not in worker.prepared:
-                question = {"module": self.module, "function": self.name}
-                self._check(
-                    await worker.ask(question, f"Loading {self.what}", self.timeout + _START_UP), "cannot be loaded:"
-                )
-                worker.prepared.add(self.name)
-            yield partial(self._call_in, worker)
+            if key not in worker.prepared:
+                question = self.loading | {"function": key}
+                answer = await worker.ask(question, f"Loading {self.what}", self.timeout + _START_UP)
+                self._check(answer, "cannot be loaded:", CallError)
+                worker.prepared.add(key)
+            yield partial(self._call_in, worker, key)
 
-    async def _call_in(self, worker: Worker, arguments: list[Any]) -> Returned:
-        question = {"function": self.name, "arguments": arguments}
+    async def _call_in(self, worker: Worker, key: str, arguments: list[Any]) -> Returned:
+        question = {"function": key, "arguments": arguments}
         answer = await worker.ask(question, self.what, self.timeout, self.limit * _ESCAPING + 1_000_000)
         self._check(answer, "raised")
         return Returned(self._read(answer["json"]), answer["seconds"], tuple(sorted(answer["modules"].items())))
@@ -95,9 +98,10 @@ class Function:
             self._check(shim.describe(error), "raised")
         return Returned(self._read(text), time.perf_counter() - started)
 
-    def _check(self, answer: dict[str, Any], verb: str) -> None:
+    def _check(self, answer: dict[str, Any], verb: str, kind: type[CallError] = Raised) -> None:
         if "error" in answer:
-            raise CallError(f"{self.what} {verb} {answer['error']}.", answer["detail"], keep_end=True)
+            what = self.what[0].upper() + self.what[1:]
+            raise kind(f"{what} {verb} {answer['error']}.", answer["detail"], keep_end=True)
 
     def _read(self, text: str) -> Any:
         try:

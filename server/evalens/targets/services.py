@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import shutil
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evalens.targets.environment import Environment
+from evalens.targets.errors import CallError
 from evalens.targets.secrets import Secrets
 from evalens.targets.workers import Pool
 
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from evalens.targets.web import Web
 
 _SHIM = Path(__file__).parent / "shim" / "worker.py"
+_NODE_MARK = "<evalens-answer>"
 _IN_ENVIRONMENT = ("Scripts/python.exe", "python.exe") if os.name == "nt" else ("bin/python",)
 
 
@@ -63,11 +66,24 @@ class Services:
         """Workers last for one run of a suite, so the next run sees each edit of code and of data."""
         key = folder, module, python, *env.items()
         if key not in self._pools:
-            if not self._pools:
-                self.cleanup.push_async_callback(self._close_pools)
             command = [python or self.interpreter(folder) or sys.executable, str(_SHIM), str(self.root)]
-            self._pools[key] = Pool(command, folder, self.process_env(folder, env))
+            self._add_pool(key, Pool(command, folder, self.process_env(folder, env)))
         return self._pools[key]
+
+    def node_pool(self, folder: Path, env: Mapping[str, str]) -> Pool:
+        key = "node", folder, *env.items()
+        if key not in self._pools:
+            variables = self.process_env(folder, env)
+            if (node := shutil.which("node", path=variables["PATH"])) is None:
+                raise CallError("JavaScript needs Node.js 18 or later, and there is no `node` on the PATH.")
+            command = [node, str(_SHIM.with_suffix(".cjs")), str(self.root), _NODE_MARK]
+            self._add_pool(key, Pool(command, folder, variables, _NODE_MARK))
+        return self._pools[key]
+
+    def _add_pool(self, key: Any, pool: Pool) -> None:
+        if not self._pools:
+            self.cleanup.push_async_callback(self._close_pools)
+        self._pools[key] = pool
 
     async def _close_pools(self) -> None:
         await asyncio.gather(*(pool.close() for pool in self._pools.values()))

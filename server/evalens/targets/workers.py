@@ -17,8 +17,9 @@ _GRACE = 2.0
 
 
 class Worker:
-    def __init__(self, child: Child) -> None:
+    def __init__(self, child: Child, mark: bytes) -> None:
         self.child = child
+        self.mark = mark
         self.is_sound = True
         # What it has been told once and need not be told again.
         self.prepared: set[str] = set()
@@ -31,18 +32,23 @@ class Worker:
         child.write(json.dumps(question).encode() + b"\n")
         try:
             async with asyncio.timeout(timeout):
-                while not child.stdout.endswith(b"\n") and child.exit_code is None and not child.overflowed:
+                while not self._has_answer and child.exit_code is None and not child.overflowed:
                     await child.changed()
         except TimeoutError:
             raise timed_out(what, timeout, child.take_stderr()) from None
         if child.overflowed:
             raise too_large(what, limit or 0)
-        if not child.stdout.endswith(b"\n"):
+        if not self._has_answer:
             await child.drain()
             raise CallError(f"{what} crashed: its process {child.ending}.", child.take_stderr(), keep_end=True)
-        answer, child.stdout = json.loads(child.stdout), bytearray()
-        self.is_sound = True
-        return answer
+        line = child.stdout[child.stdout.find(self.mark) + len(self.mark) :].partition(b"\n")[0]
+        child.stdout, self.is_sound = bytearray(), True
+        return json.loads(line)
+
+    @property
+    def _has_answer(self) -> bool:
+        stdout = self.child.stdout
+        return (start := stdout.find(self.mark)) >= 0 and stdout.find(b"\n", start) >= 0
 
     async def close(self) -> None:
         self.child.write(b"", last=True)
@@ -58,16 +64,18 @@ class Pool:
     """It grows to as many workers as are asked for at once."""
 
     def __init__(
-        self, command: Sequence[str], folder: Path | None = None, env: Mapping[str, str] | None = None
+        self, command: Sequence[str], folder: Path | None = None, env: Mapping[str, str] | None = None, mark: str = ""
     ) -> None:
+        """`mark` starts each answer of a worker that cannot keep other output off its stdout."""
         self._launch = command, folder, env
+        self._mark = mark.encode()
         self._idle: list[Worker] = []
 
     @asynccontextmanager
     async def worker(self) -> AsyncIterator[Worker]:
         while self._idle and self._idle[-1].child.exit_code is not None:
             await self._idle.pop().child.end()
-        worker = self._idle.pop() if self._idle else Worker(await Child.start(*self._launch, limit=None))
+        worker = self._idle.pop() if self._idle else Worker(await Child.start(*self._launch, limit=None), self._mark)
         try:
             yield worker
         finally:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import hashlib
 import importlib
 import importlib.machinery
@@ -72,6 +73,15 @@ def describe(error: BaseException) -> dict[str, str]:
     return {"error": type(error).__name__, "detail": "".join(traceback.format_list(own)) + summary}
 
 
+def inline(parameters: list[str], body: str) -> Any:
+    """A function with this body. Indenting its text would change any string of several lines in it."""
+    tree: Any = ast.parse(f"def inline({', '.join(parameters)}): pass")
+    tree.body[0].body = ast.parse(body, "<inline>").body
+    names: dict[str, Any] = {"json": json}
+    exec(compile(tree, "<inline>", "exec"), names)
+    return names["inline"]
+
+
 class Project:
     def __init__(self, root: str) -> None:
         self.root = Path(root)
@@ -129,8 +139,11 @@ class Project:
         return module
 
     def answer(self, question: dict[str, Any]) -> dict[str, Any]:
+        if "body" in question:
+            self.functions[question["function"]] = inline(question["parameters"], question["body"])
+            return {}
         if "module" in question:
-            self.functions[question["function"]] = self.load(question["module"], question["function"])
+            self.functions[question["function"]] = self.load(question["module"], question["name"])
             return {}
         function = self.functions[question["function"]]
         started = time.perf_counter()

@@ -1,0 +1,1 @@
+"""The callers of the targets in `model/foreign/`."""

@@ -1,0 +1,108 @@
+// Calls a project's JavaScript, one JSON line at a time, as worker.py calls its Python. It runs on Node 18 and later.
+"use strict";
+
+const crypto = require("node:crypto");
+const fs = require("node:fs");
+const { createRequire } = require("node:module");
+const path = require("node:path");
+const readline = require("node:readline");
+const { fileURLToPath, pathToFileURL } = require("node:url");
+const { Worker } = require("node:worker_threads");
+
+const [root, mark] = process.argv.splice(2);
+const realRoot = fs.realpathSync(root);
+const AsyncFunction = (async () => {}).constructor;
+const functions = new Map();
+const modules = {};
+let debug;
+
+// Node cannot move its own stdout, so a child process may still write there. The mark tells answers from that.
+const write = process.stdout.write.bind(process.stdout);
+process.stdout.write = process.stderr.write.bind(process.stderr);
+
+function noteFile(file) {
+  const steps = path.relative(realRoot, file).split(path.sep);
+  const name = path.join(root, ...steps);
+  const isOwn = steps[0] !== ".." && !path.isAbsolute(steps.join(path.sep)) && !steps.includes("node_modules");
+  if (isOwn && !(name in modules) && fs.existsSync(file)) {
+    modules[name] = crypto.createHash("sha256").update(fs.readFileSync(file)).digest("hex");
+  }
+}
+
+// Only the debugger hears of both kinds of module in every version of Node.
+function watchModules() {
+  debug = new (require("node:inspector").Session)();
+  debug.connect();
+  debug.on("Debugger.scriptParsed", ({ params: { url } }) => {
+    if (url.startsWith("file:") && fileURLToPath(url) !== __filename) noteFile(fileURLToPath(url));
+  });
+  debug.post("Debugger.enable");
+  debug.post("Debugger.setSkipAllPauses", { skip: true });
+}
+
+async function load({ module, name, body, parameters, method, construct }) {
+  if (body !== undefined) {
+    const inline = new AsyncFunction("require", ...parameters, body);
+    return inline.bind(undefined, createRequire(path.join(process.cwd(), "inline.js")));
+  }
+  if (!debug) watchModules();
+  const exported = await import(pathToFileURL(module).href);
+  // A CommonJS module is its own default export, and a compiled one has another inside that.
+  const main = exported.default?.default ?? exported.default;
+  let found = name === "default" ? main : (exported[name] ?? exported.default?.[name] ?? main?.[name]);
+  if (method) {
+    const instance = typeof found === "function" ? new found(...construct) : found;
+    found = instance?.[method]?.bind(instance);
+  }
+  if (typeof found !== "function") {
+    throw new TypeError(`${path.basename(module)} exports no ${method ? `class with ${method}` : "function"} as ${name}`);
+  }
+  return found;
+}
+
+function finite(_, value) {
+  if (typeof value === "number" && !Number.isFinite(value)) throw new RangeError(`it returned ${value}`);
+  return value;
+}
+
+async function answer(question) {
+  if (!("arguments" in question)) {
+    functions.set(question.function, await load(question));
+    return {};
+  }
+  const started = performance.now();
+  const result = await functions.get(question.function)(...question.arguments);
+  const seconds = (performance.now() - started) / 1000;
+  Object.keys(require.cache).filter((file) => file.endsWith(".json")).forEach(noteFile);
+  return { json: JSON.stringify(result, finite) ?? "null", seconds, modules };
+}
+
+// The stack, without the frames that led into the user's code.
+function describe(error) {
+  const lines = String(error?.stack ?? error).split("\n");
+  const own = lines.filter((line) => !/^\s+at /.test(line) || !(line.includes(__filename) || line.includes("node:")));
+  return { error: error?.name ?? "an error", detail: own.join("\n") };
+}
+
+// If the runner dies while this thread is in a loop, nobody else will end it.
+const WATCHDOG = `
+  const parent = process.ppid;
+  setInterval(() => {
+    try {
+      process.kill(parent, 0);
+    } catch {
+      process.kill(process.platform === "win32" ? process.pid : 0, "SIGKILL");
+    }
+  }, 1000);
+`;
+
+async function main() {
+  new Worker(WATCHDOG, { eval: true }).unref();
+  for await (const line of readline.createInterface({ input: process.stdin })) {
+    const reply = await answer(JSON.parse(line)).catch(describe);
+    write(`${mark}${JSON.stringify(reply)}\n`);
+  }
+  process.exit(0);
+}
+
+main();
