@@ -100,12 +100,14 @@ class RunnerLink:
 
     async def close(self, is_cleaning_up: bool) -> None:
         """With its input closed, the runner cancels its runs and exits. One that has hooks to run is left to finish."""
-        if child := self._child:
+        if (child := self._child) and self._reader:
             child.write(b"", last=True)
             with suppress(TimeoutError):
                 await asyncio.wait_for(child.exited(), _EXIT_GRACE)
             if not is_cleaning_up:
                 await child.end()
+                # It may have been killed halfway through ending its own children, which the reader then finishes.
+                await asyncio.wait([self._reader])
 
 
 def _end_orphans(mark: str) -> None:
