@@ -108,6 +108,9 @@ class Files(Protocol):
 
     def require(self, path: Path) -> None: ...
 
+    def listing(self, folder: Path) -> dict[str, bool]:
+        """Each name in a folder, with whether it is a folder. Empty if there is no such folder."""
+
 
 @lru_cache(maxsize=4096)
 def beside(file: Path, name: str) -> Path:
@@ -175,7 +178,7 @@ class Linked:
 
 class Format(Protocol):
     def kind_of(self, path: Path) -> Kind | None:
-        """The kind of a file that is this format's, by its name."""
+        """The kind of a file that is known to be this format's, by its name."""
 
     def link(self, source: Source, files: Files) -> Linked:
         """Check a suite, or another file that no suite uses, across its entries and files."""

@@ -41,7 +41,7 @@ def require_file(path: Path) -> None:
     try:
         status = path.stat()
     except (FileNotFoundError, NotADirectoryError):
-        close = nearest(path.name, _names_in(path.parent), by_start=False)
+        close = nearest(path.name, listing(path.parent), by_start=False)
         raise Unreadable(
             f"There is no file `{path.name}` in `{path.parent.name}`." + (f" Did you mean `{close}`?" if close else "")
         ) from None
@@ -70,15 +70,28 @@ def read_text(path: Path) -> str:
         raise Unreadable(f"`{path.name}` is not UTF-8, from line {line} on. Save it as UTF-8.") from None
 
 
+def read_start(path: Path, size: int) -> str:
+    """Empty for what cannot be read."""
+    try:
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(size).decode("utf-8-sig", "replace")
+    except (OSError, ValueError):
+        pass
+    return ""
+
+
+def listing(folder: Path) -> dict[str, bool]:
+    """Each name in a folder, with whether it is a folder."""
+    try:
+        with os.scandir(folder) as entries:
+            return {entry.name: entry.is_dir() for entry in entries}
+    except (OSError, ValueError):
+        return {}
+
+
 def _cannot_read(path: Path, error: Exception) -> Unreadable:
     return Unreadable(f"`{path.name}` cannot be read: {getattr(error, 'strerror', None) or error}.")
-
-
-def _names_in(folder: Path) -> list[str]:
-    try:
-        return [entry.name for entry in folder.iterdir()]
-    except OSError:
-        return []
 
 
 def project_folder(start: Path) -> Path | None:

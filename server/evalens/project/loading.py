@@ -9,7 +9,7 @@ from pathlib import Path
 
 from evalens.formats.interface import Pick, Unreadable
 from evalens.model.suite import Problem, Suite
-from evalens.project import disk
+from evalens.project import disk, recognition
 from evalens.project.workspace import Link, Workspace
 from evalens.syntax.spans import Severity
 
@@ -62,7 +62,7 @@ def find_files(paths: Sequence[str | Path]) -> list[tuple[Path, int | None]]:
             except Unreadable as error:
                 raise UsageError(str(error)) from None
             found[path, line] = None
-        elif files := disk.eval_files(path):
+        elif files := recognition.eval_files(path):
             found.update(((file, None), None) for file in files)
         else:
             raise UsageError(f"There are no eval files in {path}. `evalens init` writes one to start from.")
@@ -81,7 +81,7 @@ def check(workspace: Workspace, paths: Sequence[str | Path]) -> list[Diagnostic]
         try:
             links.update(dict.fromkeys(_links(workspace, path)))
         except Unreadable as error:
-            if not disk.identify(path):
+            if not workspace.identify(path):
                 raise UsageError(str(error)) from None
             diagnostics.append(Diagnostic(path, 1, 1, 1, 1, "error", "missing-file", str(error)))
     return sorted([*diagnostics, *diagnose(workspace, list(links))], key=lambda one: (one.file, one.line, one.column))
@@ -102,7 +102,7 @@ def load(workspace: Workspace, paths: Sequence[str | Path]) -> list[Suite]:
     named = {disk.absolute(given) for given in paths}
     picks: dict[Link, list[Pick] | None] = {}
     for path, line in files:
-        known = disk.identify(path)
+        known = workspace.identify(path)
         if known and not known[1].has_cases and path not in named and line is None:
             continue
         try:

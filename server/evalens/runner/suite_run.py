@@ -17,6 +17,7 @@ from evalens.model.results import CANCELLED, Attempt, Result
 from evalens.model.suite import Assertion, Case, Embedder, Fault, Suite, Target
 from evalens.runner.attempt import Conversation, Stage
 from evalens.runner.budget import Budget, Tab
+from evalens.runner.definitions import Definitions
 from evalens.runner.fingerprint import Fingerprinter
 from evalens.runner.hooks import Hooks, uninterrupted
 from evalens.runner.options import Options
@@ -92,6 +93,7 @@ class SuiteRun:
         self.services = Services(suite.root, Secrets(), options.python, options.callables)
         self.kit = Kit(self.services, patterns)
         fingerprints = Fingerprinter(suite, self.services.environment, records.key)
+        self.definitions = Definitions(suite.root, fingerprints)
         self.stage = Stage(self.kit, fingerprints, options.use_judge, {metric.name for metric in suite.metrics})
         self.budget = Budget(options.budget_usd or suite.budget_usd)
         # Why the budget ended it early, and errors that belong to no case.
@@ -285,6 +287,7 @@ class SuiteRun:
             case.metadata,
             case.xfail,
             case.up_to,
+            definition=job.script and self.definitions.of(case, job.script),
         )
 
 

@@ -12,3 +12,7 @@ def server_of(spec: type, layer: str, table: str) -> Any:
     """The grader or the caller of a spec."""
     module = import_module(spec.__module__.replace(".model.", f".{layer}.", 1))
     return getattr(module, table)[spec]
+
+
+def is_foreign(spec: type) -> bool:
+    return spec.__module__.startswith(f"{__name__}.")

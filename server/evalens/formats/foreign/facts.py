@@ -1,0 +1,52 @@
+"""What one entry asks of the rest of its suite. Checks across files run once for all entries with equal facts."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from evalens.formats.interface import Entry, Source
+from evalens.syntax.spans import KeyPath
+
+# The uses that every front end can leave to its base: a file that must exist, and files of cases to splice in.
+FILE, CASES = "file", "cases"
+
+
+class Use(NamedTuple):
+    """Something that is named at `path`."""
+
+    what: str
+    # Hashable. For a file: its name as written, less any `file://`. For cases, that can be a glob.
+    value: Any
+    path: KeyPath
+    # For a file of code: the function in it.
+    function: str = ""
+
+
+class Facts(NamedTuple):
+    """Put in nothing that differs from case to case, such as an input: each new value costs every keystroke."""
+
+    uses: tuple[Use, ...] = ()
+    is_case: bool = False
+    # True too where errors hide whether it has any.
+    has_assertions: bool = False
+    variables: frozenset[str] = frozenset()
+    # How many cases it stands for, unless it is just one.
+    size: int | None = None
+
+
+class Site(NamedTuple):
+    """Entries of one file that have the same facts, and so the same findings."""
+
+    source: Source
+    entries: Collection[Entry]
+    facts: Facts
+
+
+def head_site(source: Source) -> Site:
+    return Site(source, (source.head,), source.head.facts or Facts())
+
+
+def sites(source: Source) -> Iterator[Site]:
+    yield head_site(source)
+    yield from (Site(source, entries, facts or Facts()) for facts, entries in source.groups.items())

@@ -1,0 +1,95 @@
+"""Tells formats apart by a file's name and the start of its text. It parses nothing, and imports no format."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+from evalens.formats.interface import Format
+from evalens.formats.native import Native
+from evalens.formats.native.kinds import SUITE, kind_of
+
+NATIVE = "evalens"
+# Only this many characters are looked at.
+SAMPLE = 65_536
+
+_YAML_KEY = re.compile(r"""^["']?([\w$]+)["']? *:(?!\S)""", re.MULTILINE)
+_JSON_KEY = re.compile(r'"(\w+)"\s*:')
+# AgentV's `target` is a name, and never a mapping or a list.
+_INLINE_TARGET = re.compile(r"^target: *(?:[\[{]|(?:#.*)?$)", re.MULTILINE)
+_AGENTV_LISTS = {"tests", "eval_cases", "evalcases"}
+_PART = re.compile(r"""\b(?:assert|assertions|vars|criteria|expected_output)["']? *:|^ *- +type:""", re.MULTILINE)
+
+
+@cache
+def load_format(name: str) -> Format:
+    """The format `x` is `FORMAT` in the package `formats/x/`."""
+    found: Format = Native() if name == NATIVE else import_module(f"evalens.formats.{name}").FORMAT
+    return found
+
+
+def needs_text(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml", ".json", ".jsonl") and kind_of(path) in (None, SUITE)
+
+
+def by_name(path: Path) -> str | None:
+    """The format of a file whose text shows none."""
+    name = path.name.lower()
+    if kind_of(path):
+        return NATIVE
+    return "promptfoo" if name.startswith("promptfooconfig") and name.endswith((".yaml", ".yml", ".json")) else None
+
+
+def claims(path: Path, text: str) -> list[str]:
+    """The formats that the text has signs of, the likeliest first."""
+    text, suffix = text[:SAMPLE].replace("\r", "\n"), path.suffix.lower()
+    return list(_of_yaml(path, text) if suffix in (".yaml", ".yml") else _of_json(text, suffix))
+
+
+def may_be_part(text: str) -> bool:
+    """Whether a file that is no suite looks enough like cases or assertions to search for a suite that uses it."""
+    return _PART.search(text, 0, SAMPLE) is not None
+
+
+def _of_yaml(path: Path, text: str) -> Iterator[str]:
+    keys, name = set(_YAML_KEY.findall(text)), path.name.lower()
+    is_named = kind_of(path) is SUITE
+    if is_named and ("cases" in keys or "judge" in keys or _INLINE_TARGET.search(text)):
+        yield NATIVE
+    if "promptfoo.dev/config-schema.json" in text[:500] or _is_promptfoo(keys, text):
+        yield "promptfoo"
+    if by_name(path) == "promptfoo":
+        return
+    if keys & _AGENTV_LISTS and (is_named or name in ("eval.yaml", "eval.yml") or _has_agentv_tests(text)):
+        yield "agentv"
+    if name in ("targets.yaml", "targets.yml") and "targets" in keys and re.search(r"\b(provider|use_target):", text):
+        yield "agentv"
+
+
+def _is_promptfoo(keys: set[str], text: str) -> bool:
+    has_tests = not keys.isdisjoint(("tests", "defaultTest", "scenarios", "redteam"))
+    has_more = "prompts" in keys or "redteam" in keys or re.search(r"\b(assert|vars)\"?:|file://", text) is not None
+    return has_tests and has_more and not keys.isdisjoint(("providers", "targets"))
+
+
+def _has_agentv_tests(text: str) -> bool:
+    words = (r"\bid:", r"\binput:", r"\b(criteria|expected_output|expected_outcome|assertions):")
+    return "agentv-eval" in text[:500] or all(re.search(word, text) for word in words)
+
+
+def _of_json(text: str, suffix: str) -> Iterator[str]:
+    if '"providers"' not in text and '"id"' not in text:
+        return
+    keys = set(_JSON_KEY.findall(text))
+    if suffix == ".json" and not text.lstrip().startswith("["):
+        # Results hold a copy of their config.
+        if "prompts" in keys and "results" not in keys and _is_promptfoo(keys, text):
+            yield "promptfoo"
+    elif "id" in keys and not keys.isdisjoint(("input", "turns")):
+        if suffix == ".jsonl" and not keys.isdisjoint(("criteria", "expected_outcome")):
+            yield "agentv"
+        if ("assertions" in keys and "type" in keys) or {"judge", "rubric"} <= keys or {"adapter", "type"} <= keys:
+            yield "hasna"
