@@ -75,7 +75,11 @@ class LensMaker:
 
     def lenses(self, viewport: tuple[int, int]) -> Iterator[Lens]:
         source = self.source
-        if not self.linked or not len(source) or not (source.kind.has_cases or source.kind.name in ("data", "turns")):
+        if (
+            not self.linked
+            or not self.linked[0].count(source)
+            or not (source.kind.has_cases or source.kind.name in ("data", "turns"))
+        ):
             return
         first, last = (
             (0, 2**31) if len(source) <= MOST_CASES else (viewport[0] - _LINES_AROUND, viewport[1] + _LINES_AROUND)

@@ -20,7 +20,7 @@ class Node(NamedTuple):
 def case_nodes(linked: Linked) -> Iterator[Node]:
     """File by file. This lowers nothing, so it stays quick in a large file."""
     for source in linked.case_sources:
-        for entry in source.entries:
+        for entry in (*source.entries, source.head):
             if entry.id is not None:
                 name, has_rows = source.unique_id(entry), linked.count(source, entry) is not None
                 yield Node(name, name, Place(source.path, entry.block), tags_of(entry), has_rows)

@@ -57,6 +57,9 @@ def _services(suite: Suite) -> Iterator[tuple[str, ServiceSpec]]:
     )
     if suite.embedder:
         yield suite.embedder.spec.model, suite.embedder.spec
+    for one in suite.own_models():
+        if isinstance(one.spec, ServiceSpec):
+            yield getattr(one, "name", one.spec.model), one.spec
 
 
 def _reported_costs(suites: list[Suite], board: Board) -> dict[str, float]:

@@ -13,7 +13,6 @@ from pygls.lsp.server import LanguageServer
 from evalens.ide.board import Board
 from evalens.ide.diagnostics import Squiggle, squiggles
 from evalens.lsp.positions import Columns
-from evalens.project import disk
 from evalens.project.source import FileSource
 from evalens.project.workspace import Link, Workspace
 
@@ -62,7 +61,7 @@ class Editor:
         self.uris[path] = uri
         self.workspace.open(path, text)
         self._published.pop(path, None)
-        self.update([path, *self.workspace.refresh(rescan=disk.identify(path) is not None)])
+        self.update([path, *self.workspace.refresh(rescan=self.workspace.identify(path) is not None)])
 
     def close(self, path: Path) -> None:
         if path in self.uris:
@@ -111,7 +110,7 @@ class Editor:
         self.on_update()
 
     def _find_links(self, path: Path) -> list[Link]:
-        if disk.identify(path) or path.suffix.lower() in (".csv", ".tsv", ".jsonl") or self.workspace.file(path).users:
+        if self.workspace.may_have_links(path):
             return self.workspace.links(path)
         return []
 

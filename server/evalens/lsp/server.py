@@ -26,7 +26,6 @@ from evalens.lsp.runs import TOKEN_PREFIX
 from evalens.lsp.state import server
 from evalens.lsp.transport import serve_stdio
 from evalens.model.results import Summary
-from evalens.project import disk
 from evalens.project.loading import UsageError
 from evalens.syntax.spans import KeyPath
 
@@ -103,7 +102,7 @@ def did_close(params: types.DidCloseTextDocumentParams) -> None:
 @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
 def did_change_on_disk(params: types.DidChangeWatchedFilesParams) -> None:
     paths = (path_of(change.uri) for change in params.changes if change.type != types.FileChangeType.Changed)
-    server.editor.refresh(rescan := any(path and disk.identify(path) for path in paths))
+    server.editor.refresh(rescan := any(path and server.editor.workspace.may_be_suite(path) for path in paths))
     if rescan:
         server.display.notify("testsChanged", {"suite": None})
 
@@ -121,7 +120,7 @@ def did_scroll(params: Any) -> None:
 )
 def completion(params: types.CompletionParams) -> Any:
     source = server.find(params.text_document.uri)
-    if source is None or (known := disk.identify(source.path)) is None:
+    if source is None:
         return None
     editor, buffer = server.editor, source.document.buffer
     position = editor.columns.read(buffer, params.position)
@@ -129,7 +128,7 @@ def completion(params: types.CompletionParams) -> Any:
     def vocabulary(path: KeyPath, written: Any) -> Vocabulary:
         return editor.links(source.path)[0].linked.vocabulary(source, path, written)
 
-    found = complete(source, known[0], position, vocabulary)
+    found = complete(source, editor.links(source.path)[0].format, position, vocabulary)
     wishes = server.client_capabilities.text_document and server.client_capabilities.text_document.completion
     takes_snippets = bool(wishes and wishes.completion_item and wishes.completion_item.snippet_support)
     return replies.completion_list(found, buffer, position[0], editor.columns, takes_snippets, server.is_vs_code)

@@ -13,7 +13,7 @@ from evalens.ide.tree import case_nodes, row_nodes
 from evalens.lsp.cells import metric
 from evalens.lsp.positions import path_of
 from evalens.lsp.state import server
-from evalens.project import disk
+from evalens.project import recognition
 from evalens.project.workspace import Link
 
 _NODES_AT_ONCE = 500
@@ -58,9 +58,11 @@ async def tests(params: Any) -> Any:
 async def _suites() -> list[dict[str, Any]]:
     """Suites, and the datasets that no suite includes."""
     workspace, found = server.editor.workspace, []
-    on_disk = await asyncio.to_thread(lambda: [path for home in workspace.homes for path in disk.eval_files(home)])
+    on_disk = await asyncio.to_thread(
+        lambda: [path for home in workspace.homes for path in recognition.eval_files(home)]
+    )
     for path in sorted({*on_disk, *server.editor.uris}):
-        if (known := disk.identify(path)) and known[1].has_cases:
+        if (known := workspace.identify(path)) and known[1].has_cases:
             if known[1].is_suite or [link.owner for link in workspace.links(path)] == [path]:
                 found.append(server.display.cells.suite_node(path))
             await asyncio.sleep(0)

@@ -12,7 +12,7 @@ from evalens.model.suite import Assertion, Case, Fault
 from evalens.runner.attempt import Conversation, Stage
 from evalens.runner.budget import Tab
 from evalens.runner.scorecard import Slot
-from evalens.runner.script import Script
+from evalens.runner.script import Check, Script
 from evalens.targets.session import Caller, Reply, Request
 
 
@@ -60,22 +60,26 @@ class Replay(Conversation):
         if kept is None or self.stage.fingerprints.changed_file(kept.code):
             return None
         # A runaway pattern is not tried again at every keystroke.
-        if self._obstacle(slot.check.spec) or (self.is_live and kept.status == "error"):
+        if self._obstacle(slot.check) or (self.is_live and kept.status == "error"):
             return _moved(kept, slot.check.assertion)
         return None
 
     async def _decide(self, slot: Slot) -> Grade | None:
-        if obstacle := self._obstacle(slot.check.spec):
+        if obstacle := self._obstacle(slot.check):
             self._wait(slot, *obstacle)
             return None
         return await super()._decide(slot)
 
-    def _obstacle(self, spec: specs.AssertionSpec) -> tuple[Wait, str] | None:
-        if self._altered & _parts_read(spec):
+    def _obstacle(self, check: Check) -> tuple[Wait, str] | None:
+        assertion, spec = check.assertion, check.spec
+        if self._altered & {*_parts_read(spec), *["output", "response"] * bool(assertion.transforms)}:
             return "run", "It needs a run: the stored output was redacted or cut."
-        if self.is_live and (spec.is_paid or isinstance(spec, specs.CodeSpec)):
+        if self.is_live and (spec.is_paid or isinstance(spec, specs.CodeSpec) or assertion.transforms):
             why = "costs money" if spec.is_paid else "runs your code"
-            return "regrade", f"It needs a run or a re-grade: `{spec.type}` {why}, so it waits for a click."
+            return (
+                "regrade",
+                f"It needs a run or a re-grade: `{assertion.shown_type or spec.type}` {why}, so it waits for a click.",
+            )
         return None
 
     def _wait(self, slot: Slot, wait: Wait, reason: str) -> None:
