@@ -15,8 +15,8 @@ from evalens.model.results import Grade, Measurement, Result, Summary
 from evalens.syntax.block import Block
 from evalens.syntax.spans import KeyPath
 
-# `changed`: its text has been edited, and it has not been graded since.
-State = Literal["passed", "failed", "error", "skipped", "xfailed", "stale", "waiting", "changed"]
+# `partial`: it passed as far as it was run. `changed`: its text has been edited, and it has not been graded since.
+State = Literal["passed", "failed", "error", "skipped", "xfailed", "partial", "stale", "waiting", "changed"]
 # A suite, a case and a target.
 Key = tuple[Path, str, str]
 
@@ -65,6 +65,8 @@ class Standing:
 def state_of(result: Result) -> State:
     if result.status == "skipped" and result.waits:
         return "stale" if result.waits == "stale" else "waiting"
+    if result.status == "passed" and result.up_to:
+        return "partial"
     return "xfailed" if result.xfail and result.status == "failed" else result.status
 
 

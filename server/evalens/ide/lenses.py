@@ -128,7 +128,7 @@ class LensMaker:
         unrun = (count or 0) * sum(self.board.target_counts.get(one.source.path, 1) for one in self.linked) - total
         verdict = tally(standing.counts, with_counts=unrun > 0)
         if total == 1 and result.up_to:
-            verdict += f" to turn {result.up_to}"
+            verdict = f"{verdict.removesuffix(' part of the way')} to turn {result.up_to}"
         if total == 1 and len(result.attempts) > 1 and not result.waits:
             verdict += f" ({result.passes} of {len(result.attempts)}{', flaky' * result.is_flaky})"
         if entry and (reason := _reason(standing)):

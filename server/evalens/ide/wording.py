@@ -15,12 +15,18 @@ SIGNS = {
     "error": "⚠",
     "xfailed": "✗",
     "skipped": "○",
+    "partial": "◐",
     "stale": "◌",
     "waiting": "◌",
     "changed": "◌",
 }
-WORDS = {"xfailed": "failed as expected", "waiting": "needs a run", "changed": "changed since its last run"}
-_OF_SEVERAL = {"xfailed": "failed as expected", "waiting": "to run or re-grade"}
+WORDS = {
+    "partial": "passed part of the way",
+    "xfailed": "failed as expected",
+    "waiting": "needs a run",
+    "changed": "changed since its last run",
+}
+_OF_SEVERAL = WORDS | {"changed": "changed", "waiting": "to run or re-grade"}
 
 
 def tally(counts: Mapping[Name, int], with_counts: bool = False) -> str:

@@ -49,7 +49,7 @@ class Cells:
     def cell(self, posted: Posted) -> dict[str, Any]:
         result = posted.result
         attempt, made, output = result.deciding, result.fingerprint, result.output
-        is_partial = posted.state == "passed" and result.up_to is not None
+        is_partial = posted.state == "partial"
         note = next((one.note for one in result.attempts if one.waits), attempt.message)
         return {
             "suite": self.suite_uri(result.suite),

@@ -61,6 +61,7 @@ class Followed:
     everything: bool = False
     picks: list[Pick] = field(default_factory=list)
     ids: set[str] = field(default_factory=set)
+    unrun: set[str] = field(default_factory=set)
     timer: asyncio.TimerHandle | None = None
     jobs: list[_Job] = field(default_factory=list)
     # One of the jobs since it was last idle could not grade all that it was given.
@@ -174,6 +175,8 @@ class Live:
         is_edited = any(place.block.is_retired for place in (result.place, result.row) if place)
         is_current = version == suite.version and not is_edited
         if run is not None:
+            if result.status == "skipped" and not result.fingerprint and not result.waits:
+                suite.unrun.add(result.case)
             suite.stored.add(result.parent or result.case)
             self.board.post(result, run, is_current)
             if not is_current:
@@ -185,6 +188,14 @@ class Live:
         elif is_current and not self._has_newer(result, started):
             self.board.post(result, None)
         self.display.soon()
+
+    def restore_unrun(self) -> None:
+        """Call it when a run ends. The cases that it never reached get their stored results back."""
+        for suite in self._followed.values():
+            if suite.unrun:
+                suite.ids |= suite.unrun
+                suite.unrun = set()
+                self._schedule(suite, 0)
 
     def _has_moved(self, result: Result) -> bool:
         """Rows can trade numbers with none added or removed, as when two are swapped."""

@@ -44,3 +44,10 @@ class Part(NamedTuple):
 
 def size_of(suite: Suite) -> int:
     return sum(1 if case.rows is None else len(case.rows) for case in suite.cases)
+
+
+def result_count(suite: Suite, sample: int | None) -> int:
+    """About how many times a run of it calls a target."""
+    attempts = sum(case.repeat * (1 if case.rows is None else len(case.rows)) for case in suite.cases)
+    share = min(1, sample / size) if sample and (size := size_of(suite)) else 1
+    return round(attempts * share * len(suite.targets))
