@@ -105,3 +105,19 @@ def test_data_cannot_read_the_environment(project, serve):
     project.write("rows.csv", f"text\n{FROM_ENV}\n")
     run(project, target=server.http(body={"q": "{{ input }}"}), cases=[case(input="{{ text }}", each="rows.csv")])
     assert server.requests[0].json == {"q": FROM_ENV}
+
+
+def test_a_password_in_an_address_is_redacted_in_the_header_that_carries_it(project, serve):
+    server = serve(lambda request: request.headers["authorization"])
+    text = all_that_comes_out(project, target=server.http(url=server.url.replace("//", f"//bob:{CORE}@")))
+    assert server.requests[0].headers["authorization"].removeprefix("Basic ") not in text
+    assert "Basic [redacted]" in text
+
+
+@pytest.mark.parametrize("pattern", [r"Bearer \S{10}", r"\S{10} sent"])
+def test_a_match_that_starts_or_ends_inside_a_key_shows_none_of_it(project, serve, pattern):
+    target = serve(f"Bearer {SECRET} sent").http(headers={"Authorization": f"Bearer {FROM_ENV}"})
+    checks = [{"type": "not-regex", "value": pattern}, {"type": "equals", "extract": pattern, "value": "x"}]
+    text = all_that_comes_out(project, target=target, cases=[{"input": "x", "assert": checks}])
+    assert_redacted(text)
+    assert CORE[2:9] not in text

@@ -76,7 +76,9 @@ def _holder_at(source: FileSource, linked: Linked, entry: Entry, path: KeyPath) 
 
 def _reply(result: Result, holder: _Holder) -> _Reply | None:
     observation = result.attempts[-1].observation if result.attempts else None
-    if observation is None or observation.altered or any(one.is_cut_off for one in observation.exchanges):
+    if observation is None or any(one.is_cut_off for one in observation.exchanges):
+        return None
+    if not {"output", "tool_calls"}.isdisjoint(observation.altered):
         return None
     exchanges = observation.exchanges
     # A conversation can have ended before the reply that is wanted.

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import unquote_to_bytes
 
 from evalens.model.shapes import Spec, template_attributes
 from evalens.model.templates import ENV_REFERENCE
@@ -17,7 +19,7 @@ from evalens.targets.secrets import Secrets
 
 AnySpec = TypeVar("AnySpec", bound=Spec)
 
-_IN_URL = re.compile(r"://[^/:@]*:([^/@]+)@|[?&][\w-]*(?:key|token|secret|password)=([^&#{]+)", re.IGNORECASE)
+_IN_URL = re.compile(r"://([^/:@]*):([^/@]+)@|[?&][\w-]*(?:key|token|secret|password)=([^&#{]+)", re.IGNORECASE)
 
 
 class Environment:
@@ -79,4 +81,8 @@ class Environment:
         for name in ("headers", "env"):
             self.secrets.add_credentials(values.get(name, {}))
         for found in _IN_URL.finditer(values.get("url") or values.get("base_url") or ""):
-            self.secrets.add(found[1] or found[2])
+            self.secrets.add(found[2] or found[3])
+            if found[2]:
+                # A user and a password in an address are sent as a `Basic` header.
+                pair = b64encode(unquote_to_bytes(f"{found[1]}:{found[2]}")).decode()
+                self.secrets.add_credentials({"Authorization": f"Basic {pair}"})
