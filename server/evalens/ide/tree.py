@@ -8,6 +8,9 @@ from typing import NamedTuple
 from evalens.formats.interface import Entry, Linked, Pick
 from evalens.model.suite import Place
 
+# A case with more rows than this is one node, since a tree of them all would stall the client.
+MOST_ROWS = 5000
+
 
 class Node(NamedTuple):
     case: str
@@ -22,7 +25,7 @@ def case_nodes(linked: Linked) -> Iterator[Node]:
     for source in linked.case_sources:
         for entry in (*source.entries, source.head):
             if entry.id is not None:
-                name, has_rows = source.unique_id(entry), linked.count(source, entry) is not None
+                name, has_rows = source.unique_id(entry), 0 < (linked.count(source, entry) or 0) <= MOST_ROWS
                 yield Node(name, name, Place(source.path, entry.block), tags_of(entry), has_rows)
 
 
