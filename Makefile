@@ -4,6 +4,7 @@
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11 python; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 CODE ?= code
+WORKERS ?= 2
 VSIX ?= dist/evalens.vsix
 
 BIN := .venv/bin
@@ -11,14 +12,14 @@ PACKAGE := .venv/.installed
 DEV_TOOLS := .venv/.installed-dev
 NODE_TOOLS := vscode-extension/node_modules/.installed
 
-.PHONY: demo test lint schemas vsix install-extension bench screenshot
+.PHONY: demo test lint schemas vsix install-extension bench screenshots
 
-# With the environment active, the example's own `python` commands find the packages that they import.
+# With the environment active, the examples' own `python` commands find the packages that they import.
 demo: $(PACKAGE)
-	VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/evalens run examples/support-bot
+	VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/evalens run examples/support-bot examples/maths
 
 test: $(DEV_TOOLS)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile $(ARGS)
 
 lint: $(DEV_TOOLS) $(NODE_TOOLS)
 	$(BIN)/ruff check
@@ -30,6 +31,7 @@ lint: $(DEV_TOOLS) $(NODE_TOOLS)
 schemas: $(PACKAGE)
 	$(BIN)/evalens schema --write schemas
 	$(BIN)/evalens schema --reference > docs/reference.md
+	$(BIN)/python -m evalens.sdk.generate
 
 vsix: $(PACKAGE) $(NODE_TOOLS)
 	rm -rf vscode-extension/dist
@@ -45,10 +47,10 @@ install-extension: vsix
 	$(CODE) --install-extension "$(VSIX)" --force
 
 bench: $(PACKAGE) bench/node_modules/.installed
-	$(BIN)/python bench/run.py $(ARGS)
+	@$(BIN)/python bench/run.py $(ARGS)
 
-screenshot: $(DEV_TOOLS) vsix
-	PYTHONPATH=tests $(BIN)/python -m components.screenshot "$(VSIX)" docs/images/failure.png
+screenshots: $(DEV_TOOLS) vsix
+	PYTHONPATH=tests $(BIN)/python -m components.screenshot "$(VSIX)" docs/images
 
 $(BIN)/python:
 	@test -n "$(PYTHON)" || { echo "evalens needs Python 3.11 or later. Install it, or set PYTHON."; exit 1; }

@@ -1,6 +1,5 @@
 """Measure how closely `evalens run` keeps to the ideal time for concurrent calls, and how it grows with the cases."""
 
-import argparse
 import asyncio
 import json
 import os
@@ -95,20 +94,3 @@ def growth() -> Iterator[list[str]]:
     for count in ECHO_CASES:
         wall, cpu, peak = measure({"target": {"type": "echo"}}, [f"answer {number}" for number in range(count)])
         yield [f"{count:,}", f"{wall:.2f}", f"{cpu:.2f}", f"{peak:.0f}"]
-
-
-def main() -> None:
-    tables = {"calls": calls, "growth": growth}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=tables, help="print one table")
-    only = parser.parse_args().only
-    for name in [only] if only else tables:
-        rows = tables[name]()
-        header = next(rows)
-        print(f"\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
-        for row in rows:
-            print(f"| {' | '.join(row)} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()

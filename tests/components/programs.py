@@ -17,7 +17,7 @@ import pytest
 REPOSITORY = Path(__file__).parents[2]
 EVALENS = Path(sys.executable).with_name("evalens")
 # Only a failing test waits this long.
-PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = int(os.environ.get("EVALENS_TEST_PATIENCE", "120"))
 
 
 def require(program: str) -> Path:
@@ -60,7 +60,7 @@ def free_port() -> int:
 
 
 @contextlib.contextmanager
-def serve(command: list[object], health_url: str, log: Path, **options) -> Iterator[None]:
+def serve(command: list[object], health_url: str, log: Path, **options) -> Iterator[psutil.Process]:
     """Keep a server running for the block, then end it and all that it started."""
 
     def healthy() -> bool:
@@ -74,10 +74,14 @@ def serve(command: list[object], health_url: str, log: Path, **options) -> Itera
         server = psutil.Popen(words, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **options)
     try:
         wait_until(healthy, f"{health_url} answers; see {log}")
-        yield
+        yield server
     finally:
         if server.poll() is None:
-            for process in [server, *server.children(recursive=True)]:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    process.kill()
+            kill_tree(server)
             server.wait()
+
+
+def kill_tree(root: psutil.Process) -> None:
+    for process in [root, *root.children(recursive=True)]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()

@@ -5,7 +5,7 @@
 
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
-import type { Cell } from "#page/types";
+import type { Cell, State } from "#page/types";
 import { facts, STATES } from "#page/words.js";
 import { log, messageOf } from "../log";
 import type { Mirror } from "./mirror";
@@ -13,6 +13,8 @@ import type { Changes, Run, Test } from "./protocol";
 import { TestTree } from "./tree";
 
 const SYNC_DELAY_MS = 250;
+// A larger run logs only the outputs that did not pass.
+const MOST_LOGGED = 200;
 
 export class Explorer implements vscode.Disposable {
   private readonly controller = vscode.tests.createTestController("evalens", "evalens");
@@ -22,7 +24,7 @@ export class Explorer implements vscode.Disposable {
 
   /** The view's own requests, by the ticket that the server gives back. */
   private readonly requests = new Map<string, vscode.TestRunRequest>();
-  private readonly runs = new Map<number, { run: vscode.TestRun; unanswered: Set<vscode.TestItem> }>();
+  private readonly runs = new Map<number, { run: vscode.TestRun; total: number; unanswered: Set<vscode.TestItem> }>();
   /** By suite, the cases whose results have changed outside a run. */
   private unsynced = new Map<string, Set<string>>();
   private readonly shown = new WeakMap<vscode.TestItem, string>();
@@ -70,23 +72,25 @@ export class Explorer implements vscode.Disposable {
     }
   }
 
-  private async showRun({ run: number, state, ticket, title, tests, exclude, stopped }: Run): Promise<void> {
+  private async showRun({ run: number, state, ticket, title, tests, exclude, total, stopped }: Run): Promise<void> {
     if (state === "started") {
       const [chosen, left] = [await this.items(tests), await this.items(exclude)];
       const request = this.requests.get(ticket ?? "") ?? new vscode.TestRunRequest(chosen, left, this.profile);
       // The server's store keeps results, and knows when they have gone stale. VS Code's would not.
       const run = this.controller.createTestRun(request, title, false);
       run.token.onCancellationRequested(() => vscode.commands.executeCommand("evalens.cancel", { run: number }));
-      const unanswered = new Set(await this.leaves(chosen, new Set(left)));
+      const leaves = await this.leaves(chosen, new Set(left));
+      // Which cases a sample will take is not known.
+      const unanswered = new Set(leaves.length > total ? [] : leaves);
       unanswered.forEach((item) => (unanswered.size === 1 ? run.started(item) : run.enqueued(item)));
-      this.runs.set(number, { run, unanswered });
+      this.runs.set(number, { run, total, unanswered });
     }
     const shown = this.runs.get(number);
     if (state === "ended" && shown) {
       if (stopped) shown.run.appendOutput(terminalText(stopped));
       shown.run.end();
       this.runs.delete(number);
-      // What a sample left out still has the result that it had.
+      // What the run did not reach still has the result that it had.
       for (const item of shown.unanswered) {
         this.shown.delete(item);
         this.syncSoon(this.tree.testOf(item));
@@ -114,13 +118,18 @@ export class Explorer implements vscode.Disposable {
     if (!shown) return;
     for (const cell of cells) {
       const item = await this.tree.find(cell, cell.parent);
-      if (!item) continue;
+      // The state of a case that stands in for its rows depends on them all, not only on this run's.
+      if (item?.id !== cell.case) {
+        this.syncSoon(cell);
+        continue;
+      }
       shown.unanswered.delete(item);
       const all = this.mirror.table(cell.suite).cellsOf(cell.case);
       report(shown.run, item, cell, all);
+      this.noteShown(item, all);
+      if (cell.state === "passed" && shown.total > MOST_LOGGED) continue;
       const heading = `${cell.case} on ${cell.target}: ${STATES[cell.state].word}`;
       shown.run.appendOutput(terminalText(`${heading}\n${cell.preview ?? cell.note}\n`), undefined, item);
-      this.noteShown(item, all);
     }
   }
 
@@ -137,11 +146,15 @@ export class Explorer implements vscode.Disposable {
     const unsynced = this.unsynced;
     this.unsynced = new Map();
     for (const [suite, ids] of unsynced) {
-      for (const id of ids) {
-        const cells = this.mirror.table(suite).cellsOf(id);
-        const item = await this.tree.find({ suite, case: id }, cells[0]?.parent);
-        const isRunning = [...this.runs.values()].some(({ unanswered }) => item && unanswered.has(item));
-        if (item && !isRunning && this.noteShown(item, cells)) changed.set(item, cells);
+      const table = this.mirror.table(suite);
+      const items = new Set<vscode.TestItem | undefined>();
+      for (const id of ids) items.add(await this.tree.find({ suite, case: id }, table.cellsOf(id)[0]?.parent));
+      const byParent = rowSamples(table.cells());
+      for (const item of items) {
+        if (!item || [...this.runs.values()].some(({ unanswered }) => unanswered.has(item))) continue;
+        const rows = item.canResolveChildren ? undefined : byParent.get(item.id);
+        const cells = [...table.cellsOf(item.id), ...(rows?.values() ?? [])];
+        if (this.noteShown(item, cells)) changed.set(item, cells);
       }
     }
     if (!changed.size) return;
@@ -157,7 +170,7 @@ export class Explorer implements vscode.Disposable {
   /** Adds what VS Code has no icon for, and a row's input. Says whether the verdict differs from the one shown. */
   private noteShown(item: vscode.TestItem, cells: Cell[]): boolean {
     const unusual = cells.filter(({ state }) => state === "xfailed" || STATES[state].group === "outdated");
-    const rowInput = cells[0]?.parent && cells[0].input?.slice(0, 80).replace(/\s+/g, " ");
+    const rowInput = cells[0]?.case === item.id && cells[0].parent && cells[0].input?.slice(0, 80).replace(/\s+/g, " ");
     item.description = facts(...new Set(unusual.map(({ state }) => STATES[state].word)), rowInput);
     const before = this.shown.get(item) ?? "[]";
     this.shown.set(item, JSON.stringify(cells.map((cell) => [cell.state, cell.failures.map((one) => one.message)])));
@@ -165,10 +178,20 @@ export class Explorer implements vscode.Disposable {
   }
 }
 
+/** For each case with rows, one cell in each state that its rows are in. */
+function rowSamples(cells: Iterable<Cell>): Map<string, Map<State, Cell>> {
+  const samples = new Map<string, Map<State, Cell>>();
+  for (const cell of cells) {
+    if (!cell.parent) continue;
+    samples.set(cell.parent, (samples.get(cell.parent) ?? new Map<State, Cell>()).set(cell.state, cell));
+  }
+  return samples;
+}
+
 /** Of a case's targets, VS Code keeps the worst state and all the messages. What is out of date is never green. */
 function report(run: vscode.TestRun, item: vscode.TestItem, cell: Cell, all: Cell[]): void {
   const milliseconds = cell.seconds * 1000;
-  // With no location of its own, a message shows on its case. On the assertion it would cover the inlay hint.
+  // With no location of its own, a message's badge is on its case. On the assertion it would cover the inlay hint.
   const messages = cell.failures.map(({ message, expected, actual }) => {
     const shown = new vscode.TestMessage(all.length > 1 ? `${cell.target}: ${message}` : message);
     if (typeof expected === "string" && typeof actual === "string") {

@@ -63,10 +63,13 @@ export class Panel implements vscode.Disposable {
       return;
     }
     const options = { enableScripts: true, retainContextWhenHidden: true, localResourceRoots: [] };
-    const panel = vscode.window.createWebviewPanel("evalens.results", "Eval Results", vscode.ViewColumn.Beside, options);
+    const column = vscode.ViewColumn.Beside;
+    const panel = vscode.window.createWebviewPanel("evalens.results", "Eval Results", column, options);
     this.panel = panel;
     panel.webview.html = page();
-    panel.webview.onDidReceiveMessage((call: Call | "ready") => (call === "ready" ? this.showWanted() : this.answer(call)));
+    panel.webview.onDidReceiveMessage((call: Call | "ready") =>
+      call === "ready" ? this.showWanted() : this.answer(call),
+    );
     panel.onDidChangeViewState(() => this.post({ refresh: true }));
     panel.onDidDispose(() => (this.panel = undefined));
   }
@@ -99,9 +102,8 @@ export class Panel implements vscode.Disposable {
   }
 
   private async run(suite: string, which: Parameters<Required<Host>["run"]>[1]): Promise<void> {
-    let tests: Test[] = [{ suite }];
-    if (which && "case" in which) tests = [{ suite, case: which.case }];
-    else if (which) tests = (await this.host.rows(suite, which, 0, Infinity)).rows.map((row) => ({ suite, case: row.case }));
+    const chosen = which && ("case" in which ? [which] : (await this.host.rows(suite, which, 0, Infinity)).rows);
+    const tests = chosen?.map((one) => ({ suite, case: one.case })) ?? [{ suite }];
     if (tests.length) await vscode.commands.executeCommand("evalens.run", { tests });
   }
 }

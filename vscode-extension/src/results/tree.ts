@@ -33,7 +33,7 @@ export class TestTree {
     return load;
   }
 
-  /** The item of a suite, a case or a row. `parent` is a row's case. */
+  /** The item of a suite, a case or a row. `parent` is a row's case, which stands in for rows too many to list. */
   async find(test: Test, parent?: string | null): Promise<vscode.TestItem | undefined> {
     const id = test.case;
     await this.load(null);
@@ -43,6 +43,7 @@ export class TestTree {
     const found = suite.children.get(id);
     const owner = suite.children.get(parent ?? id.replace(/\[.*\]$/s, ""));
     if (found || !owner) return found;
+    if (!owner.canResolveChildren) return owner;
     await this.load(owner);
     return owner.children.get(id);
   }
@@ -69,7 +70,8 @@ export class TestTree {
     const item = suite === null ? null : this.controller.items.get(suite);
     if (item === undefined) return;
     clearTimeout(this.timers.get(suite));
-    const delay = 200 + Math.min(2000, (item?.children.size ?? 0) / 2);
+    const loaded = [...this.loads.keys()].filter((one) => item && (one === item || one?.parent === item));
+    const delay = 200 + Math.min(3000, loaded.reduce((sum, one) => sum + (one?.children.size ?? 0), 0) / 2);
     this.timers.set(suite, setTimeout(() => void this.reload(item), delay));
   }
 

@@ -96,7 +96,7 @@ export class DetailPane {
   /** @param {Detail} detail @param {Attempt} attempt */
   #sections(detail, { errors, turns, assertions }) {
     const list = (/** @type {Assertion[]} */ some) =>
-      some.length > 0 && h("ul", "assertions", ...some.map((one) => this.#assertion(detail, one)));
+      some.length > 0 && h("ul", "assertions", ...some.map((one, at) => this.#assertion(detail, one, some[at - 1])));
     // An assertion of a turn that never ran has no place in the transcript.
     const overall = list(assertions.filter(({ turn }) => turn === null || turn > turns.length));
     const transcript = turns.flatMap((turn, index) => [
@@ -104,15 +104,19 @@ export class DetailPane {
       ...turnMessages(turn),
       list(assertions.filter((one) => one.turn === index + 1)),
     ]);
-    return [
-      ...errors.map(({ message, location }) => h("div", "note error", longText(message), this.#link(location))),
+    const sections = [
       overall && h("section", "", h("h3", "", "Assertions"), overall),
       turns.length > 0 && h("section", "transcript", h("h3", "", "Transcript"), ...transcript),
     ];
+    const hasFailedTurn = assertions.some(({ turn, status }) => turn !== null && status === "failed");
+    return [
+      ...errors.map(({ message, location }) => h("div", "note error", longText(message), this.#link(location))),
+      ...(hasFailedTurn ? sections.reverse() : sections),
+    ];
   }
 
-  /** @param {Detail} detail @param {Assertion} assertion */
-  #assertion(detail, { type, label, status, score, message, expected, actual, location }) {
+  /** @param {Detail} detail @param {Assertion} assertion @param {Assertion} [before] */
+  #assertion(detail, { type, label, status, score, message, expected, actual, location }, before) {
     const { diff } = this.#host;
     const { group, word } = STATES[status];
     const texts = status === "failed" && expected !== null && actual !== null && { expected, actual };
@@ -128,7 +132,8 @@ export class DetailPane {
         texts && diff && button({ class: "link" }, () => diff({ title: detail.case, ...texts }), "Diff"),
         this.#link(location),
       ),
-      message && longText(message),
+      // One reason often skips many.
+      message && (status !== "skipped" || message !== before?.message) && longText(message),
     );
   }
 
@@ -177,7 +182,8 @@ function longText(value) {
   const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
   const element = h("div", typeof value === "string" ? "text" : "text json", text.slice(0, SHOWN_CHARACTERS));
   if (text.length > SHOWN_CHARACTERS) {
-    element.append("… ", button({ class: "link" }, () => fill(element, text), `Show all ${number(text.length)} characters`));
+    const title = `Show all ${number(text.length)} characters`;
+    element.append("… ", button({ class: "link" }, () => fill(element, text), title));
   }
   return element;
 }

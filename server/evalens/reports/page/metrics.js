@@ -82,6 +82,6 @@ function confusionMatrix({ name, target, confusion, classes }) {
     "",
     h("h3", "", name, h("span", "dim", ` · ${target}`)),
     h("table", { class: "confusion", "aria-label": `Confusion matrix of ${name}` }, head, h("tbody", "", ...rows)),
-    all.length > shown.length && h("p", "dim", `These are the first ${number(shown.length)} of ${number(all.length)} classes.`),
+    all.length > shown.length && h("p", "dim", `The first ${number(shown.length)} of ${number(all.length)} classes.`),
   );
 }
