@@ -154,6 +154,13 @@ class Linked:
     case_sources: list[Source] = field(default_factory=list)
     # The files whose rows its cases run over.
     data_sources: list[Source] = field(default_factory=list)
+    # False if code generates some of its cases, so that only a run can count them.
+    is_counted: bool = True
+
+    @property
+    def controls_line(self) -> int | None:
+        """Where it declares a reference and faults for an audit, if it does."""
+        return None
 
     @property
     def guide(self) -> Guide:

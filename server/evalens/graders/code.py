@@ -16,7 +16,7 @@ from evalens.targets.functions import Function
 from evalens.targets.processes import run_command
 from evalens.targets.rendering import NULL
 
-_MAX_VERDICT_BYTES = 1_000_000
+MAX_VERDICT_BYTES = 1_000_000
 
 
 def _context(spec: specs.CodeSpec, subject: Any, scene: Scene) -> dict[str, Any]:
@@ -39,7 +39,7 @@ def _context(spec: specs.CodeSpec, subject: Any, scene: Scene) -> dict[str, Any]
     }
 
 
-def _verdict(spec: specs.CodeSpec, name: str, given: Any) -> Verdict:
+def verdict_of(spec: specs.CodeSpec, name: str, given: Any) -> Verdict:
     try:
         ruling = read_ruling(given, spec.min_score)
     except ValueError as error:
@@ -50,19 +50,19 @@ def _verdict(spec: specs.CodeSpec, name: str, given: Any) -> Verdict:
 
 async def python(spec: specs.PythonCheck, subject: Any, scene: Scene) -> Verdict:
     function = Function(
-        spec.function, scene.assertion.place.folder, scene.kit.services, spec.timeout, _MAX_VERDICT_BYTES
+        spec.function, scene.assertion.place.folder, scene.kit.services, spec.timeout, MAX_VERDICT_BYTES
     )
     async with function.held() as call:
         returned = await call(deepcopy([subject, _context(spec, subject, scene)]))
     scene.modules.update(returned.modules)
-    return _verdict(spec, function.what, returned.value)
+    return verdict_of(spec, function.what, returned.value)
 
 
 async def script(spec: specs.ScriptCheck, subject: Any, scene: Scene) -> Verdict:
     folder = scene.assertion.place.folder
     stdin, env = json.dumps(_context(spec, subject, scene)) + "\n", scene.kit.services.process_env(folder, {})
-    given: Any = await run_command(spec.command, stdin, folder, env, spec.timeout, _MAX_VERDICT_BYTES)
+    given: Any = await run_command(spec.command, stdin, folder, env, spec.timeout, MAX_VERDICT_BYTES)
     with suppress(ValueError):
         # Python prints `True`.
         given = read_json(given.lower() if given.strip().isalpha() else given)
-    return _verdict(spec, f"`{' '.join(spec.command)}`", given)
+    return verdict_of(spec, f"`{' '.join(spec.command)}`", given)

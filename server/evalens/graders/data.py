@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from decimal import Decimal
 from typing import Any
 
+from evalens.comparator import is_close
 from evalens.graders.scene import Scene, Unfit, Verdict, bounds, quoted, within
 from evalens.graders.subject import as_data, name_of
 from evalens.graders.text import wanted_value
@@ -13,11 +14,8 @@ from evalens.model.languages import read_number
 from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError
 
-# Decimals round at 28 digits by default, and fractions take minutes over a very long number.
-_EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 
-
-def _setting(name: str, value: Any) -> Decimal | None:
+def number_setting(name: str, value: Any) -> Decimal | None:
     if value is None:
         return None
     if (number := read_number(as_text(value))) is None:
@@ -25,14 +23,14 @@ def _setting(name: str, value: Any) -> Decimal | None:
     return number
 
 
-def is_close(actual: Decimal, expected: Decimal, tolerance: Decimal | None) -> bool:
-    return actual == expected or _EXACT.subtract(actual, expected).copy_abs() < (tolerance or 0)
-
-
 async def number(spec: specs.Number, subject: Any, scene: Scene) -> Verdict:
-    low, high, tolerance = _setting("min", spec.min), _setting("max", spec.max), _setting("tolerance", spec.tolerance)
+    low, high, tolerance = (
+        number_setting("min", spec.min),
+        number_setting("max", spec.max),
+        number_setting("tolerance", spec.tolerance),
+    )
     has_bounds = low is not None or high is not None
-    value = _setting("value", spec.value if has_bounds else wanted_value(spec, scene))
+    value = number_setting("value", spec.value if has_bounds else wanted_value(spec, scene))
     if (actual := read_number(as_text(subject))) is None:
         hint = "" if spec.extract else " To pick one out of text, use `extract`."
         raise Unfit(f"Expected {name_of(spec)} to be a number, and it is not.{hint}")

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
-from evalens.graders import code, data, judge, measures, similar, text, tools
+from evalens.graders import checkers, code, compare, data, judge, measures, similar, text, tools
 from evalens.graders.differences import first_difference
 from evalens.graders.scene import Scene, Unfit, Verdict, quoted
 from evalens.graders.subject import find_subject, name_of, whole_subject
@@ -40,6 +40,8 @@ GRADERS: dict[type[specs.AssertionSpec], Callable[[Any, Any, Scene], Awaitable[V
     specs.Judge: judge.judge,
     specs.PythonCheck: code.python,
     specs.ScriptCheck: code.script,
+    specs.Compare: compare.compare,
+    specs.Checker: checkers.checker,
 }
 _ESCAPES: dict[str, Escape] = {"extract": in_pattern, "path": in_json_path}
 

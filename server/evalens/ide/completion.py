@@ -197,7 +197,7 @@ class _Completer:
         return self._replacing(name, items if ":" not in name else [])
 
 
-_NAMING_FILES = (Mark.CASES, Mark.ASSERTIONS, Mark.TURNS, Mark.DATA, Mark.CONTENT, Mark.SCHEMA, Mark.FUNCTION)
+_NAMING_FILES = tuple(mark for mark in Mark if mark not in (Mark.TEMPLATE, Mark.TARGET, Mark.LABEL))
 
 
 def _members(shape: Shape) -> list[Shape]:

@@ -13,7 +13,7 @@ from evalens.ide.lenses import SAMPLE
 from evalens.lsp.consent import has_consent
 from evalens.lsp.live import Live
 from evalens.lsp.orders import Argument, Order, order_for
-from evalens.lsp.parts import size_of
+from evalens.lsp.parts import result_count
 from evalens.lsp.progress import show_progress
 from evalens.lsp.runner_link import CANCEL_GRACE
 from evalens.model.results import CANCELLED, Result, Summary
@@ -69,8 +69,9 @@ class Runs:
             run.suites = [await part.lower() for part in order.parts]
             options = replace(self.options, mode="regrade" if given.regrade else "run")
             start = wire.Start(run.suites, Selection(sample=given.sample), options)
-            size = min(sum(map(size_of, run.suites)), given.sample or 2**31)
-            if (order.is_whole_file and not given.sample) or size > SAMPLE:
+            size = sum(result_count(suite, given.sample) for suite in run.suites)
+            is_uncounted = any(case.generator for suite in run.suites for case in suite.cases)
+            if ((order.is_whole_file or is_uncounted) and not given.sample) or size > SAMPLE:
                 run.helpers.append(asking := asyncio.create_task(has_consent(editor, self.link, order.title, start)))
                 await asyncio.wait([asking])
                 run.is_cancelled |= asking.cancelled() or not asking.result()
@@ -133,6 +134,7 @@ class Runs:
                 standing.elapsed = summary.seconds
         if summary.store_problem:
             self.display.complain(summary.store_problem)
+        self.live.restore_unrun()
 
     def _tests(self, run: _Run, given: Argument) -> dict[str, Any]:
         """What was asked for, as a client's tree knows it."""

@@ -72,6 +72,15 @@ def _schema(schema: Any) -> Any:
     return schema
 
 
+def distinct(items: list[Any]) -> list[Any]:
+    seen = set()
+    for index, item in enumerate(items):
+        if item in seen:
+            raise refuse(f"`{item}` is given twice.", index)
+        seen.add(item)
+    return items
+
+
 def split_function(reference: str) -> tuple[str, str]:
     """A function's file or module, and its name. The last colon splits them, so a drive letter is safe."""
     file, _, name = reference.rpartition(":")
@@ -104,3 +113,4 @@ JsonSchema = Annotated[Json, AfterValidator(_schema), WithJsonSchema({"type": "o
 Numeric = Annotated[Template, _checked(_number_error, "wrong-value")]
 Function = Annotated[Text, _checked(_function_error, "wrong-value", rendered=False), Mark.FUNCTION]
 Command = Annotated[list[Text], Field(min_length=1)]
+Seeds = Annotated[list[Annotated[int, Strict()]], Field(min_length=1), AfterValidator(distinct)]

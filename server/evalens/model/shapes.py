@@ -51,6 +51,9 @@ class Mark(Enum):
     CONTENT = "content"
     SCHEMA = "schema"
     FUNCTION = "function"
+    FOLDER = "folder"
+    CPP = "cpp"
+    FILE = "file"
     TARGET = "target"
     LABEL = "label"
 
@@ -165,9 +168,9 @@ def shape_of(annotation: Any, metadata: tuple[Any, ...] = ()) -> Shape:
             name: option for option in options if "type" in option.keys for name in option.keys["type"].shape.choices
         }
         return Shape("either", options=options, types=types, has_marks=any(option.has_marks for option in options))
-    if origin in (list, dict):
-        item = shape_of(arguments[-1])
-        return Shape("list" if origin is list else "map", item=item, has_marks=item.has_marks)
+    if origin in (list, tuple, dict):
+        item = shape_of(arguments[origin is dict])
+        return Shape("map" if origin is dict else "list", item=item, has_marks=item.has_marks)
     if origin is Literal:
         return Shape("text", choices=arguments)
     if annotation is bool:

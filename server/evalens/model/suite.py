@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 HookName = Literal["before_all", "after_all", "before_each", "after_each"]
 Aggregation = Literal["mean", "min", "max"]
+Ending = Literal["restart", "kill"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +134,15 @@ class Turn:
     assertions: tuple[Assertion, ...] = ()
     renders: bool = False
     via: tuple[Place, ...] = ()
+    # What happens to a program once it has answered.
+    then: Ending | None = None
+
+
+class Generator(NamedTuple):
+    """A Python function that makes cases from a seed."""
+
+    function: str
+    seeds: tuple[int, ...]
 
 
 class Row(NamedTuple):
@@ -140,6 +150,8 @@ class Row(NamedTuple):
     values: Mapping[str, Any]
     place: Place
     errors: tuple[Fault, ...] = ()
+    # What it runs in place of its parent, where it differs by more than its values.
+    case: Case | None = None
 
 
 class Scoring(NamedTuple):
@@ -193,6 +205,9 @@ class Case:
     templates: Literal["jinja", "nunjucks"] = "jinja"
     # The names of the suite's targets that it runs on, if not on all.
     targets: tuple[str, ...] | None = None
+    # With this it has no turns, and stands for the cases that the runner generates. `code` is what made such a case.
+    generator: Generator | None = None
+    code: tuple[Path, ...] = ()
 
     @property
     def all_assertions(self) -> list[Assertion]:
@@ -230,6 +245,20 @@ class Metric(NamedTuple):
     place: Place
     min: float | None = None
     confusion: bool = False
+    # Makes its label a dimension, with this share of `score`.
+    weight: float | None = None
+    # The only target that it is for.
+    target: str | None = None
+
+
+class Control(NamedTuple):
+    """A target whose verdict is known, for an audit: a reference, or one with a fault."""
+
+    target: Target
+    place: Place
+    is_fault: bool = False
+    # The label of the assertions that must notice the fault. Default: any.
+    dimension: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -249,10 +278,14 @@ class Suite:
     errors: tuple[Fault, ...] = ()
     # False if some of its cases or turns were left out.
     is_whole: bool = True
+    controls: tuple[Control, ...] = ()
+    # If one of its targets cannot be prepared, none is called.
+    all_or_none: bool = False
 
     def own_models(self) -> list[Target | Embedder]:
         """Those that assertions have in place of the suite's. Cases that code generates have none."""
-        cases = self.cases if isinstance(self.cases, Sequence) else ()
+        cases = list(self.cases) if isinstance(self.cases, Sequence) else []
+        cases += [row.case for case in cases for row in case.rows or () if row.case]
         return list({id(one.model): one.model for case in cases for one in case.all_assertions if one.model}.values())
 
     def targets_of(self, case: Case) -> tuple[Target | None, ...]:

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from evalens.model.assertions import CallSpec
 from evalens.model.fields import (
@@ -123,6 +123,76 @@ class PythonTarget(ProcessSpec):
     type: Literal["python"] = _type()
     function: Function = key("The file or module, and the function in it.", "app.py:answer", ...)
     python: Name | None = key("The interpreter. Default: the project's `.venv`, else the active one.", "env/bin/python")
+
+
+def check_arguments(command: list[str]) -> list[str]:
+    if len(command) > 64 or sum(map(len, command)) > 8192:
+        raise refuse("A command has at most 64 arguments, and 8,192 characters in all.")
+    for index, argument in enumerate(command):
+        if not argument or "\0" in argument:
+            raise refuse("An argument cannot be empty, or have a NUL character in it.", index)
+    return command
+
+
+Backend = Literal["docker", "local"]
+Folder = Annotated[Name, Mark.FOLDER]
+
+
+class Patch(Spec):
+    """A replacement in the frozen copy of a candidate. Its own files stay as they are."""
+
+    file: Name = key("The file, relative to the candidate's folder.", "main.py", ...)
+    old: Name = key("Text that is in the file exactly once.", "if key in data:", ...)
+    new: Text = key("What takes its place.", "if True:", ...)
+
+
+class ProgramTarget(TargetSpec):
+    """Runs the program in a folder, from a frozen copy, in a Docker sandbox. What it does wrong fails the case."""
+
+    usual = ("image",)
+    type: Literal["program"] = _type()
+    candidate: Folder = key("The folder that holds the program.", "solution", ...)
+    command: Annotated[Command, AfterValidator(check_arguments)] | None = key(
+        "How to start it if it has no `evalarc.toml`. `{python}`, `{workspace}` and `{state}` are filled in."
+        " Default: its `main.py`.",
+        ["node", "main.js"],
+    )
+    protocol: Literal["text", "lines"] = key(
+        "`text`: one run for each case, from stdin to stdout. `lines`: each turn is a line of JSON each way.",
+        "lines",
+        "text",
+    )
+    environment: Function | None = key(
+        "A Python class that is made from the case's input, and answers the program's tool calls.", "world.py:Shop"
+    )
+    max_steps: Positive = key("With an `environment`: the most actions, with the one that finishes.", 20, 12)
+    backend: Backend = key(
+        "`local` runs it on this machine with no isolation, and only with `--trust-local`.", "local", "docker"
+    )
+    image: Name | None = key("The Docker image. It is never pulled.", "python:3.12-slim")
+    env: dict[str, Text] = key("Its environment variables. It gets none of the host's.", {"MODE": "fast"}, {})
+    patch: list[Patch] = key("Replacements in the frozen copy.", [{"file": "main.py", "old": "<=", "new": "<"}], [])
+    timeout: Size = key("Seconds for one answer, or to exit. Taking longer fails the case.", 2, 10.0)
+    case_timeout: Size = key("Seconds for all the answers of a case. Taking longer fails it.", 20, 60.0)
+    max_output_bytes: Positive = key("The most stdout and stderr of one process. More fails the case.", 4096, 1_048_576)
+    memory_mb: Annotated[Positive, Field(ge=8)] = key("The sandbox's memory, in MiB.", 512, 256)
+    cpus: Annotated[Size, Field(ge=0.01)] = key("How many processor cores the sandbox may keep busy.", 0.5, 1.0)
+    processes: Positive = key("The most processes and threads in the sandbox.", 16, 64)
+    state_mb: Positive = key("The most that it may keep in its `{state}` folder, in MiB.", 16, 256)
+
+    @property
+    def keeps_history(self) -> bool:
+        return self.protocol == "lines" and self.environment is None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.backend == "docker" and self.image is None:
+            raise refuse("Name the sandbox's `image`, such as `python:3.12-slim`.", "type", code="missing-key")
+        if self.environment and "protocol" in self.model_fields_set and self.protocol != "lines":
+            raise refuse("An `environment` speaks to the program in `lines`.", "protocol")
+        if self.max_steps != 12 and not self.environment:
+            raise refuse("`max_steps` goes with an `environment`.", "max_steps")
+        return self
 
 
 class ResponseMap(Spec):
@@ -285,7 +355,8 @@ class Embeddings(ServiceSpec):
 
 def is_outside_budget(spec: TargetSpec) -> bool:
     """Whether it may spend money that evalens cannot see."""
-    return not spec.reports_cost and not isinstance(spec, ModelSpec | Echo)
+    is_sandboxed = isinstance(spec, ProgramTarget) and spec.backend == "docker"
+    return not spec.reports_cost and not isinstance(spec, ModelSpec | Echo) and not is_sandboxed
 
 
-AnyTarget = Echo | CommandTarget | PythonTarget | HttpTarget | OpenAi | Anthropic | McpTarget
+AnyTarget = Echo | CommandTarget | PythonTarget | HttpTarget | OpenAi | Anthropic | McpTarget | ProgramTarget

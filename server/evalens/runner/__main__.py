@@ -41,7 +41,7 @@ class Host:
                 run.cancel()
             return
         try:
-            suites = select(message.suites, message.selection)
+            suites = select(message.suites, message.selection, message.options)
         except UsageError as error:
             self.send(number, wire.Rejected(str(error), is_fatal=False))
             return

@@ -87,7 +87,14 @@ class Conversation:
             messages = (*history_for(history, self.case.window), *new)
             reply = await send(
                 Request(
-                    as_json(line.sent), messages, self.script.public_vars, self.session, self.tab, self.script.mocks
+                    as_json(line.sent),
+                    messages,
+                    self.script.public_vars,
+                    self.session,
+                    self.tab,
+                    self.script.mocks,
+                    then=line.turn.then,
+                    is_last=index + 1 == len(self.script.lines),
                 )
             )
             exchange, self.modules = reply.exchange.with_text(_whole_characters), reply.modules
@@ -96,8 +103,10 @@ class Conversation:
             history.append((*new, *(reply.messages or (Message("assistant", (exchange.output,)),))))
             if exchange.misstep:
                 message = self.kit.services.secrets.excerpt(exchange.misstep)
-                self._missteps.append(Grade("mocks", "failed", 0.0, line.turn.place, message, via=line.turn.via))
-                self._end_at(index, "The tool loop did not finish.")
+                self._missteps.append(Grade("target", "failed", 0.0, line.turn.place, message, via=line.turn.via))
+                # The state in which it left an environment is graded all the same.
+                if exchange.state is None:
+                    self._end_at(index, "The target did not finish.")
                 return
             if index + 1 < len(self.script.lines):
                 await self._grade(self.card.turns[index], paid=False)

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from evalens.formats.interface import Unreadable, beside
-from evalens.model.assertions import AssertionSpec, CodeSpec, Judge, Similar
+from evalens.model.assertions import AssertionSpec, Checker, CodeSpec, Judge, Similar
 from evalens.model.fields import split_function
 from evalens.model.messages import as_json
-from evalens.model.observation import FILE, VARIABLE, Fingerprint, Sources
+from evalens.model.observation import FILE, RUNTIME, VARIABLE, Fingerprint, Sources
 from evalens.model.shapes import Spec
 from evalens.model.suite import Case, Suite, Target
 from evalens.model.templates import ENV_REFERENCE
@@ -25,6 +25,8 @@ from evalens.runner.script import Script
 from evalens.store.codec import relative_name
 from evalens.targets.environment import Environment
 from evalens.targets.errors import CallError
+from evalens.targets.programs.candidate import folder_digest
+from evalens.targets.programs.engine import image_id_if_known
 
 # Every other setting counts, so a new one is covered by default.
 _NO_BEARING = {"name", "timeout", "retries", "max_output_bytes", "label", "weight", "required"}
@@ -49,8 +51,9 @@ def _bearing(spec: Spec | None) -> dict[str, Any]:
 class Fingerprinter:
     """For one run of one suite. Files are hashed when they are first asked for."""
 
-    def __init__(self, suite: Suite, environment: Environment, key: bytes) -> None:
+    def __init__(self, suite: Suite, environment: Environment, key: bytes, asks_docker: bool = False) -> None:
         self._root = suite.root
+        self._image_id = cache(image_id_if_known if asks_docker else lambda name: None)
         self._file = cache(lambda path: _file_digest(path, disk.stamp(path)))
         self._name = cache(lambda path: FILE + relative_name(Path(path), suite.root))
         self._models = {
@@ -82,7 +85,8 @@ class Fingerprinter:
         sees_all = getattr(target.spec, "protocol", None) == "json" or "vars" in settings
         is_template = "{{" in settings or "{%" in settings
         seen = {name: one for name, one in script.public_vars.items() if sees_all or (is_template and name in settings)}
-        return digest([as_json(line.sent) for line in script.lines[:turns]], seen, script.mocks, case.window)
+        endings = [(at, line.turn.then) for at, line in enumerate(script.lines[:turns]) if line.turn.then]
+        return digest([as_json(line.sent) for line in script.lines[:turns]], seen, script.mocks, case.window, *endings)
 
     def change(self, stored: Fingerprint, case: Case, script: Script, target: Target) -> str | None:
         """What has changed since an output was made, if anything has."""
@@ -93,6 +97,11 @@ class Fingerprinter:
                 return f"`{name.removeprefix(VARIABLE)}`"
             if name in ("target", "set-up") and now[name] != was:
                 return f"the {name}"
+            if name == f"{RUNTIME}image id" and self._image_id(dict(stored.sources)[f"{RUNTIME}image"]) not in (
+                None,
+                was,
+            ):
+                return "the image"
         if file := self.changed_file(stored.sources):
             return f"`{file}`"
         if stored.input != self.input(case, script, target, stored.turns):
@@ -113,6 +122,7 @@ class Fingerprinter:
         command = getattr(spec, "command", None) or []
         names = [split_function(getattr(spec, "function", ""))[0], *command[1:]]
         names = [*command[:1], *(name for name in names if name.lower().endswith(_CODE_SUFFIXES))]
+        names += [name for name in (spec.source, spec.file) if name] if isinstance(spec, Checker) else []
         return self._files(beside(folder / "_", name) for name in names)
 
     def loaded(self, modules: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -120,12 +130,14 @@ class Fingerprinter:
         return {self._name(path): content[:_LENGTH] for path, content in modules}
 
     def _files(self, paths: Iterable[Path]) -> dict[str, str]:
-        return {self._name(path): self._file(path) for path in paths if self._file(path)}
+        return {self._name(path): self._file(path) for path in paths if self._file(path) and path.is_file()}
 
 
 @lru_cache(maxsize=4096)
 def _file_digest(path: Path, stamp: disk.Stamp) -> str:
-    """Empty for a file that cannot be read."""
+    """Empty for a file that cannot be read. A candidate's folder counts by the names in it."""
+    if stamp and path.is_dir():
+        return folder_digest(path)[:_LENGTH]
     try:
         return sha256(disk.read_bytes(path)).hexdigest()[:_LENGTH] if stamp else ""
     except Unreadable:

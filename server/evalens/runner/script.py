@@ -58,18 +58,22 @@ class Script:
 
 def write_script(case: Case, target: Target) -> Script:
     """Raises Unrenderable."""
+    if case.templates == "nunjucks":
+        from evalens.runner.nunjucks_script import write_nunjucks_script
+
+        return write_nunjucks_script(case, target)
     scope = {**case.vars, "vars": case.vars}
     public = {name: value for name, value in case.vars.items() if name.lower() != "expected"}
     lines: list[Line] = []
-    files: list[Path] = []
+    files: list[Path] = [*case.code]
     for turn in case.turns:
-        with _blaming(turn.place):
+        with blaming(turn.place):
             said = sent = _render_input(turn.input, scope if turn.renders else None, files)
             expected = _render_expected(turn.expected, scope, turn.renders)
             if target.prompt is not None and not lines:
                 sent = _wrap(target.prompt, said, {**public, "vars": public}, files)
         lines.append(Line(turn, said, sent, expected, _checks(turn.assertions, scope, said, expected)))
-    with _blaming(case.place):
+    with blaming(case.place):
         expected = _render_expected(case.expected, scope, case.renders)
         mocks = case.mocks
         if mocks and case.renders:
@@ -79,7 +83,7 @@ def write_script(case: Case, target: Target) -> Script:
 
 
 @contextmanager
-def _blaming(place: Place) -> Iterator[None]:
+def blaming(place: Place) -> Iterator[None]:
     try:
         yield
     except (CallError, Unreadable) as error:

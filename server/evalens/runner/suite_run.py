@@ -91,8 +91,9 @@ class SuiteRun:
         self.records = records
         self.report = report
         self.services = Services(suite.root, Secrets(), options.python, options.callables)
+        self.services.trust_local = options.trust_local
         self.kit = Kit(self.services, patterns)
-        fingerprints = Fingerprinter(suite, self.services.environment, records.key)
+        fingerprints = Fingerprinter(suite, self.services.environment, records.key, options.mode != "live")
         self.definitions = Definitions(suite.root, fingerprints)
         self.stage = Stage(self.kit, fingerprints, options.use_judge, {metric.name for metric in suite.metrics})
         self.budget = Budget(options.budget_usd or suite.budget_usd)
@@ -211,14 +212,14 @@ class SuiteRun:
     async def _attempt(self, job: Job, number: int) -> Attempt:
         case, target, script = job.case, job.target, job.script
         assert target is not None and script is not None
-        if self.suite.hooks and not self.control.stopped:
-            self._set_up = self._set_up or asyncio.create_task(self._run_before_all())
+        if not self.control.stopped and not (self._set_up and self._set_up.done()):
+            self._set_up = self._set_up or asyncio.create_task(self._get_ready())
             await asyncio.wait([self._set_up])
         # Without a budget for the judge, more calls to the target would be wasted.
         if reason := self.control.stopped or self.out_of_budget:
             return Attempt(number, "skipped", note=reason)
-        if self._errors:
-            return Attempt(number, "error", faults=self._errors)
+        if self._errors or target.name in self._unusable:
+            return Attempt(number, "error", faults=self._errors or self._unusable[target.name])
         conversation = self._conversation(job, number)
         hooks = Hooks(
             self.suite,
@@ -236,16 +237,31 @@ class SuiteRun:
         if attempt.fingerprint or not conversation.answered:
             return attempt
         made = self.stage.fingerprints.of(case, script, target, conversation.answered, conversation.modules)
-        return replace(attempt, fingerprint=made)
+        runtime = caller.runtime if (caller := self.callers.get(target.name)) else ()
+        return replace(attempt, fingerprint=made._replace(sources=(*made.sources, *runtime)))
 
     def _conversation(self, job: Job, number: int) -> Conversation:
         assert job.script is not None
         return Conversation(job.case, job.script, self.stage, Tab(self.budget))
 
-    async def _run_before_all(self) -> None:
+    async def _get_ready(self) -> None:
         with self.control.interruptible():
             if fault := await self._hooks.set_up("before_all"):
                 self._errors = (fault,)
+                return
+            for target in self._called_targets():
+                try:
+                    await self.callers[target.name].prepare()
+                except CallError as error:
+                    self._unusable[target.name] = (Fault(self.services.secrets.explain(error), target.place),)
+            if self.suite.all_or_none:
+                self._errors += tuple(fault for faults in self._unusable.values() for fault in faults)
+
+    def _called_targets(self) -> list[Target]:
+        suite = self.suite
+        limits = {case.targets for case in suite.cases} if isinstance(suite.cases, Sequence) else {None}
+        names = {name for limit in limits for name in (self.callers if limit is None else limit)}
+        return [one for one in suite.targets if one.name in names and one.name in self.callers]
 
     async def _converse(self, conversation: Conversation, hooks: Hooks, caller: Caller[Any] | None) -> str | None:
         """Returns why it was cut short, if it was."""
@@ -287,7 +303,7 @@ class SuiteRun:
             case.metadata,
             case.xfail,
             case.up_to,
-            definition=job.script and self.definitions.of(case, job.script),
+            definition=self.definitions.of(case, job.script) if job.script else None,
         )
 
 

@@ -17,7 +17,7 @@ from evalens.model.shapes import Key, Mark, Shape, shape_of
 from evalens.model.targets import TargetSpec
 
 _NAMES = {"SuiteFile": "Suite", "FileContent": "File"}
-_PATHS = (Mark.CASES, Mark.ASSERTIONS, Mark.TURNS, Mark.DATA, Mark.CONTENT, Mark.SCHEMA)
+_PATHS = (Mark.CASES, Mark.ASSERTIONS, Mark.TURNS, Mark.DATA, Mark.CONTENT, Mark.SCHEMA, Mark.FOLDER, Mark.CPP)
 _INCLUDE_DOC = "Splices in a file of cases, of assertions or of turns, whichever the list that it is in holds."
 _FOLDER_DOC = "folder: Where relative paths start, and `evalens.yaml` is looked for. Default: the current folder."
 _HEADER = '''\

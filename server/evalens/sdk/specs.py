@@ -15,15 +15,19 @@ __all__ = [
     "Anthropic",
     "Call",
     "Case",
+    "Checker",
     "CommandTarget",
+    "Compare",
     "Contains",
     "ContainsAll",
     "ContainsAny",
+    "Controls",
     "Cost",
     "Echo",
     "Embeddings",
     "EndsWith",
     "Equals",
+    "Fault",
     "File",
     "Hook",
     "HttpTarget",
@@ -40,9 +44,12 @@ __all__ = [
     "Mock",
     "Number",
     "OpenAi",
+    "Patch",
     "Price",
+    "ProgramTarget",
     "PythonCheck",
     "PythonTarget",
+    "Reference",
     "Regex",
     "ResponseMap",
     "ScriptCheck",
@@ -65,7 +72,8 @@ class Suite(Root):
         cases: The cases, and includes of datasets.
         assertions: Added to every case.
         prompts: Prompts by name, each wrapped around a case's `{{ input }}`. Every target runs with every prompt.
-        metrics: Figures and gates, by name: `pass_rate`, `score`, or an assertion's `label`.
+        metrics: Figures and gates, by name: `pass_rate`, `score`, `resolution_rate`, or an assertion's `label`.
+        controls: A reference and known faults, for `evalens audit`.
         budget_usd: The most that one run of the suite may spend, with repeats and judges.
         before_all: Runs before the first case.
         after_all: Runs after the last case, also after a failure or a cancel.
@@ -92,6 +100,7 @@ class Suite(Root):
             assertions: Sequence[AssertionLike | Include | Mapping[str, Any]] = ...,
             prompts: Mapping[str, str | File | StrPath | Mapping[str, Any] | Sequence[Message | Mapping[str, Any]]] | None = ...,
             metrics: Mapping[str, Metric | Mapping[str, Any]] = ...,
+            controls: Controls | Mapping[str, Any] | None = ...,
             budget_usd: float | None = ...,
             before_all: str | Hook | Mapping[str, Any] | Sequence[str | Hook | Mapping[str, Any]] | None = ...,
             after_all: str | Hook | Mapping[str, Any] | Sequence[str | Hook | Mapping[str, Any]] | None = ...,
@@ -119,6 +128,8 @@ class Case(Part):
         vars: Values for `{{ }}`. A case's own text is a template only if it has `vars` or `each`.
         each: A CSV, TSV, JSONL, JSON or YAML file. The case runs once for each row, with its fields as variables.
         turns: A conversation, in place of `input`. Each turn is sent after the real reply to the one before.
+        generate: A Python function that takes a seed and gives cases, in place of `input`. It is called only by a run.
+        seeds: The whole numbers that `generate` is called with.
         aggregation: How the turns' scores combine.
         on_turn_failure: With `stop`, a failed turn ends the conversation, and the turns left count 0.
         window: How many earlier turns are sent as history. System messages always are.
@@ -148,6 +159,8 @@ class Case(Part):
             vars: Mapping[str, Any] | None = ...,
             each: StrPath | None = ...,
             turns: Sequence[Turn | Mapping[str, Any] | Include] | None = ...,
+            generate: Callable[..., Any] | str | None = ...,
+            seeds: Sequence[int] | None = ...,
             aggregation: Literal["mean", "min", "max"] = ...,
             on_turn_failure: Literal["continue", "stop"] = ...,
             window: int | None = ...,
@@ -860,6 +873,97 @@ class ScriptCheck(Assertion):
         ) -> None: ...
 
 
+class Compare(Assertion):
+    """The output has the expected lines, tokens or JSON, with none missing and none extra.
+
+    Args:
+        by: `lines`: line for line. `tokens`: word for word, whatever the spacing. `json`: as JSON in which 1 is not
+            1.0.
+        value: The expected text. Default: `file`, else `expected`.
+        file: A file that holds the expected text, in place of `value`.
+        tolerance: A number also matches if it differs by less than this, in exact decimals.
+        relative_tolerance: The same, as a share of the expected number, from 0 to 1.
+        ignore_case: Treat upper and lower case alike.
+        any_order: The lines or the tokens may come in any order.
+        of: What to look at: the `output`, the target's whole `response`, or its final `state`.
+        path: A JSONPath that selects a part of it. A path with `*`, `..` or a filter gives a list.
+        extract: A pattern that picks the text to look at: its last match, or group 1 of that.
+        label: A name that results show and `metrics` can refer to.
+        weight: How much it counts in the case's score.
+        required: Fail the case when this fails, even if its score reaches the `threshold`.
+    """
+
+    _type = "compare"
+    _positional = ("value",)
+
+    if TYPE_CHECKING:
+        def __init__(
+            self,
+            value: Any = ...,
+            *,
+            by: Literal["lines", "tokens", "json"] = ...,
+            file: str | None = ...,
+            tolerance: float | Decimal | str | None = ...,
+            relative_tolerance: float | Decimal | str | None = ...,
+            ignore_case: bool = ...,
+            any_order: bool = ...,
+            of: Literal["output", "response", "state"] = ...,
+            path: str | None = ...,
+            extract: str | None = ...,
+            label: str | None = ...,
+            weight: float = ...,
+            required: bool = ...,
+        ) -> None: ...
+
+
+class Checker(Assertion):
+    """Your own comparator accepts the output, given the input and the expected text.
+
+    It is a C++ `source`, a Python `function`, or the `command` of a testlib checker or a Kattis validator.
+
+    Args:
+        value: The expected text. Default: `file`, else `expected`, else none.
+        source: A C++ file. It is compiled once for each content.
+        function: A function of three text streams: input, expected, actual.
+        command: A checker that is already built. It needs a `protocol`.
+        protocol: How it is called, and what its exit code means. Default for a `source`: `eval-agent`.
+        args: Flags for a Kattis validator.
+        file: A file that holds the expected text, in place of `value`.
+        min_score: The least score that passes. Default: its verdict, or 0.5 for a bare score.
+        timeout: Seconds before it is ended and counts as an error.
+        of: What to look at: the `output`, the target's whole `response`, or its final `state`.
+        path: A JSONPath that selects a part of it. A path with `*`, `..` or a filter gives a list.
+        extract: A pattern that picks the text to look at: its last match, or group 1 of that.
+        label: A name that results show and `metrics` can refer to.
+        weight: How much it counts in the case's score.
+        required: Fail the case when this fails, even if its score reaches the `threshold`.
+    """
+
+    _type = "checker"
+    _positional = ("value",)
+
+    if TYPE_CHECKING:
+        def __init__(
+            self,
+            value: Any = ...,
+            *,
+            source: StrPath | None = ...,
+            function: Callable[..., Any] | str | None = ...,
+            command: Sequence[StrPath] | None = ...,
+            protocol: Literal["eval-agent", "testlib", "kattis"] | None = ...,
+            args: Sequence[str] = ...,
+            file: str | None = ...,
+            min_score: float | None = ...,
+            timeout: float = ...,
+            of: Literal["output", "response", "state"] = ...,
+            path: str | None = ...,
+            extract: str | None = ...,
+            label: str | None = ...,
+            weight: float = ...,
+            required: bool = ...,
+        ) -> None: ...
+
+
 class Include(Part):
     """Splices in a file of cases, of assertions or of turns, whichever the list that it is in holds.
 
@@ -881,6 +985,8 @@ class Turn(Part):
 
     Args:
         assertions: Checks of this turn's reply.
+        then: Once a `program` has answered: `restart` closes its input and waits for it to exit, and `kill` ends it
+            with no warning. The next turn starts it again, with the same `{state}` folder.
         input: What is sent: text, `{file: path}`, or a list of messages that is sent as one history.
         input_json: Any JSON value to send, in place of `input`.
         expected: The right answer. An assertion with no `value` compares with it, and a judge sees it.
@@ -894,6 +1000,7 @@ class Turn(Part):
             input: str | File | StrPath | Mapping[str, Any] | Sequence[Message | Mapping[str, Any]] | None = ...,
             *,
             assertions: Sequence[AssertionLike | Include | Mapping[str, Any]] = ...,
+            then: Literal["restart", "kill"] | None = ...,
             input_json: Any = ...,
             expected: Any = ...,
         ) -> None: ...
@@ -960,6 +1067,7 @@ class Metric(Part):
     Args:
         min: Makes it a gate: the least value that passes, from 0 to 1.
         confusion: For the label of an `equals`: report precision, recall and F1 for each class.
+        weight: Makes a label a dimension, in which each case counts once. `score` is then the weighted mean of those.
     """
 
     _positional = ()
@@ -970,25 +1078,45 @@ class Metric(Part):
             *,
             min: float | None = ...,
             confusion: bool = ...,
+            weight: float | None = ...,
         ) -> None: ...
 
 
-class Hook(Part):
-    """A shell line with its own time limit.
+class Controls(Part):
+    """Targets whose verdicts are known. `evalens audit` runs them, to show that the suite can tell them apart.
 
     Args:
-        run: The shell line. It runs in the suite's folder.
-        timeout: Seconds before it is ended and counts as an error.
+        reference: What must pass. Default: the suite's first target.
+        faults: What must fail.
     """
 
-    _positional = ("run",)
+    _positional = ("faults",)
 
     if TYPE_CHECKING:
         def __init__(
             self,
-            run: str,
+            faults: Sequence[Fault | Mapping[str, Any]],
             *,
-            timeout: float = ...,
+            reference: Reference | Mapping[str, Any] = ...,
+        ) -> None: ...
+
+
+class Reference(Part):
+    """What is known to be right. It must pass every case.
+
+    Args:
+        candidate: A folder that the `program` target runs in place of its own.
+        target: Another target altogether.
+    """
+
+    _positional = ()
+
+    if TYPE_CHECKING:
+        def __init__(
+            self,
+            *,
+            candidate: StrPath | None = ...,
+            target: TargetLike | None = ...,
         ) -> None: ...
 
 
@@ -1292,6 +1420,121 @@ class McpTarget(Target):
             name: str | None = ...,
             timeout: float = ...,
             max_output_bytes: int = ...,
+        ) -> None: ...
+
+
+class ProgramTarget(Target):
+    """Runs the program in a folder, from a frozen copy, in a Docker sandbox. What it does wrong fails the case.
+
+    Args:
+        timeout: Seconds for one answer, or to exit. Taking longer fails the case.
+        max_output_bytes: The most stdout and stderr of one process. More fails the case.
+        candidate: The folder that holds the program.
+        command: How to start it if it has no `evalarc.toml`. `{python}`, `{workspace}` and `{state}` are filled in.
+            Default: its `main.py`.
+        protocol: `text`: one run for each case, from stdin to stdout. `lines`: each turn is a line of JSON each way.
+        environment: A Python class that is made from the case's input, and answers the program's tool calls.
+        max_steps: With an `environment`: the most actions, with the one that finishes.
+        backend: `local` runs it on this machine with no isolation, and only with `--trust-local`.
+        image: The Docker image. It is never pulled.
+        env: Its environment variables. It gets none of the host's.
+        patch: Replacements in the frozen copy.
+        case_timeout: Seconds for all the answers of a case. Taking longer fails it.
+        memory_mb: The sandbox's memory, in MiB.
+        cpus: How many processor cores the sandbox may keep busy.
+        processes: The most processes and threads in the sandbox.
+        state_mb: The most that it may keep in its `{state}` folder, in MiB.
+        name: Its name in results and for `--target`. Default: its model, or its type.
+    """
+
+    _type = "program"
+    _positional = ("candidate",)
+
+    if TYPE_CHECKING:
+        def __init__(
+            self,
+            candidate: StrPath,
+            *,
+            timeout: float = ...,
+            max_output_bytes: int = ...,
+            command: Sequence[StrPath] | None = ...,
+            protocol: Literal["text", "lines"] = ...,
+            environment: Callable[..., Any] | str | None = ...,
+            max_steps: int = ...,
+            backend: Literal["docker", "local"] = ...,
+            image: str | None = ...,
+            env: Mapping[str, str] = ...,
+            patch: Sequence[Patch | Mapping[str, Any]] = ...,
+            case_timeout: float = ...,
+            memory_mb: int = ...,
+            cpus: float = ...,
+            processes: int = ...,
+            state_mb: int = ...,
+            name: str | None = ...,
+        ) -> None: ...
+
+
+class Patch(Part):
+    """A replacement in the frozen copy of a candidate. Its own files stay as they are.
+
+    Args:
+        file: The file, relative to the candidate's folder.
+        old: Text that is in the file exactly once.
+        new: What takes its place.
+    """
+
+    _positional = ("file", "old", "new")
+
+    if TYPE_CHECKING:
+        def __init__(
+            self,
+            file: str,
+            old: str,
+            new: str,
+        ) -> None: ...
+
+
+class Fault(Part):
+    """The reference with a known fault, which the suite must notice.
+
+    Args:
+        name: What is wrong with it.
+        dimension: The `label` of the assertions that must notice. Default: any.
+        patch: Replacements that put the fault into a `program`.
+        candidate: A folder that the `program` target runs in place of its own.
+        target: Another target altogether.
+    """
+
+    _positional = ("name",)
+
+    if TYPE_CHECKING:
+        def __init__(
+            self,
+            name: str,
+            *,
+            dimension: str | None = ...,
+            patch: Sequence[Patch | Mapping[str, Any]] = ...,
+            candidate: StrPath | None = ...,
+            target: TargetLike | None = ...,
+        ) -> None: ...
+
+
+class Hook(Part):
+    """A shell line with its own time limit.
+
+    Args:
+        run: The shell line. It runs in the suite's folder.
+        timeout: Seconds before it is ended and counts as an error.
+    """
+
+    _positional = ("run",)
+
+    if TYPE_CHECKING:
+        def __init__(
+            self,
+            run: str,
+            *,
+            timeout: float = ...,
         ) -> None: ...
 
 

@@ -14,6 +14,7 @@ from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from evalens.formats.interface import beside
@@ -63,6 +64,12 @@ class Function:
         self.what = f"`{name if self.callable else reference}`"
         self.timeout, self.limit = timeout, limit
         self._pool = partial(services.python_pool, folder, module, python, env)
+
+    def through(self, adapter: ModuleType) -> Function:
+        """`adapter` is a module of ours that needs only the standard library. Its `adapt` wraps the function."""
+        self.loading["adapter"] = [adapter.__name__, adapter.__file__]
+        self.callable = self.callable and adapter.adapt(self.callable)
+        return self
 
     @asynccontextmanager
     async def held(self) -> AsyncIterator[Call]:

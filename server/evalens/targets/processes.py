@@ -8,7 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn, cast
@@ -39,14 +39,21 @@ class Child(asyncio.SubprocessProtocol):
         self._stderr = bytearray()
         self._open_pipes = {1, 2}
         self._changed = asyncio.Event()
+        self._on_output: Callable[[int, bytes], None] | None = None
         self._transport: asyncio.SubprocessTransport
 
     @classmethod
     async def start(
-        cls, command: Sequence[str] | str, folder: Path | None, env: Mapping[str, str] | None, limit: int | None
+        cls,
+        command: Sequence[str] | str,
+        folder: Path | None,
+        env: Mapping[str, str] | None,
+        limit: int | None,
+        on_output: Callable[[int, bytes], None] | None = None,
     ) -> Child:
-        """Text is a shell line, whose output is kept only as its stderr is."""
+        """Text is a shell line, whose output is kept only as its stderr is. With `on_output`, none is kept."""
         loop, child = asyncio.get_running_loop(), cls(limit)
+        child._on_output = on_output
         options = {"cwd": folder, "env": env, **_OWN_GROUP}
         try:
             if isinstance(command, str):
@@ -65,6 +72,9 @@ class Child(asyncio.SubprocessProtocol):
         _groups.add(self._transport.get_pid())
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if self._on_output:
+            self._on_output(fd, data)
+            return
         if fd == 2 or self.limit == 0:
             self._stderr += data
             del self._stderr[:-_STDERR_KEPT]
@@ -163,10 +173,10 @@ def find_program(name: str, folder: Path | None, env: Mapping[str, str] | None) 
     return shutil.which(name, path=env.get("PATH") if env else None) or name
 
 
-async def run_command(
+async def run_to_exit(
     command: Sequence[str], stdin: str, folder: Path, env: Mapping[str, str], timeout: float, limit: int
-) -> str:
-    """Its output, less the last line break. Raises CallError unless it exits with 0."""
+) -> Child:
+    """Raises CallError unless it exits by itself, with any code."""
     name = f"`{command[0]}`"
     child = await Child.start(command, folder, env, limit)
     try:
@@ -180,7 +190,15 @@ async def run_command(
         await child.end()
     if child.overflowed:
         raise too_large(name, limit)
+    return child
+
+
+async def run_command(
+    command: Sequence[str], stdin: str, folder: Path, env: Mapping[str, str], timeout: float, limit: int
+) -> str:
+    """Its output, less the last line break. Raises CallError unless it exits with 0."""
+    child = await run_to_exit(command, stdin, folder, env, timeout, limit)
     output = child.stdout.decode(errors="replace")
     if child.exit_code:
-        raise CallError(f"{name} {child.ending}.", child.take_stderr() or output, keep_end=True)
+        raise CallError(f"`{command[0]}` {child.ending}.", child.take_stderr() or output, keep_end=True)
     return output.replace(os.linesep, "\n").removesuffix("\n")

@@ -33,6 +33,8 @@ class Services:
         self.secrets = secrets
         self.environment = Environment(root, secrets)
         self.callables = callables
+        # Whether the user has allowed a `program` to run outside the sandbox.
+        self.trust_local = False
         self.cleanup = AsyncExitStack()
         self._python = python
         self._interpreters: dict[Path, str | None] = {}

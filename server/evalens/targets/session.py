@@ -9,8 +9,8 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 from evalens.model.messages import Message
-from evalens.model.observation import Exchange
-from evalens.model.suite import Place
+from evalens.model.observation import Exchange, Sources
+from evalens.model.suite import Ending, Place
 from evalens.model.targets import Mock, TargetSpec
 
 if TYPE_CHECKING:
@@ -51,6 +51,9 @@ class Request:
     mocks: tuple[Mock, ...] | None = None
     # Asks a model for a reply that fits this JSON Schema.
     reply_schema: dict[str, Any] | None = None
+    # What is to happen to a program after this turn, and whether the session ends with it.
+    then: Ending | None = None
+    is_last: bool = True
 
     def to_json(self) -> dict[str, Any]:
         messages = [message.to_json() for message in self.messages]
@@ -76,10 +79,16 @@ Send = Callable[[Request], Awaitable[Reply]]
 class Caller(Generic[Spec]):
     """One target, for the length of a run. Making one calls nothing, and raises CallError if it could not work."""
 
+    # What it runs on, such as an image's id, once it is prepared. Each output is stored with this.
+    runtime: Sources = ()
+
     def __init__(self, spec: Spec, place: Place, services: Services) -> None:
         self.spec = services.environment.resolve(spec, place.folder)
         self.folder = place.folder
         self.services = services
+
+    async def prepare(self) -> None:
+        """Called once, after `before_all` and before any session. Raises CallError."""
 
     async def send(self, request: Request) -> Reply:
         raise NotImplementedError

@@ -27,7 +27,7 @@ CASE = Checker(CaseItem, "A case")
 TURN = Checker(TurnItem, "A turn")
 ASSERTION = Checker(AssertItem, "An item")
 
-_INPUTS = ("input", "input_json", "turns")
+_INPUTS = ("input", "input_json", "turns", "generate")
 _FOR_CONVERSATIONS = ("aggregation", "on_turn_failure", "window")
 _ONLY_NAMING = ("id", "description", "tags")
 _KEY_ADVICE = "Keep it in `.env`, and write `${env:NAME}` in the target's settings."
@@ -70,7 +70,7 @@ def read_turns(path: Path, block: Block) -> Entry:
         return read_list_frame(block, "turns")
     gatherer = Gatherer(block.value)
     gatherer.read_assertions(block.value)
-    return _entry(block, TURN, gatherer, list(_turn_findings(block.value, ())), turns=int(not _is_include(block.value)))
+    return _entry(block, TURN, gatherer, list(turn_findings(block.value, ())), turns=int(not _is_include(block.value)))
 
 
 def read_project(path: Path, block: Block) -> Entry:
@@ -92,16 +92,18 @@ def _read_case(path: Path, block: Block, is_inline: bool) -> Entry:
     turns = value["turns"] if isinstance(value.get("turns"), list) else []
     gatherer = Gatherer(value, renders, variables)
     gatherer.read_assertions(value)
-    findings = list(_case_findings(value))
+    gatherer.has_assertions |= "generate" in value
+    findings = list(case_findings(value))
     for index, turn in enumerate(turns):
         gatherer.read_assertions(turn, ("turns", index))
-        findings += _turn_findings(turn, ("turns", index))
+        findings += turn_findings(turn, ("turns", index))
     entry = _entry(
         block,
         CASE,
         gatherer,
         findings,
         is_case=True,
+        generates="generate" in value,
         renders=renders,
         variables=variables,
         given=given_in(value),
@@ -118,6 +120,7 @@ def _read_case(path: Path, block: Block, is_inline: bool) -> Entry:
     else:
         inputs = [turn.get("input") for turn in (value, *turns) if isinstance(turn, dict) and "input" in turn]
         identity = repr([inputs, *(value.get(name) for name in ("input_json", "vars", "each"))])
+        identity += str(value.get("generate", ""))
         words = value.get("description") or value.get("each") or (inputs[0] if inputs else None)
         entry.id, entry.is_unnamed = _made_up_id(path, identity, words if isinstance(words, str) else "case"), True
     return entry
@@ -149,9 +152,16 @@ def _is_include(value: Any) -> bool:
     return isinstance(value, dict) and "include" in value
 
 
-def _case_findings(case: dict[str, Any]) -> Iterator[Finding]:
+def case_findings(case: dict[str, Any]) -> Iterator[Finding]:
     yield from _input_findings(case, (), _INPUTS, "A case needs `input`, `input_json` or `turns`.")
-    if "turns" not in case:
+    if "generate" in case:
+        if case.get("seeds") is None:
+            yield Finding("missing-key", "`generate` needs `seeds`, such as `[17, 41, 97]`.", ("generate",), "key")
+        for name in case.keys() & {"each", "vars", "expected"}:
+            yield Finding("wrong-value", f"Give `{name}` in the generated cases, not here.", (name,), "key")
+    elif "seeds" in case:
+        yield Finding("wrong-value", "`seeds` is for a case with `generate`.", ("seeds",), "key")
+    if "turns" not in case and "generate" not in case:
         for name in _FOR_CONVERSATIONS:
             if name in case:
                 yield Finding("wrong-value", f"`{name}` is for a case with `turns`.", (name,), "key")
@@ -163,7 +173,7 @@ def _case_findings(case: dict[str, Any]) -> Iterator[Finding]:
             yield Finding("checks-nothing", message, (name, "assert"), "key", severity=severity)
 
 
-def _turn_findings(turn: Any, path: KeyPath) -> Iterator[Finding]:
+def turn_findings(turn: Any, path: KeyPath) -> Iterator[Finding]:
     if isinstance(turn, dict) and not _is_include(turn):
         yield from _input_findings(turn, path, _INPUTS[:2], "A turn needs `input` or `input_json`.")
 
@@ -188,7 +198,7 @@ def _input_findings(holder: dict[str, Any], path: KeyPath, names: tuple[str, ...
 def _stray_env_references(value: Any, path: KeyPath) -> Iterator[Finding]:
     hooks = ("before_all", "after_all", "before_each", "after_each")
     for at, text in texts_in(value, path):
-        if "${env:" in text and at[:1] not in (("target",), ("targets",), ("judge",), ("embeddings",)):
+        if "${env:" in text and at[:1] not in (("target",), ("targets",), ("judge",), ("embeddings",), ("controls",)):
             advice = " A shell line can use its own variables." if at[:1] and at[0] in hooks else ""
             message = (
                 f"`${{env:...}}` is filled in only in the settings of targets and judges. Here it stays text.{advice}"

@@ -7,13 +7,13 @@ from typing import Any, Literal, NamedTuple
 
 from evalens.formats.lints.scores import Pair, Weights
 from evalens.formats.native.files import AssertItem
-from evalens.model.assertions import Equals, Judge, Similar, needs_expected
+from evalens.model.assertions import Checker, Compare, Equals, Judge, Similar, needs_expected
 from evalens.model.shapes import Mark, Shape, shape_of
 from evalens.model.templates import is_template, read_template
 from evalens.syntax.spans import Finding, KeyPath
 
 Names = frozenset[str]
-Wish = Literal["variable", "optional", "expected", "judge", "embeddings", "class"]
+Wish = Literal["variable", "optional", "expected", "judge", "embeddings", "class", "then"]
 
 # The names that templates have besides a case's variables.
 ONLY_VARS: Names = frozenset({"vars"})
@@ -68,11 +68,13 @@ class Facts(NamedTuple):
     variables: Names = frozenset()
     given: Names = WITH_INPUT
     repeats: tuple[Any, Any] = (None, None)
+    generates: bool = False
 
 
 def given_in(holder: Any) -> Names:
     """The built-in names for the assertions of a case or a turn."""
-    return WITH_EXPECTED if isinstance(holder, dict) and holder.get("expected") is not None else WITH_INPUT
+    may_expect = isinstance(holder, dict) and (holder.get("expected") is not None or "generate" in holder)
+    return WITH_EXPECTED if may_expect else WITH_INPUT
 
 
 def given_at(path: KeyPath, value: Any, outermost: Names) -> Names:
@@ -84,7 +86,7 @@ def given_at(path: KeyPath, value: Any, outermost: Names) -> Names:
             return given_in(value)
         case ("mocks" | "prompts", *_):
             return WITH_INPUT
-        case ("target" | "targets" | "judge", *_):
+        case ("target" | "targets" | "judge" | "controls", *_):
             return IN_REQUESTS
     return outermost
 
@@ -129,6 +131,8 @@ class Gatherer:
     def read_assertions(self, holder: Any, path: KeyPath = ()) -> None:
         """Those of a suite, a case or a turn."""
         items = holder.get("assert") if isinstance(holder, dict) else None
+        if isinstance(holder, dict) and holder.get("then") is not None:
+            self.uses.append(Use("then", "", (*path, "then")))
         if isinstance(items, list):
             for index, item in enumerate(items):
                 self.read_assertion(item, (*path, "assert", index), given_in(holder))
@@ -145,6 +149,8 @@ class Gatherer:
             self.uses.append(Use("expected", "expected", path))
         if shape.spec is Judge or shape.spec is Similar:
             self.uses.append(Use("judge" if shape.spec is Judge else "embeddings", "", (*path, "type")))
+        if shape.spec in (Compare, Checker) and isinstance(item.get("file"), str):
+            self.uses.append(Use(Mark.FILE, item["file"], (*path, "file")))
         if shape.spec is Equals and item.get("label") is not None:
             self.uses.append(Use("class", str(item["label"]), path))
 

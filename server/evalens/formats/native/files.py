@@ -9,18 +9,20 @@ from evalens.model.fields import (
     Count,
     Expected,
     Flag,
+    Function,
     Json,
     JsonTemplate,
     Name,
     Positive,
     Reason,
+    Seeds,
     Share,
     Size,
     Template,
     Text,
 )
 from evalens.model.shapes import Either, Mark, Spec, key, refuse
-from evalens.model.targets import AnyTarget, Embeddings, Mock
+from evalens.model.targets import AnyTarget, Embeddings, Folder, Mock, Patch
 
 MAX_CONCURRENCY = 1024
 MAX_REPEAT = 1000
@@ -97,6 +99,11 @@ class TurnSpec(InputFields):
 
     usual = ("input", "assert")
     assertions: list[AssertItem] = _assertions("Checks of this turn's reply.")
+    then: Literal["restart", "kill"] | None = key(
+        "Once a `program` has answered: `restart` closes its input and waits for it to exit, and `kill` ends it with no"
+        " warning. The next turn starts it again, with the same `{state}` folder.",
+        "kill",
+    )
 
 
 TurnItem = Annotated[TurnSpec | TurnInclude, Either("a turn, such as `{input: Hello}`")]
@@ -137,6 +144,11 @@ class CaseSpec(InputFields, ScoringFields):
         "A conversation, in place of `input`. Each turn is sent after the real reply to the one before.",
         [{"input": "I am Ada."}, {"input": "Who am I?"}],
     )
+    generate: Function | None = key(
+        "A Python function that takes a seed and gives cases, in place of `input`. It is called only by a run.",
+        "cases.py:make",
+    )
+    seeds: Seeds | None = key("The whole numbers that `generate` is called with.", [17, 41, 97])
     aggregation: Literal["mean", "min", "max"] = key("How the turns' scores combine.", "min", "mean")
     on_turn_failure: Literal["continue", "stop"] = key(
         "With `stop`, a failed turn ends the conversation, and the turns left count 0.", "stop", "continue"
@@ -172,6 +184,55 @@ class MetricSpec(Spec):
     usual = ("min",)
     min: Share | None = key("Makes it a gate: the least value that passes, from 0 to 1.", 0.85)
     confusion: Flag = key("For the label of an `equals`: report precision, recall and F1 for each class.", True, False)
+    weight: Size | None = key(
+        "Makes a label a dimension, in which each case counts once. `score` is then the weighted mean of those.", 0.25
+    )
+
+
+InlineTarget = Annotated[AnyTarget, Either("a target, such as `{type: echo}`")]
+
+
+class ReferenceSpec(Spec):
+    """What is known to be right. It must pass every case."""
+
+    candidate: Folder | None = key("A folder that the `program` target runs in place of its own.", "reference")
+    target: InlineTarget | None = key("Another target altogether.", {"type": "python", "function": "right.py:answer"})
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.candidate and self.target:
+            raise refuse("Give `candidate` or `target`, not both.", "target")
+        return self
+
+
+class FaultSpec(ReferenceSpec):
+    """The reference with a known fault, which the suite must notice."""
+
+    usual = ("dimension",)
+    name: Name = key("What is wrong with it.", "off-by-one", ...)
+    dimension: Name | None = key("The `label` of the assertions that must notice. Default: any.", "persistence")
+    patch: list[Patch] = key(
+        "Replacements that put the fault into a `program`.", [{"file": "main.py", "old": "<=", "new": "<"}], []
+    )
+
+    @model_validator(mode="after")
+    def _differs(self) -> Self:
+        if not (self.patch or self.candidate or self.target):
+            raise refuse("Say what has the fault: give `patch`, `candidate` or `target`.", "name", code="missing-key")
+        return self
+
+
+class ControlsSpec(Spec):
+    """Targets whose verdicts are known. `evalens audit` runs them, to show that the suite can tell them apart."""
+
+    reference: ReferenceSpec = key(
+        "What must pass. Default: the suite's first target.",
+        {"candidate": "reference"},
+        ReferenceSpec.model_construct(),
+    )
+    faults: Annotated[list[FaultSpec], Field(min_length=1)] = key(
+        "What must fail.", [{"name": "echoes", "target": {"type": "echo"}}], ...
+    )
 
 
 def _not_empty(prompts: dict[str, Any]) -> dict[str, Any]:
@@ -218,7 +279,13 @@ class SuiteFile(DefaultFields, ScoringFields):
         {"terse": "Label this ticket: {{ input }}"},
     )
     metrics: dict[str, MetricSpec] = key(
-        "Figures and gates, by name: `pass_rate`, `score`, or an assertion's `label`.", {"pass_rate": {"min": 0.85}}, {}
+        "Figures and gates, by name: `pass_rate`, `score`, `resolution_rate`, or an assertion's `label`.",
+        {"pass_rate": {"min": 0.85}},
+        {},
+    )
+    controls: ControlsSpec | None = key(
+        "A reference and known faults, for `evalens audit`.",
+        {"faults": [{"name": "echoes", "target": {"type": "echo"}}]},
     )
     budget_usd: Size | None = key("The most that one run of the suite may spend, with repeats and judges.", 2)
     before_all: Hooks | None = key("Runs before the first case.", "./seed-database.sh")
@@ -230,6 +297,12 @@ class SuiteFile(DefaultFields, ScoringFields):
 class ProjectFile(DefaultFields):
     """The project: named targets, and defaults for the suites and datasets in and below its folder."""
 
-    targets: dict[str, Annotated[AnyTarget, Either("a target, such as `{type: echo}`")]] = key(
+    targets: dict[str, InlineTarget] = key(
         "Targets by name.", {"app": {"type": "python", "function": "app.py:answer"}}, {}
+    )
+    formats: dict[str, Literal["evalens", "promptfoo", "agentv", "hasna", "none"]] = key(
+        "Which tool's format the files that match a glob are in, where their content does not say."
+        " `none` leaves them alone.",
+        {"evals/**/*.yaml": "promptfoo"},
+        {},
     )

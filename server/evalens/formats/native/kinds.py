@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from evalens.formats.builds import CPP_SUFFIXES
 from evalens.formats.data import LANGUAGES, language_of
 from evalens.formats.interface import Kind
 from evalens.formats.native import entries
@@ -62,4 +63,6 @@ def fits(mark: Mark, path: Path) -> bool:
         return suffix in LANGUAGES and kind in (None, DATASET)
     if mark is Mark.SCHEMA:
         return suffix in (".json", ".yaml", ".yml") and kind is None
-    return suffix == ".py" if mark is Mark.FUNCTION else mark is Mark.CONTENT
+    if mark is Mark.CPP:
+        return suffix in CPP_SUFFIXES
+    return suffix == ".py" if mark is Mark.FUNCTION else mark in (Mark.CONTENT, Mark.FILE)

@@ -14,6 +14,7 @@ from evalens.formats.native.facts import ONLY_VARS, WITH_EXPECTED, Facts, given_
 from evalens.formats.native.guide import NativeGuide
 from evalens.formats.native.linting import Linter
 from evalens.formats.native.lowering import Lowering
+from evalens.formats.native.programs import check_programs
 from evalens.formats.native.reach import Follower, Need, Reach, Site, head_site, item_sites
 from evalens.formats.native.settings import Settings
 from evalens.formats.native.variables import NeedChecker, columns_of
@@ -26,7 +27,7 @@ from evalens.model.templates import is_template, read_template
 from evalens.syntax.spans import Finding, KeyPath
 from evalens.syntax.values import texts_in
 
-_BUILT_IN_METRICS = ("pass_rate", "score")
+_BUILT_IN_METRICS = ("pass_rate", "score", "resolution_rate")
 _BUILT_INS = {
     "input": "The case's input",
     "expected": "The case's expected answer",
@@ -35,6 +36,7 @@ _BUILT_INS = {
     "session": "An id that is new for each result",
 }
 _NO_HISTORY = {
+    "program": "It takes turns with `protocol: lines` and no `environment`.",
     "http": "Use `{{ messages }}` or `{{ session }}` in its request.",
     "mcp": "Use `{{ messages }}` or `{{ session }}` in its `args`.",
 }
@@ -70,6 +72,7 @@ class NativeLinked(Linked):
         self._check_twins()
         self._check_metrics()
         self._check_prompts()
+        check_programs(self)
 
     def _check_cases(self, source: Source, needs: NeedChecker) -> None:
         self.case_sources.append(source)
@@ -77,6 +80,8 @@ class NativeLinked(Linked):
             for site in item_sites(source):
                 if site.facts.is_case:
                     reach = self.reaches[source, site.facts] = self.follower.reach(site)
+                    reach.has_bad_data |= site.facts.generates
+                    self.is_counted &= not site.facts.generates
                     needs.add_case(site, reach, self.shared.needs)
                     self._check_case(site, reach)
                 elif site.facts.uses and (dataset := self.follower.open(site, site.facts.uses[0])) is not None:
@@ -107,7 +112,7 @@ class NativeLinked(Linked):
             message = f"`min_passes` cannot be more than `repeat`, which is {repeat}."
             self.follower.report(site, "wrong-value", message, ("min_passes",))
 
-    def _needs(self) -> set[Need]:
+    def needs(self) -> set[Need]:
         return {need for reach in (self.shared, *self.reaches.values()) for need in reach.needs}
 
     def _check_services(self) -> None:
@@ -128,7 +133,7 @@ class NativeLinked(Linked):
                 if target and is_outside_budget(target.spec):
                     message = f"`{target.name}` reports no cost, so what it spends is not counted in the budget."
                     self.follower.report(self.head, "not-counted", message, ("budget_usd",), severity="warning")
-        for need in self._needs():
+        for need in self.needs():
             if need.use.what in ("judge", "embeddings") and self.settings.lacks(name := str(need.use.what)):
                 where = f"{self.source.path.name} or " if is_suite else ""
                 self.follower.report(
@@ -177,6 +182,12 @@ class NativeLinked(Linked):
         except Unreadable:
             return True
 
+    def labels(self) -> list[str] | None:
+        """None where there may be more, in cases that are generated or that cannot be read just now."""
+        if not self.is_counted or any(Facts(has_assertions=True) in source.groups for source in self.case_sources):
+            return None
+        return sorted(set[str]().union(*(reach.labels for reach in (self.shared, *self.reaches.values()))))
+
     def _check_metrics(self) -> None:
         spec = self.source.head.spec
         if spec is None:
@@ -184,17 +195,28 @@ class NativeLinked(Linked):
         if spec.min_passes and not spec.repeat and spec.min_passes > 1:
             self.follower.report(self.head, "wrong-value", "`min_passes` needs `repeat`.", ("min_passes",))
         reaches = (self.shared, *self.reaches.values())
+        labels = self.labels()
         for name, metric in spec.metrics.items():
-            labels = sorted(set[str]().union(*(reach.labels for reach in reaches)))
-            # The label may be in a case that cannot be read just now.
-            is_unclear = any(Facts(has_assertions=True) in source.groups for source in self.case_sources)
-            if name not in (*_BUILT_IN_METRICS, *labels) and not is_unclear:
+            if metric.weight and name in _BUILT_IN_METRICS:
+                self.follower.report(self.head, "wrong-value", "`weight` is for a label.", ("metrics", name, "weight"))
+            elif labels is None:
+                continue
+            elif name not in (*_BUILT_IN_METRICS, *labels):
                 fix, advice = suggest(name, [*_BUILT_IN_METRICS, *labels], "The metrics are")
                 message = f"No assertion has the label `{name}`.{advice}"
                 self.follower.report(self.head, "unknown-label", message, ("metrics", name), "key", fix=fix)
-            elif metric.confusion and not any(name in reach.classes for reach in reaches) and not is_unclear:
+            elif metric.confusion and not any(name in reach.classes for reach in reaches):
                 message = "`confusion` is for the label of an `equals` assertion."
                 self.follower.report(self.head, "wrong-value", message, ("metrics", name, "confusion"), "key")
+
+    @property
+    def controls_line(self) -> int | None:
+        block = self.source.head.block
+        return (
+            block.marker(("controls",), "key").span.start[0]
+            if getattr(self.source.head.spec, "controls", None)
+            else None
+        )
 
     @property
     def guide(self) -> NativeGuide:

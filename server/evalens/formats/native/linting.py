@@ -78,7 +78,11 @@ class Linter:
 
     def _case(self, site: Site, shared: _Spliced) -> None:
         tally, reach = site.facts.tally, self.linked.reaches[site.source, site.facts]
-        if not tally.is_known or not (reach.has_assertions or self.linked.shared.has_assertions):
+        if (
+            site.facts.generates
+            or not tally.is_known
+            or not (reach.has_assertions or self.linked.shared.has_assertions)
+        ):
             return
         threshold = tally.threshold or self.threshold
         self._report_clashes(site, bool(threshold))

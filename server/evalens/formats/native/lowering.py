@@ -20,11 +20,26 @@ from evalens.formats.native.files import (
     SuiteFile,
     TurnInclude,
 )
+from evalens.formats.native.programs import controls_of
 from evalens.formats.native.reach import Reach
 from evalens.formats.native.variables import column_for
 from evalens.model.assertions import Judge, MatchesSchema
 from evalens.model.messages import IMAGE_TYPES, Attachment, Input, JsonInput, Message
-from evalens.model.suite import Assertion, Case, Fault, Hook, HookName, Metric, Place, Problem, Row, Suite, Target, Turn
+from evalens.model.suite import (
+    Assertion,
+    Case,
+    Fault,
+    Generator,
+    Hook,
+    HookName,
+    Metric,
+    Place,
+    Problem,
+    Row,
+    Suite,
+    Target,
+    Turn,
+)
 from evalens.model.templates import is_template
 from evalens.syntax.spans import Finding
 
@@ -83,8 +98,9 @@ class Lowering:
                 if (hooks := _hooks(getattr(self.spec, name), place.at(name)))
             },
             budget_usd=self.spec.budget_usd,
+            controls=tuple(controls_of(self.spec.controls, targets[0], place)),
             metrics=tuple(
-                Metric(name, place.at("metrics", name), one.min, one.confusion)
+                Metric(name, place.at("metrics", name), one.min, one.confusion, one.weight)
                 for name, one in self.spec.metrics.items()
             ),
         )
@@ -157,8 +173,10 @@ class Lowering:
     def _case(self, source: Source, entry: Entry, place: Place, via: Via, row: Entry | None) -> Case:
         spec: CaseSpec = entry.spec
         renders = spec.vars is not None or spec.each is not None
-        if spec.turns is None:
-            turns: tuple[Turn, ...] = (Turn(self._turn_input(spec, place), place, renders=renders),)
+        if spec.generate:
+            turns: tuple[Turn, ...] = ()
+        elif spec.turns is None:
+            turns = (Turn(self._turn_input(spec, place), place, renders=renders),)
         else:
             turns = tuple(self._turns(spec.turns, place, renders))
         repeat = spec.repeat or self.spec.repeat or 1
@@ -183,6 +201,7 @@ class Lowering:
             min_passes=spec.min_passes or (None if spec.repeat else self.spec.min_passes) or repeat,
             skip=spec.skip,
             xfail=spec.xfail,
+            generator=Generator(spec.generate, tuple(spec.seeds or ())) if spec.generate else None,
         )
 
     def _rows(self, source: Source, case: Entry, only: Entry | None) -> tuple[Row, ...]:
@@ -216,7 +235,7 @@ class Lowering:
             yield from self._splice(spec.include, place, kinds.TURNS, self._turn)
         else:
             assertions = tuple(self._assertions(spec.assertions, place, renders))
-            yield Turn(self._turn_input(spec, place), place, spec.expected, assertions, renders)
+            yield Turn(self._turn_input(spec, place), place, spec.expected, assertions, renders, then=spec.then)
 
     def _assertions(self, specs: list[Any], holder: Place, renders: bool) -> Iterator[Assertion]:
         for index, spec in enumerate(specs):

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from evalens.formats.builds import compile_errors
+from evalens.formats.candidates import folder_problem
 from evalens.formats.data import DATA, SCHEMA
 from evalens.formats.interface import Entry, Files, Shared, Source, Unreadable, beside
 from evalens.formats.native import kinds
@@ -76,6 +78,8 @@ class Follower:
         self._open: list[Path] = []
         # The files of assertions and of turns that have been followed.
         self.spliced: dict[Source, Reach] = {}
+        # The code and the files of answers that have been named, which a candidate must not see.
+        self.grading_files: set[Path] = set()
 
     def report(
         self,
@@ -111,6 +115,11 @@ class Follower:
                     self.open(site, use)
                 case Mark.CONTENT | Mark.FUNCTION:
                     self._look_at(site, use, reach)
+                case Mark.FOLDER:
+                    if problem := folder_problem(site.source.path, use.value, self.files):
+                        self.report(site, "missing-file", problem, use.path)
+                case Mark.CPP | Mark.FILE:
+                    self._require(site, use)
                 case Mark.LABEL:
                     reach.labels.add(use.value)
                 case "class":
@@ -182,12 +191,23 @@ class Follower:
             self.report(site, "checks-nothing", message, use.path, severity="warning")
         return source if any(source.groups) else None
 
+    def _require(self, site: Site, use: Use) -> None:
+        path = beside(site.source.path, use.value)
+        self.grading_files.add(path)
+        if use.what is Mark.CPP and not kinds.fits(Mark.CPP, path):
+            self.report(site, "wrong-file", "`source` takes a `.cc`, `.cpp` or `.cxx` file.", use.path)
+        elif not is_template(use.value):
+            with self._reading(site, use):
+                self.files.require(path)
+                self.findings += compile_errors(path, self.files) if use.what is Mark.CPP else ()
+
     def _look_at(self, site: Site, use: Use, reach: Reach) -> None:
         name = split_function(use.value)[0] if use.what is Mark.FUNCTION else use.value
         path = beside(site.source.path, name)
         with self._reading(site, use):
             if use.what is Mark.FUNCTION:
                 if name.endswith(".py") and "${env:" not in name:
+                    self.grading_files.add(path)
                     self.files.require(path)
             elif path.suffix.lower() in IMAGE_TYPES:
                 self.files.require(path)

@@ -143,7 +143,9 @@ class Project:
             self.functions[question["function"]] = inline(question["parameters"], question["body"])
             return {}
         if "module" in question:
-            self.functions[question["function"]] = self.load(question["module"], question["name"])
+            adapter = _load_adapter(*question["adapter"]) if "adapter" in question else None
+            function = self.load(question["module"], question["name"])
+            self.functions[question["function"]] = adapter.adapt(function) if adapter else function
             return {}
         function = self.functions[question["function"]]
         started = time.perf_counter()
@@ -156,6 +158,15 @@ class Project:
             result = self.loop.run_until_complete(finish(result))
         seconds = time.perf_counter() - started
         return {"json": to_json(result), "seconds": seconds, "modules": self.modules}
+
+
+def _load_adapter(name: str, path: str) -> Any:
+    """Under its own name, so that the project's code can import it where evalens is not installed."""
+    if name not in sys.modules:
+        spec: Any = importlib.util.spec_from_file_location(name, path)
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
 
 
 def main() -> None:

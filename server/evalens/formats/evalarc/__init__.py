@@ -1,0 +1,1 @@
+"""EvalArc's files: suites of jobs, and candidates' manifests."""

@@ -1,0 +1,80 @@
+"""The connection to Docker. Everything here blocks, so callers use a thread."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from evalens.targets.errors import CallError
+from evalens.targets.programs.owners import is_abandoned
+
+OWNER_LABEL = "evalens.owner"
+_PATIENCE = 60
+
+
+class Engine:
+    def __init__(self, patience: int = _PATIENCE) -> None:
+        """Raises CallError."""
+        import docker
+
+        advice = "Start Docker, or run the program unprotected on this machine with `--backend local --trust-local`."
+        with reporting(f"Docker cannot be reached. {advice}"):
+            self.api: Any = docker.from_env(timeout=patience).api
+        # The engine is no web site: looking for proxies and `.netrc` would double the cost of each request.
+        self.api.trust_env = False
+
+    def image_id(self, name: str) -> str:
+        from docker.errors import NotFound
+
+        with reporting(f"The image `{name}` cannot be inspected."):
+            try:
+                return str(self.api.inspect_image(name)["Id"])
+            except NotFound:
+                advice = f"Get it with `docker pull {name}`, or name another."
+                raise CallError(f"Docker has no image `{name}`, and evalens pulls none. {advice}") from None
+
+    def abandoned(self) -> list[str]:
+        """The containers of runners that were killed."""
+        with reporting("Docker cannot list its containers."):
+            found = self.api.containers(all=True, filters={"label": OWNER_LABEL})
+        return [one["Id"] for one in found if is_abandoned(one["Labels"][OWNER_LABEL])]
+
+    def remove(self, container: str) -> None:
+        """It may be gone already, or on its way."""
+        with suppress(OSError):
+            self.api.remove_container(container, force=True, v=True)
+
+    def await_removal(self, container: str) -> None:
+        with suppress(OSError):
+            self.api.wait(container, timeout=_PATIENCE, condition="removed")
+
+    def watch_exit(self, container: str) -> Any:
+        """Returns once the engine is watching, with a response whose body comes at the exit.
+
+        The SDK's own `wait` cannot be placed before the start, and a container that removes itself may be gone after.
+        """
+        url = f"{self.api.base_url}/v{self.api.api_version}/containers/{container}/wait"
+        response = self.api.post(url, params={"condition": "next-exit"}, stream=True, timeout=(_PATIENCE, None))
+        response.raise_for_status()
+        return response
+
+
+def image_id_if_known(name: str) -> str | None:
+    """Where Docker cannot say, the image is not known to have changed."""
+    try:
+        engine = Engine(patience=5)
+        with engine.api:
+            return engine.image_id(name)
+    except CallError:
+        return None
+
+
+@contextmanager
+def reporting(message: str) -> Iterator[None]:
+    from docker.errors import DockerException
+
+    try:
+        yield
+    except (DockerException, OSError, ValueError) as error:
+        raise CallError(message, str(getattr(error, "explanation", None) or error)) from None
