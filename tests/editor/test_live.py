@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from support.project import SUITE
-from support.servers import rules, says
+from support.servers import HANG, Reply, rules, says
 
 APP = """
     import helper
@@ -333,3 +333,67 @@ def test_a_row_that_becomes_a_twin_of_another_keeps_its_result(editor):
     editor.click("rows.csv", "text", "Run all")
     editor.replace("rows.csv", "b,a", "b,b")
     editor.until_title("rows.csv", "text", "✓ 3 passed")
+
+
+def test_a_conversation_that_ran_part_of_the_way_has_not_passed(editor):
+    turns = [{"input": word, "assert": [{"type": "equals", "value": "one"}]} for word in ("one", "two")]
+    editor.open(
+        SUITE, {"target": [{"type": "echo", "name": name} for name in "ab"], "cases": [{"id": "x", "turns": turns}]}
+    )
+    editor.run(uri=editor.uri(SUITE), case="x", turn=0)
+    titles = [one["command"]["title"] for one in editor.lenses(SUITE)]
+    assert not any("✓" in title for title in titles)
+    assert sum("◐ 2 passed part of the way" in title for title in titles) == 2
+
+
+def test_a_cancelled_run_leaves_the_results_that_it_did_not_replace(editor, serve):
+    server = serve("no", HANG)
+    editor.open(
+        SUITE,
+        f"""
+        target: {{type: http, url: "{server.url}"}}
+        cases:
+          - {{id: a, input: x, assert: [{{type: is-json}}]}}
+    """,
+    )
+    editor.click(SUITE, "id: a")
+    request = editor.start(editor.lens(SUITE, "id: a"))
+    editor.until(lambda: len(server.requests) == 2)
+    editor.click(SUITE, "id: a", "Running")
+    assert editor.reply_to(request)["skipped"] == 1
+    editor.until_title(SUITE, "id: a", "✗ failed · output from")
+    assert editor.underlined(SUITE) == ["{type: is-json}"]
+
+
+def test_rows_that_are_swapped_keep_their_own_results(editor):
+    editor.project.write("rows.csv", "text,want\na,a\nb,c\n")
+    case = {"id": "row", "each": "rows.csv", "input": "{{ text }}", "expected": "{{ want }}"}
+    editor.open(SUITE, {"target": {"type": "echo"}, "assert": [{"type": "equals"}], "cases": [case]})
+    editor.open("rows.csv")
+    editor.click("rows.csv", "text", "Run all")
+    editor.replace("rows.csv", "a,a\nb,c", "b,c\na,a")
+    editor.until_title("rows.csv", "b,c", "✗ failed · output from")
+    assert editor.click("rows.csv", "b,c")["failed"] == 1
+    assert "✓ 1 passed, ✗ 1 failed" in editor.title("rows.csv", "text")
+
+
+def test_a_gate_is_not_held_over_a_case_that_has_not_run(editor):
+    case = "  - {id: a, input: '1', assert: [{type: is-json}]}\n"
+    editor.open(SUITE, f"target: {{type: echo}}\nmetrics: {{pass_rate: {{min: 0.9}}}}\ncases:\n{case}")
+    editor.click(SUITE, "target")
+    assert "gates held" in editor.title(SUITE, "target")
+    editor.replace(SUITE, case, case + case.replace("id: a", "id: b").replace("1", "x"))
+    assert "gates" not in editor.title(SUITE, "target")
+
+
+def test_a_case_says_when_one_of_its_targets_has_not_run(editor, project):
+    targets = "target: [{type: echo, name: a}, {type: echo, name: b}]"
+    editor.open(SUITE, f"{targets}\ncases:\n  - {{id: x, input: '1', assert: [{{type: is-json}}]}}\n")
+    project.run("--target", "a")
+    editor.until_title(SUITE, "id: x", "✓ 1 passed, 1 not run")
+
+
+def test_a_judges_outage_can_be_graded_again(editor, serve):
+    editor.open(SUITE, judged(serve(Reply("no", 400), rules(True))))
+    assert editor.click(SUITE, "id: a")["error"] == 1
+    assert editor.click(SUITE, "id: a", "Re-grade")["passed"] == 1

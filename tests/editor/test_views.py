@@ -132,3 +132,14 @@ def test_a_target_that_reports_its_cost_is_estimated_from_its_last_results(edito
     editor.run(uri=editor.uri(SUITE), case="a")
     assert editor.run(uri=editor.uri(SUITE))["passed"] == 0
     assert "about $0.75" in editor.messages("window/showMessageRequest")[0]["message"]
+
+
+def test_targets_and_repeats_count_towards_the_question(editor, serve):
+    server = serve(says("1"))
+    targets = [server.openai(name=name, price={"input": 1, "output": 1}) for name in "abc"]
+    editor.open(
+        SUITE, {"target": targets, "cases": [{"id": "a", "repeat": 7, "input": "x", "assert": [{"type": "is-json"}]}]}
+    )
+    editor.run(uri=editor.uri(SUITE), case="a")
+    assert "21 calls" in editor.messages("window/showMessageRequest")[0]["message"]
+    assert not server.requests

@@ -11,7 +11,8 @@ from typing import Literal
 
 from evalens.formats.interface import Entry, Source
 from evalens.ide.notes import Note, Pins, Spot, notes_of
-from evalens.model.results import Grade, Measurement, Result, Summary
+from evalens.model.results import Attempt, Grade, Measurement, Result, Summary
+from evalens.model.suite import Suite
 from evalens.syntax.block import Block
 from evalens.syntax.spans import KeyPath
 
@@ -89,10 +90,26 @@ class Board:
         self.metrics: dict[Path, list[Measurement]] = {}
         # What has changed since it was last taken.
         self.news: dict[Key, None] = {}
+        self._own_target_counts: defaultdict[Path, dict[str, int]] = defaultdict(dict)
         self._posted: dict[Key, Posted] = {}
         self._current: defaultdict[Path, dict[Posted, None]] = defaultdict(dict)
         self._changed: defaultdict[Path, dict[Posted, None]] = defaultdict(dict)
         self._by_block: dict[Block, dict[Posted, None]] = {}
+
+    def expect(self, suite: Suite) -> None:
+        """Note how many results each case of a lowered suite gives."""
+        self.target_counts[suite.file] = len(suite.targets)
+        own = self._own_target_counts[suite.file]
+        for case in suite.cases:
+            if case.targets is None:
+                own.pop(case.id, None)
+            else:
+                own[case.id] = len(case.targets)
+
+    def targets_of(self, suite: Path, case: str | None) -> int:
+        """For a case that is not named, the least that any has."""
+        own = self._own_target_counts[suite]
+        return 1 if own and case is None else own.get(case or "", self.target_counts.get(suite, 1))
 
     def get(self, key: Key) -> Posted | None:
         return self._posted.get(key)
@@ -113,11 +130,11 @@ class Board:
 
     def post(self, result: Result, run: int | None, is_current: bool = True) -> None:
         key = result.suite, result.case, result.target
-        posted = Posted(key, result, state_of(result), run, any(one.waits == "regrade" for one in result.attempts))
+        posted = Posted(key, result, state_of(result), run, any(map(_can_regrade, result.attempts)))
         if earlier := self._posted.get(key):
             self._take_down(earlier)
         self._put_up(posted)
-        self.pins.pin(key, notes_of(result, self.target_counts.get(result.suite, 1) > 1))
+        self.pins.pin(key, notes_of(result, self.targets_of(result.suite, result.parent or result.case) > 1))
         if not is_current:
             self._outdate(posted)
             posted.run = run
@@ -198,6 +215,13 @@ class Board:
             self.metrics.pop(posted.result.suite, None)
 
 
+def _can_regrade(attempt: Attempt) -> bool:
+    """After a judge's outage, too, there is no need to pay for the output again."""
+    return attempt.waits == "regrade" or (
+        attempt.status == "error" and bool(attempt.observation) and not attempt.faults
+    )
+
+
 def _standing_keys(result: Result) -> set[tuple[Path, Hashable]]:
     keys: set[tuple[Path, Hashable]] = {(result.place.file, result.parent or result.case)}
     keys |= {(result.suite, None), (result.place.file, None), *((one.file, one.block) for one in result.via)}
@@ -212,7 +236,7 @@ def _verdicts(result: Result) -> Iterator[tuple[Spot, str]]:
             waits and verdict != "failed" and any(one.status == "skipped" for one in grade.leaves())
         ):
             verdict = "stale" if waits == "stale" else "waiting"
-        if grade.type not in ("mocks", "target"):
+        if grade.type != "target":
             yield Spot(grade.place.block, grade.place.path, "first line"), verdict
         for child in grade.children:
             if child.place != grade.place:

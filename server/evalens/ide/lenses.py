@@ -125,7 +125,8 @@ class LensMaker:
         if is_copy or standing.counts["changed"] == total:
             yield WORDS["changed"]
             return
-        unrun = (count or 0) * sum(self.board.target_counts.get(one.source.path, 1) for one in self.linked) - total
+        case = (result.parent or result.case) if entry else None
+        unrun = (count or 1) * sum(self.board.targets_of(one.source.path, case) for one in self.linked) - total
         verdict = tally(standing.counts, with_counts=unrun > 0)
         if total == 1 and result.up_to:
             verdict = f"{verdict.removesuffix(' part of the way')} to turn {result.up_to}"
@@ -155,7 +156,9 @@ class LensMaker:
                 line = grade.place.span.start[0] if grade.place.block is entry.block else entry.block.start[0]
                 if (line, result.target) not in lines:
                     lines.add((line, result.target))
-                    which = f" ({result.target})" * (self.board.target_counts.get(result.suite, 1) > 1)
+                    which = f" ({result.target})" * (
+                        self.board.targets_of(result.suite, result.parent or result.case) > 1
+                    )
                     yield Lens(line, f"⇄ Show diff{which}", Diff(result.case, grade.expected or "", grade.actual or ""))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -106,7 +106,11 @@ class Display:
                 results = [one.result for one in self.board.of_suite(path) if one.state != "changed"]
                 results = [result for result in results if result.up_to is None]
                 tally = Tally(suite)
-                tally.is_whole = len(results) >= (linked.count(linked.source) or 0) * len(suite.targets)
+                counts = Counter((result.case, result.parent) for result in results)
+                whole = sum(
+                    count >= self.board.targets_of(path, parent or case) for (case, parent), count in counts.items()
+                )
+                tally.is_whole = whole >= (linked.count(linked.source) or 0)
                 for result in results:
                     tally.add(result)
                 metrics = list(tally.measurements())

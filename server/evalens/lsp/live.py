@@ -7,6 +7,7 @@ import math
 import time
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from operator import is_not
 from pathlib import Path
 
 from evalens.formats.interface import Entry, Pick, Unreadable
@@ -23,6 +24,7 @@ from evalens.project.source import FileSource
 from evalens.project.workspace import Link
 from evalens.runner import wire
 from evalens.runner.options import Options, Selection
+from evalens.syntax.block import Block
 
 # Re-grading more results than this waits for a pause in the typing.
 _QUICK_RESULTS = 100
@@ -57,6 +59,8 @@ class Followed:
     # The files of code that its results depend on.
     files: dict[Path, disk.Stamp] = field(default_factory=dict)
     seen: set[Sources] = field(default_factory=set)
+    # The rows of each data file, as of its last edit.
+    rows: dict[Path, list[Block]] = field(default_factory=dict)
     # What is to be graded again.
     everything: bool = False
     picks: list[Pick] = field(default_factory=list)
@@ -118,11 +122,11 @@ class Live:
     def _notice_in(self, suite: Followed, link: Link, edits: list[tuple[FileSource, list[Entry], list[Entry]]]) -> None:
         size, is_edited = 0, False
         for source, removed, added in edits:
-            if source in link.linked.data_sources and len(removed) != len(added):
-                # The rows after it have new numbers.
+            if source in link.linked.data_sources and suite.stored and _renumbers(suite, source, added):
                 suite.epoch += 1
             if source in link.linked.case_sources or source in link.linked.data_sources:
                 self.display.cases_edited(suite.path, removed, added)
+                self.board.metrics.pop(suite.path, None)
                 is_edited = True
                 picks = [Pick(source, entry) for entry in added if entry.block.is_item and suite.stored]
                 suite.picks += picks
@@ -182,9 +186,6 @@ class Live:
             if not is_current:
                 suite.ids.add(result.case)
                 self._schedule(suite, _PAUSE)
-        elif is_current and self._has_moved(result):
-            suite.epoch += 1
-            self.notice()
         elif is_current and not self._has_newer(result, started):
             self.board.post(result, None)
         self.display.soon()
@@ -196,11 +197,6 @@ class Live:
                 suite.ids |= suite.unrun
                 suite.unrun = set()
                 self._schedule(suite, 0)
-
-    def _has_moved(self, result: Result) -> bool:
-        """Rows can trade numbers with none added or removed, as when two are swapped."""
-        posted = self.board.get((result.suite, result.case, result.target))
-        return posted is not None and posted.state != "changed" and posted.result.row != result.row
 
     def _has_newer(self, result: Result, started: float) -> bool:
         """A click may have had its result while this was being graded."""
@@ -268,7 +264,7 @@ class Live:
             sound = [case for case in lowered.cases if not case.errors and not lowered.errors]
             is_complete = not lowered.errors and len(sound) == len(list(lowered.cases))
             if sound and not job.is_overtaken:
-                self.board.target_counts[suite.path] = len(lowered.targets)
+                self.board.expect(lowered)
                 start = wire.Start([replace(lowered, cases=sound)], Selection(), _OPTIONS)
                 async for message in self.runner.run(job.number, start):
                     if isinstance(message, Result) and not job.is_overtaken:
@@ -283,6 +279,13 @@ class Live:
                     self.board.sweep(suite.path)
                 suite.has_gaps = False
             self.display.now()
+
+
+def _renumbers(suite: Followed, source: FileSource, added: list[Entry]) -> bool:
+    """Whether an edit has moved rows that it did not change. A row's id is its number."""
+    before, now = suite.rows.get(source.path, []), list(source.document.items)
+    suite.rows[source.path] = now
+    return len(before) != len(now) or sum(map(is_not, before, now)) > sum(entry.block.is_item for entry in added)
 
 
 def _version(suite: Followed, link: Link) -> Hashable:

@@ -69,14 +69,14 @@ class Secrets:
     def redact_piece(self, piece: str) -> str:
         """For what a pattern picked out, which may be only a part of a secret."""
         wholes = (secret for secret in self._credentials if len(piece) >= _LONG_VALUE and piece in secret)
-        piece = next(wholes, piece)
+        piece = self.redact(next(wholes, piece))
         for secret in self._credentials:
-            # Completing a secret that the piece starts or ends inside of lets it be found.
+            # It may also end, or start, inside one.
             if (at := piece.rfind(secret[:_LONG_VALUE])) >= 0 and secret.startswith(piece[at:]):
-                piece = piece[:at] + secret
+                piece = piece[:at] + self._stand_ins[secret]
             if (at := piece.find(secret[-_LONG_VALUE:])) >= 0 and secret.endswith(piece[: at + _LONG_VALUE]):
-                piece = secret + piece[at + _LONG_VALUE :]
-        return self.redact(piece)
+                piece = self._stand_ins[secret] + piece[at + _LONG_VALUE :]
+        return piece
 
     def withhold_credentials(self, text: str) -> str:
         """For a judge, which must see all else as it is, and must be able to tell that a credential was given away."""
