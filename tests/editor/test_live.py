@@ -397,3 +397,35 @@ def test_a_judges_outage_can_be_graded_again(editor, serve):
     editor.open(SUITE, judged(serve(Reply("no", 400), rules(True))))
     assert editor.click(SUITE, "id: a")["error"] == 1
     assert editor.click(SUITE, "id: a", "Re-grade")["passed"] == 1
+
+
+def test_a_check_of_the_same_name_in_another_folder_is_other_code(editor):
+    for folder in ("lax", "strict"):
+        editor.project.write(f"{folder}/checks.py", f"def ok(output):\n    return {folder == 'lax'}\n")
+        editor.project.write(f"{folder}/x.assert.yaml", "- {type: python, function: checks.py:ok}\n")
+    editor.open(SUITE, "target: {type: echo}\ncases:\n  - {id: a, input: x, assert: [{include: lax/x.assert.yaml}]}\n")
+    assert editor.click(SUITE, "id: a")["passed"] == 1
+    editor.replace(SUITE, "lax", "strict")
+    editor.until_title(SUITE, "id: a", "needs a run")
+
+
+def test_a_kept_verdict_is_for_one_tool_only(project, serve):
+    project.write(".env", "TENANT=a-long-tenant-name\n")
+    server = serve({"a": "", "calls": [{"name": "search", "args": {"in": "a-long-tenant-name"}}]})
+    target = server.http(headers={"X-Tenant": "${env:TENANT}"}, response={"output": "$.a", "tool_calls": "$.calls"})
+
+    def calling(name):
+        return project.suite(
+            {"target": target, "cases": [{"id": "a", "input": "x", "assert": [{"type": "tool-called", "name": name}]}]}
+        )
+
+    assert calling("search").run().statuses == calling("search").run("--regrade").statuses == ["passed"]
+    assert calling("refund").run("--regrade").statuses == ["skipped"]
+
+
+def test_a_judges_variables_count(editor, serve):
+    editor.project.write(".env", "JUDGE=one\n")
+    editor.open(SUITE, judged(serve(rules(True))).replace("mock", "'${env:JUDGE}'"))
+    assert editor.click(SUITE, "id: a")["passed"] == 1
+    editor.project.write(".env", "JUDGE=two\n")
+    editor.until_title(SUITE, "id: a", "needs a run")

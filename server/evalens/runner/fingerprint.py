@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
 from hashlib import sha256
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,9 @@ from evalens.model.assertions import AssertionSpec, Checker, CodeSpec, Judge, Si
 from evalens.model.fields import split_function
 from evalens.model.messages import as_json
 from evalens.model.observation import FILE, RUNTIME, VARIABLE, Fingerprint, Sources
+from evalens.model.results import Grade
 from evalens.model.shapes import Spec
-from evalens.model.suite import Case, Suite, Target
+from evalens.model.suite import Assertion, Case, Embedder, Suite, Target
 from evalens.model.templates import ENV_REFERENCE
 from evalens.project import disk
 from evalens.runner.script import Script
@@ -29,7 +31,8 @@ from evalens.targets.programs.candidate import folder_digest
 from evalens.targets.programs.engine import image_id_if_known
 
 # Every other setting counts, so a new one is covered by default.
-_NO_BEARING = {"name", "timeout", "retries", "max_output_bytes", "label", "weight", "required"}
+_NO_BEARING_ON_OUTPUTS = {"name", "timeout", "retries", "max_output_bytes"}
+_NO_BEARING_ON_VERDICTS = {"label", "weight", "required"}
 # A command's other arguments may well be files that it writes.
 _CODE_SUFFIXES = tuple(f".{name}" for name in "py js mjs cjs ts mts sh rb pl php lua go jar ps1 bat cmd".split())  # noqa: SIM905
 _LENGTH = 32
@@ -45,7 +48,12 @@ def _written(spec: Spec) -> dict[str, Any]:
 
 
 def _bearing(spec: Spec | None) -> dict[str, Any]:
-    return {name: value for name, value in _written(spec).items() if name not in _NO_BEARING} if spec else {}
+    ignored = _NO_BEARING_ON_VERDICTS if isinstance(spec, AssertionSpec) else _NO_BEARING_ON_OUTPUTS
+    return {name: value for name, value in _written(spec).items() if name not in ignored} if spec else {}
+
+
+def _settings(spec: Spec) -> str:
+    return json.dumps(_bearing(spec), default=_written, ensure_ascii=False)
 
 
 class Fingerprinter:
@@ -56,19 +64,18 @@ class Fingerprinter:
         self._image_id = cache(image_id_if_known if asks_docker else lambda name: None)
         self._file = cache(lambda path: _file_digest(path, disk.stamp(path)))
         self._name = cache(lambda path: FILE + relative_name(Path(path), suite.root))
-        self._models = {
-            Judge: digest(_bearing(suite.judge.spec if suite.judge else None)),
-            Similar: digest(_bearing(suite.embedder.spec if suite.embedder else None)),
-        }
-        self._settings = {
-            one.name: json.dumps(_bearing(one.spec), default=_written, ensure_ascii=False) for one in suite.targets
-        }
+        self._variables = lambda settings, folder: dict(_variables(settings, folder, environment, key))
+        self._models: dict[type, Target | Embedder | None] = {Judge: suite.judge, Similar: suite.embedder}
+        self._model_digests = {kind: digest(_bearing(one.spec)) for kind, one in self._models.items() if one}
+        self._model_sources: dict[int, dict[str, str]] = {}
+        self._settings = {one.name: _settings(one.spec) for one in suite.targets}
         hooks = digest([hook.line for name in ("before_all", "before_each") for hook in suite.hooks.get(name, ())])
         self._targets = {
             one.name: {
-                "target": digest(self._settings[one.name]),
+                # The same relative name in another folder is other code.
+                "target": digest(self._settings[one.name], self._name(one.place.folder) if _runs_code(one) else None),
                 "set-up": hooks,
-                **dict(_variables(self._settings[one.name], one.place.folder, environment, key)),
+                **self._variables(self._settings[one.name], one.place.folder),
                 **self.code(one.spec, one.place.folder),
             }
             for one in suite.targets
@@ -114,13 +121,36 @@ class Fingerprinter:
 
     def check(self, spec: AssertionSpec, turn: int | None, expected: Any, case: Case) -> str:
         """All that decides an assertion's verdict on a given output, apart from the code that it runs."""
-        more = (case.vars, case.metadata) if isinstance(spec, CodeSpec) else self._models.get(type(spec))
+        more = (case.vars, case.metadata) if isinstance(spec, CodeSpec) else self._model_digests.get(type(spec))
         return digest(_bearing(spec), turn, expected, more)
+
+    def behind(self, assertion: Assertion) -> dict[str, str]:
+        """The code that an assertion names, and the code and the variables of its judge."""
+        spec = assertion.spec
+        found = self.code(spec, assertion.place.folder) if isinstance(spec, CodeSpec) else {}
+        for transform in assertion.transforms:
+            found |= self.code(transform.code, transform.place.folder)
+        if model := assertion.model or self._models.get(type(spec)):
+            if id(model) not in self._model_sources:
+                variables = self._variables(_settings(model.spec), model.place.folder)
+                self._model_sources[id(model)] = variables | self.code(model.spec, model.place.folder)
+            found |= self._model_sources[id(model)]
+        return found
+
+    def still_holds(self, verdict: Grade, assertion: Assertion) -> bool:
+        """Whether all that was behind a stored verdict is as it was."""
+        was = dict(verdict.code)
+        return not self.changed_file(verdict.code) and all(
+            was.get(name) == now or (name.startswith(VARIABLE) and name not in was)
+            for name, now in self.behind(assertion).items()
+        )
 
     def code(self, spec: Spec, folder: Path) -> dict[str, str]:
         """The files of code that a target or an assertion names."""
         command = getattr(spec, "command", None) or []
         names = [split_function(getattr(spec, "function", ""))[0], *command[1:]]
+        modules = [*names[:1], *(name for flag, name in pairwise(command) if flag == "-m")]
+        names += [name.replace(".", "/") + end for name in modules if name for end in (".py", "/__main__.py")]
         names = [*command[:1], *(name for name in names if name.lower().endswith(_CODE_SUFFIXES))]
         names += [name for name in (spec.source, spec.file) if name] if isinstance(spec, Checker) else []
         return self._files(beside(folder / "_", name) for name in names)
@@ -131,6 +161,10 @@ class Fingerprinter:
 
     def _files(self, paths: Iterable[Path]) -> dict[str, str]:
         return {self._name(path): self._file(path) for path in paths if self._file(path) and path.is_file()}
+
+
+def _runs_code(target: Target) -> bool:
+    return any(getattr(target.spec, name, None) for name in ("command", "function"))
 
 
 @lru_cache(maxsize=4096)

@@ -56,13 +56,14 @@ class Replay(Conversation):
         return Reply(self._replies[len(self.exchanges)])
 
     def _recall(self, slot: Slot) -> Grade | None:
-        kept = self._verdicts.get(self._check_of(slot))
-        if kept is None or self.stage.fingerprints.changed_file(kept.code):
-            return None
+        kept = self._kept(slot)
         # A runaway pattern is not tried again at every keystroke.
-        if self._obstacle(slot.check) or (self.is_live and kept.status == "error"):
-            return _moved(kept, slot.check.assertion)
-        return None
+        return kept if kept and (self._obstacle(slot.check) or (self.is_live and kept.status == "error")) else None
+
+    def _kept(self, slot: Slot) -> Grade | None:
+        """The stored verdict, if neither the assertion nor anything behind it has changed."""
+        kept, assertion = self._verdicts.get(self._check_of(slot)), slot.check.assertion
+        return _moved(kept, assertion) if kept and self.stage.fingerprints.still_holds(kept, assertion) else None
 
     async def _decide(self, slot: Slot) -> Grade | None:
         if obstacle := self._obstacle(slot.check):
