@@ -93,3 +93,9 @@ def test_a_dry_run_lists_the_calls_and_makes_none(project, serve):
     assert totals("--no-judge") == (4, 0, 0.02)
     assert "a on mock: 2 calls to the target, 2 calls to the judge, about $" in project.cli("run", "--dry-run").stdout
     assert (server.requests, (project.root / "ran").exists()) == ([], False)
+
+
+def test_the_budget_goes_on_finishing_cases_before_starting_more(project, serve):
+    model = serve(PASS_OK).openai(**CENT)
+    report = run(project, target=model, judge=model, budget_usd=0.1, concurrency=16, cases=cases(30, checks=JUDGED))
+    assert (report.summary["passed"], report.summary["cost_usd"]) == (5, 0.1)

@@ -128,6 +128,7 @@ class LensMaker:
         case = (result.parent or result.case) if entry else None
         unrun = (count or 1) * sum(self.board.targets_of(one.source.path, case) for one in self.linked) - total
         verdict = tally(standing.counts, with_counts=unrun > 0)
+        verdict += " or a re-grade" * (total == standing.regradable == standing.counts["waiting"] == 1 and unrun <= 0)
         if total == 1 and result.up_to:
             verdict = f"{verdict.removesuffix(' part of the way')} to turn {result.up_to}"
         if total == 1 and len(result.attempts) > 1 and not result.waits:

@@ -12,6 +12,8 @@ from evalens.targets.session import Charge
 
 # Set aside for a call whose cost nobody knows yet, so that it needs some of the budget to be left.
 _ANYTHING = Decimal("1e-12")
+# Until an attempt has finished, one is taken to need this many times its first call.
+_FIRST_GUESS = 4
 
 
 class Budget:
@@ -22,6 +24,27 @@ class Budget:
         self.first_calls: dict[Hashable, asyncio.Lock] = {}
         self._spent = self._held = Decimal(0)
         self._released = asyncio.Event()
+        # The attempts that have begun to spend, and the most that a finished one has needed.
+        self._under_way = 0
+        self._most_needed: Decimal | None = None
+
+    async def admit(self, worst: Decimal) -> None:
+        """Attempts under way come first, or the money could all go on outputs that no judge can then grade."""
+        while self.limit is not None and self._under_way:
+            needed = max(worst, self._most_needed or worst * _FIRST_GUESS)
+            if self._spent + needed * (self._under_way + 1) <= self.limit:
+                break
+            await self._next_release()
+        self._under_way += 1
+
+    def finish(self, needed: Decimal) -> None:
+        self._under_way -= 1
+        self._most_needed = max(needed, self._most_needed or needed)
+        self._released.set()
+
+    async def _next_release(self) -> None:
+        self._released.clear()
+        await self._released.wait()
 
     async def hold(self, worst: Decimal) -> None:
         """Calls in flight may cost less than was set aside for them, so wait for those before giving up."""
@@ -30,8 +53,7 @@ class Budget:
                 left = max(self.limit - self._spent, Decimal(0))
                 needs = "" if worst == _ANYTHING else f", and the next call could cost ${worst:.4f}"
                 raise BudgetSpent(f"The budget of ${self.limit} has ${left:.4f} left{needs}.")
-            self._released.clear()
-            await self._released.wait()
+            await self._next_release()
         self._held += worst
 
     def release(self, worst: Decimal, charge: Charge) -> None:
@@ -47,6 +69,16 @@ class Tab:
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self.cost: Decimal | None = None
+        self._is_open = False
+        # The most that it has had to have at one time, from its first call on.
+        self._needed: Decimal | None = None
+
+    def __enter__(self) -> None:
+        self._is_open = True
+
+    def __exit__(self, *_: object) -> None:
+        if self._needed is not None:
+            self.budget.finish(self._needed)
 
     @property
     def is_capped(self) -> bool:
@@ -54,6 +86,10 @@ class Tab:
 
     @asynccontextmanager
     async def reserve(self, worst: Decimal) -> AsyncIterator[Charge]:
+        if self._is_open and worst > _ANYTHING:
+            if self._needed is None:
+                await self.budget.admit(worst)
+            self._needed = max(worst + (self.cost or 0), self._needed or worst)
         await self.budget.hold(worst)
         charge = Charge()
         try:

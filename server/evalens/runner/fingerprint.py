@@ -5,7 +5,7 @@ from __future__ import annotations
 import hmac
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from hashlib import sha256
@@ -69,12 +69,15 @@ class Fingerprinter:
         self._model_digests = {kind: digest(_bearing(one.spec)) for kind, one in self._models.items() if one}
         self._model_sources: dict[int, dict[str, str]] = {}
         self._settings = {one.name: _settings(one.spec) for one in suite.targets}
-        hooks = digest([hook.line for name in ("before_all", "before_each") for hook in suite.hooks.get(name, ())])
+        hooks = [hook for name in ("before_all", "before_each") for hook in suite.hooks.get(name, ())]
+        words = ((hook, hook.line.split() if isinstance(hook.line, str) else hook.line) for hook in hooks)
+        scripts = self._files(path for hook, line in words for path in _scripts(line, hook.place.folder))
         self._targets = {
             one.name: {
                 # The same relative name in another folder is other code.
                 "target": digest(self._settings[one.name], self._name(one.place.folder) if _runs_code(one) else None),
-                "set-up": hooks,
+                "set-up": digest([hook.line for hook in hooks]),
+                **scripts,
                 **self._variables(self._settings[one.name], one.place.folder),
                 **self.code(one.spec, one.place.folder),
             }
@@ -147,13 +150,11 @@ class Fingerprinter:
 
     def code(self, spec: Spec, folder: Path) -> dict[str, str]:
         """The files of code that a target or an assertion names."""
-        command = getattr(spec, "command", None) or []
-        names = [split_function(getattr(spec, "function", ""))[0], *command[1:]]
-        modules = [*names[:1], *(name for flag, name in pairwise(command) if flag == "-m")]
-        names += [name.replace(".", "/") + end for name in modules if name for end in (".py", "/__main__.py")]
-        names = [*command[:1], *(name for name in names if name.lower().endswith(_CODE_SUFFIXES))]
+        module = split_function(getattr(spec, "function", ""))[0]
+        names = [module] if module.lower().endswith(_CODE_SUFFIXES) else _module_files(module)
         names += [name for name in (spec.source, spec.file) if name] if isinstance(spec, Checker) else []
-        return self._files(beside(folder / "_", name) for name in names)
+        paths = [beside(folder / "_", name) for name in names]
+        return self._files([*_scripts(getattr(spec, "command", None) or [], folder), *paths])
 
     def loaded(self, modules: Iterable[tuple[str, str]]) -> dict[str, str]:
         """The files that a worker read, as it read them."""
@@ -161,6 +162,17 @@ class Fingerprinter:
 
     def _files(self, paths: Iterable[Path]) -> dict[str, str]:
         return {self._name(path): self._file(path) for path in paths if self._file(path) and path.is_file()}
+
+
+def _scripts(command: Sequence[str], folder: Path) -> list[Path]:
+    """The words of a command that may be files of code."""
+    names = [*command[:1], *(word for word in command[1:] if word.lower().endswith(_CODE_SUFFIXES))]
+    names += [name for flag, module in pairwise(command) if flag == "-m" for name in _module_files(module)]
+    return [beside(folder / "_", name) for name in names]
+
+
+def _module_files(module: str) -> list[str]:
+    return [module.replace(".", "/") + end for end in (".py", "/__main__.py") if module]
 
 
 def _runs_code(target: Target) -> bool:
