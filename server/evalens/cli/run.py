@@ -11,11 +11,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalens.cli.shared import Format, Output, loading, print_json, print_lines, refuse
+from evalens.cli import reporting
+from evalens.cli.reporting import LIMIT, Baseline, Format, Limit, Outputs, ReportFormat, Strict, Verbose
+from evalens.cli.shared import Backend, Image, TrustLocal, history, loading, print_json, print_lines, refuse
 
 if TYPE_CHECKING:
+    from evalens.model.finished import FinishedRun
     from evalens.model.results import Result, Summary
     from evalens.model.suite import Suite
+    from evalens.reports.contents import Listed
     from evalens.runner.options import Options
 
 Names = list[str] | None
@@ -38,74 +42,138 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the calls and estimate their cost.")] = False,
     regrade: Annotated[bool, typer.Option("--regrade", help="Grade the stored outputs, and call no target.")] = False,
     no_store: Annotated[bool, typer.Option("--no-store", help="Write nothing to .evalens/.")] = False,
-    format: Format = Output.terminal,
+    failed: Annotated[bool, typer.Option("--failed", help="Only what failed when it last ran.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Finish an interrupted run, without paying twice.")] = False,
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="RUN", help="The run for --failed or --resume to go by.")
+    ] = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Only the Ith of N parts, for `report` to merge.")
+    ] = None,
+    backend: Backend = None,
+    image: Image = None,
+    trust_local: TrustLocal = False,
+    baseline: Baseline = None,
+    strict: Strict = False,
+    format: Format = ReportFormat.terminal,
+    output: Outputs = None,
+    verbose: Verbose = False,
+    limit: Limit = LIMIT,
 ) -> None:
     """Run evals, and show each failure at its file and line."""
     if budget is not None and not 0 < budget < float("inf"):
         refuse("--budget must be an amount above 0.")
+    selects = bool(paths or case or tag or target or sample or shard or failed)
+    for is_wrong, message in (
+        (
+            resume and (selects or no_judge or regrade or no_store),
+            "--resume takes its selection and mode from its run.",
+        ),
+        (source is not None and not (failed or resume), "--from goes with --failed or --resume."),
+        (strict and baseline is None, "--strict goes with --baseline."),
+        (dry_run and bool(output or format not in ("terminal", "json")), "--dry-run prints only terminal or json."),
+    ):
+        if is_wrong:
+            refuse(message)
     with loading():
         import asyncio
 
-        from evalens.project.loading import load
+        from evalens.project.loading import UsageError, load
         from evalens.project.workspace import Workspace
-        from evalens.reports import json_report, terminal
+        from evalens.reports.contents import Contents
         from evalens.runner.options import Options, Selection
         from evalens.runner.selection import select
+        from evalens.runner.shards import parse_shard
 
-        selection = Selection(tuple(case or ()), tuple(tag or ()), tuple(target or ()), sample)
-        suites = select(load(Workspace([Path.cwd()]), paths or []), selection)
-    options = Options(
-        concurrency, budget, retries, use_judge=not no_judge, store=not no_store, mode="regrade" if regrade else "run"
-    )
+        files = reporting.destinations(output)
+        selection = Selection(
+            tuple(case or ()), tuple(tag or ()), tuple(target or ()), sample, backend.value if backend else None, image
+        )
+        options = Options(
+            concurrency,
+            budget,
+            retries,
+            use_judge=not no_judge,
+            store=not no_store,
+            mode="regrade" if regrade else "run",
+            origin="cli",
+            shard=None if shard is None else parse_shard(shard),
+            trust_local=trust_local,
+        )
+        suites = [] if resume else select(load(Workspace([Path.cwd()]), paths or []), selection, options)
+        before = None
+        if failed or resume or baseline is not None:
+            from evalens.history import again
+
+            with history() as stored:
+                if resume:
+                    suites, options = again.resumed(stored, source, selection, options)
+                elif failed:
+                    suites = again.failed(stored, suites, source)
+                # Before the run, which would become `latest`, and may cost too much to repeat for a misspelt name.
+                before = None if baseline is None else stored.resolve([baseline])
+            if dry_run and options.resumes:
+                suites = again.unpaid(suites, options.resumes)
+        if before and options.shard:
+            raise UsageError("Gates are judged on the merged run, so give --baseline to `evalens report`.")
     if dry_run:
         raise typer.Exit(_list_calls(suites, options, format))
-    results: list[Result] = []
+    # The terminal's report has no need of the results that simply passed, which may be too many to keep.
+    keeps_all = bool(files or before or verbose or format is not ReportFormat.terminal)
+    finished = asyncio.run(_execute(suites, options, keeps_all))
+    comparison = None
+    if before:
+        from evalens.reports.comparison import Comparison
 
-    def keep(result: Result) -> None:
-        if format is Output.json or result.status != "passed" or result.is_flaky:
-            results.append(result)
-
-    summary = asyncio.run(_execute(suites, options, keep))
-    if format is Output.json:
-        print_json(json_report.run_json(summary, results))
-    else:
-        print_lines(terminal.run_lines(summary, results))
-    raise typer.Exit(summary.exit_code)
+        comparison = Comparison(before, finished, baseline or "", strict, is_gate=True)
+    contents = Contents(finished, comparison, lambda: _runs_before(finished), verbose, limit)
+    raise typer.Exit(reporting.deliver(contents, format, files))
 
 
-def _list_calls(suites: list[Suite], options: Options, format: Output) -> int:
+def _runs_before(run: FinishedRun) -> list[Listed]:
+    from evalens.history.runs import runs_before
+
+    return runs_before(run.info, Path.cwd())
+
+
+def _list_calls(suites: list[Suite], options: Options, format: ReportFormat) -> int:
     from evalens.reports.plan import plan_json, plan_lines
     from evalens.runner.estimate import estimate
 
     plan = list(estimate(suites, options))
-    if format is Output.json:
+    if format is ReportFormat.json:
         print_json(plan_json(plan))
     else:
         print_lines(plan_lines(plan))
     return 2 if any(one.errors for one in plan) else 0
 
 
-async def _execute(suites: list[Suite], options: Options, keep: Callable[[Result], None]) -> Summary:
+async def _execute(suites: list[Suite], options: Options, keeps_all: bool) -> FinishedRun:
     import asyncio
 
     from evalens.runner.run import Run, Runner
     from evalens.runner.selection import count_results
 
     loop = asyncio.get_running_loop()
-    with _progress_bar(count_results(suites)) as advance:
+    results: list[Result] = []
 
-        def on_result(result: Result) -> None:
-            keep(result)
-            advance(current.summary)
+    def on_result(result: Result) -> None:
+        if keeps_all or result.status != "passed" or result.is_flaky:
+            results.append(result)
+        advance(current.summary)
 
-        async with Runner() as runner:
-            current = Run(runner, suites, options, on_result)
-            with _on_interrupt(lambda: loop.call_soon_threadsafe(current.cancel)):
-                return await current.execute()
+    async with Runner() as runner:
+        current = Run(runner, suites, options, on_result)
+        with (
+            _progress_bar(count_results(current.suites)) as advance,
+            on_interrupt(lambda: loop.call_soon_threadsafe(current.cancel)),
+        ):
+            await current.execute()
+    return current.finished(results)
 
 
 @contextmanager
-def _on_interrupt(cancel: Callable[[], object]) -> Iterator[None]:
+def on_interrupt(cancel: Callable[[], object]) -> Iterator[None]:
     """The first Ctrl-C ends the calls, runs the clean-up hooks and reports. The second ends everything at once."""
     interrupts = []
 

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import gc
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
-from typing import Annotated, Any, NoReturn
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
+
+if TYPE_CHECKING:
+    from evalens.history.history import History
 
 
 class Output(StrEnum):
@@ -20,8 +23,22 @@ class Output(StrEnum):
 Format = Annotated[Output, typer.Option("--format", help="For people, or for programs.")]
 
 
+class Where(StrEnum):
+    docker = "docker"
+    local = "local"
+
+
+Backend = Annotated[Where | None, typer.Option(help="Where each `program` runs, in place of its own backend.")]
+Image = Annotated[str | None, typer.Option(metavar="NAME", help="In place of each `program`'s Docker image.")]
+TrustLocal = Annotated[
+    bool, typer.Option("--trust-local", help="Allow the `local` backend, which runs programs with no isolation.")
+]
+
+
 def refuse(message: str) -> NoReturn:
-    typer.echo(f"evalens: {message}", err=True)
+    from evalens.reports.text import plain, without_commands
+
+    typer.echo(f"evalens: {without_commands(plain(message))}", err=True)
     raise typer.Exit(2)
 
 
@@ -30,10 +47,11 @@ def loading() -> Iterator[None]:
     """Nearly all that is made while loading lives on, so looking for garbage in it would take longer than the work."""
     gc.disable()
     from evalens.project.loading import UsageError
+    from evalens.store.database import StoreError
 
     try:
         yield
-    except UsageError as error:
+    except (UsageError, StoreError) as error:
         refuse(str(error))
     finally:
         gc.freeze()
@@ -41,10 +59,21 @@ def loading() -> Iterator[None]:
         gc.enable()
 
 
+@contextmanager
+def history() -> Iterator[History]:
+    """The runs and baselines of the current folder's projects."""
+    with loading():
+        from evalens.history.history import History
+
+        with History(Path.cwd()) as stored:
+            yield stored
+
+
 def print_lines(lines: Iterable[str]) -> None:
     typer.echo("\n".join(lines))
 
 
 def print_json(value: Any) -> None:
-    # Not indented, which Python does ten times as slowly.
-    print(json.dumps(value))
+    from evalens.reports.json_report import json_text
+
+    print(json_text(value), end="")

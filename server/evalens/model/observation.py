@@ -53,6 +53,8 @@ class Exchange:
 # Names with the hash of their content: the target's settings, its variables, and files from the project's root.
 Sources = tuple[tuple[str, str], ...]
 FILE, VARIABLE = "file:", "env:"
+# What a program ran on. These have plain text in place of a hash.
+RUNTIME = "runtime:"
 
 
 class Fingerprint(NamedTuple):

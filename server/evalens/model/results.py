@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
+from evalens.model.definition import Definition
 from evalens.model.observation import Fingerprint, Observation, Sources
 from evalens.model.suite import Fault, Place
 
@@ -16,6 +17,7 @@ Wait = Literal["stale", "run", "regrade"]
 
 # Reasons for a skip that other code tells apart.
 CANCELLED = "The run was cancelled."
+INTERRUPTED = "The run was interrupted, or is still going."
 NO_JUDGE = "It needs the judge, which is turned off."
 
 
@@ -77,6 +79,11 @@ class Attempt:
     def assertions(self) -> list[Grade]:
         return [leaf for grade in self.grades for leaf in grade.leaves()]
 
+    @property
+    def checks(self) -> list[Grade]:
+        """One grade for each assertion as it is written, after any for a misstep of the target's."""
+        return [one for grade in self.grades for one in (grade.children if grade.type == "turn" else (grade,))]
+
 
 @dataclass(frozen=True, slots=True)
 class Result:
@@ -99,6 +106,13 @@ class Result:
     up_to: int | None = None
     # Its outputs came from the store.
     is_regraded: bool = False
+    # None if the case was never rendered: it was skipped, or has a mistake.
+    definition: Definition | None = None
+
+    @property
+    def is_excused(self) -> bool:
+        """It failed as `xfail` said it would."""
+        return bool(self.xfail) and self.status == "failed"
 
     @property
     def fingerprint(self) -> Fingerprint | None:
@@ -210,6 +224,26 @@ class Summary:
     def count(self, result: Result) -> None:
         setattr(self, result.status, getattr(self, result.status) + 1)
         self.flaky += result.is_flaky
-        self.xfailed += bool(result.xfail) and result.status == "failed"
-        if (cost := result.cost_usd) is not None:
+        self.xfailed += result.is_excused
+        self.spend(result.cost_usd)
+
+    def spend(self, cost: float | None) -> None:
+        if cost is not None:
             self.cost_usd = round((self.cost_usd or 0) + cost, 12)
+
+    def absorb(self, part: Summary) -> None:
+        """Takes in all of a suite's summary but its counts, which `count` keeps up to date as results come."""
+        self.metrics += part.metrics
+        self.faults += part.faults
+        self.warnings += part.warnings
+        self.stopped = self.stopped or part.stopped
+        self.exit_code = max(self.exit_code, part.exit_code)
+
+    @property
+    def checked_nothing(self) -> bool:
+        return not self.passed + self.failed + self.error
+
+    def require_a_verdict(self, is_one_of_several: bool = False) -> None:
+        """One shard of several may get no case by chance. The merged run says whether anything was checked."""
+        if self.checked_nothing and not is_one_of_several:
+            self.exit_code = 2

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalens.reports.json_report import fault_json, place_json
 from evalens.reports.paths import shown_path, shown_place
-from evalens.reports.terminal import plain
+from evalens.reports.text import plain
 
 if TYPE_CHECKING:
     from evalens.runner.estimate import Planned

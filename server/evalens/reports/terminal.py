@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -11,21 +10,38 @@ import typer
 from evalens.model.results import Measurement, Result, Summary
 from evalens.model.suite import Fault
 from evalens.project.loading import Diagnostic
+from evalens.reports.contents import Contents
 from evalens.reports.paths import shown_path, shown_place
+from evalens.reports.statistics import span, wilson
+from evalens.reports.text import (
+    Problem,
+    counts,
+    cut,
+    has_several_targets,
+    one_line,
+    plain,
+    plural,
+    problems,
+    spent,
+    verdict_word,
+    worst_attempt,
+)
 
-MOST_LISTED = 50
 _MOST_CLASSES = 30
-_COLOURS = {"passed": "green", "held": "green", "failed": "red", "missed": "red", "error": "red", "info": "blue"}
-# A model's text must not move the cursor, recolour the screen or reorder a line.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_LONGEST_OUTPUT = 2000
+_COLOURS = {
+    **dict.fromkeys(("passed", "held", "fix"), "green"),
+    **dict.fromkeys(("failed", "missed", "error", "regression"), "red"),
+    **dict.fromkeys(("info", "added"), "blue"),
+}
 
 
-def plain(text: str) -> str:
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
-def _word(word: str, text: str | None = None) -> str:
+def coloured(word: str, text: str | None = None) -> str:
     return typer.style(text or word, fg=_COLOURS.get(word, "yellow"), bold=True)
+
+
+def bold(text: str) -> str:
+    return typer.style(text, bold=True)
 
 
 def _indented(text: str) -> str:
@@ -33,79 +49,85 @@ def _indented(text: str) -> str:
     return "\n".join(f"    | {line}".rstrip() for line in plain(text).split("\n"))
 
 
-def _name(text: str) -> str:
-    return plain(text).replace("\n", "\\n")
-
-
-def _plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def diagnostic_lines(diagnostics: Sequence[Diagnostic]) -> Iterator[str]:
     for one in diagnostics:
         where = f"{shown_path(one.file)}:{one.line}:{one.column}"
-        yield f"{where}: {_word(one.severity)}: {_name(one.message)} [{one.code}]"
-    counts = Counter(one.severity for one in diagnostics)
-    yield ", ".join(_plural(count, severity) for severity, count in sorted(counts.items())) or "No problems found."
+        yield f"{where}: {coloured(one.severity)}: {one_line(one.message)} [{one.code}]"
+    found = Counter(one.severity for one in diagnostics)
+    yield ", ".join(plural(count, severity) for severity, count in sorted(found.items())) or "No problems found."
 
 
-def run_lines(summary: Summary, results: Sequence[Result]) -> Iterator[str]:
-    """`results` need hold only those that did not simply pass."""
-    results = sorted(results, key=lambda result: result.order)
-    compares = len({(one.suite, one.target) for one in summary.metrics}) > len({one.suite for one in summary.metrics})
-    yield from _result_lines(
-        [one for one in results if one.status != "skipped" and (one.status != "passed" or one.is_flaky)], compares
-    )
-    for reason, count in Counter(one.message for one in results if one.status == "skipped").most_common(MOST_LISTED):
-        yield f"{_word('skipped')} {_plural(count, 'case')}: {_name(reason)}"
+def render(contents: Contents) -> str:
+    lines = list(_run_lines(contents))
+    if contents.comparison is not None:
+        from evalens.reports.change_lines import comparison_lines
+
+        lines += ["", *comparison_lines(contents.comparison, contents.limit, with_messages=False)]
+    return "\n".join(lines) + "\n"
+
+
+def _run_lines(contents: Contents) -> Iterator[str]:
+    """Unless it is verbose, this has no need of the results that simply passed."""
+    summary, results, most = contents.run.summary, contents.run.results, contents.limit or None
+    compares = has_several_targets(contents.run)
+    listed = [one for one in results if contents.is_verbose or verdict_word(one) not in ("passed", "skipped")]
+    yield from _result_lines(listed, compares, contents)
+    for reason, count in Counter(one.message for one in results if one.status == "skipped").most_common(most):
+        yield f"{coloured('skipped')} {plural(count, 'case')}: {one_line(reason)}"
     for word, faults in (("error", summary.faults), ("warning", summary.warnings)):
-        yield from (_fault(word, fault) for fault in faults[:MOST_LISTED])
-    yield from _metric_lines(summary.metrics, compares)
+        yield from (_fault(word, fault) for fault in faults[:most])
+    yield from _metric_lines(summary.metrics, compares or contents.is_verbose)
     if summary.stopped:
-        yield f"{_word('stopped')}: {_name(summary.stopped)}"
-    yield _closing(summary)
+        yield f"{coloured('stopped')}: {one_line(summary.stopped)}"
+    shard = contents.run.info.shard
+    yield _closing(summary) + (f" (shard {shard})" if shard else "")
 
 
-def _result_lines(results: list[Result], compares: bool) -> Iterator[str]:
+def _result_lines(results: list[Result], compares: bool, contents: Contents) -> Iterator[str]:
     # A mistake in a suite, or a failed hook, is the same error in every case.
     alike: defaultdict[object, list[Result]] = defaultdict(list)
-    for result in results:
-        alike[result.deciding.faults if result.status == "error" and result.deciding.faults else result.order].append(
-            result
-        )
-    for result, *others in list(alike.values())[:MOST_LISTED]:
-        word = (
-            "flaky"
-            if result.status == "passed"
-            else "failed as expected"
-            if result.xfail and result.status == "failed"
-            else result.status
-        )
-        notes = [f"on {result.target}"] * (compares and bool(result.target)) + [f"and {len(others):,} more"] * bool(
-            others
-        )
+    for index, result in enumerate(results):
+        alike[(result.status == "error" and result.deciding.faults) or index].append(result)
+    groups = list(alike.values())
+    if 0 < contents.limit < len(groups):
+        pressing = sorted(groups, key=lambda group: verdict_word(group[0]) not in ("failed", "error"))
+        groups = sorted(pressing[: contents.limit], key=lambda group: group[0].order)
+    for result, *others in groups:
+        notes = [f"on {result.target}"] * (compares and bool(result.target))
+        notes += [f"and {len(others):,} more"] * bool(others)
         notes += [f"({result.passes} of {len(result.attempts)} passed)"] * (len(result.attempts) > 1)
-        yield f"{shown_place(result.row or result.place)}: {_word(word)} {_name(' '.join([result.case, *notes]))}"
-        attempt = next(
-            one for one in result.attempts if one.status == ("error" if result.status == "error" else "failed")
-        )
+        where = one_line(shown_place(result.row or result.place))
+        yield f"{where}: {coloured(verdict_word(result))} {one_line(' '.join([result.case, *notes]))}"
+        if contents.is_verbose:
+            yield from _detail_lines(result)
+        for problem in problems(result):
+            yield from problem_lines(problem)
+        yield ""
+    if len(groups) < len(alike):
+        yield f"{len(alike) - len(groups):,} more are not listed. `--limit 0` lists all.\n"
+
+
+def _detail_lines(result: Result) -> Iterator[str]:
+    attempt = worst_attempt(result)
+    if attempt.observation:
+        facts = [] if result.score is None else [f"score {result.score:.3g}"]
+        facts += [f"{result.seconds:.2f} s", *([] if result.cost_usd is None else [f"${result.cost_usd:.4f}"])]
+        yield f"  output ({', '.join(facts)}):"
+        yield _indented(cut(attempt.observation.output or "", _LONGEST_OUTPUT))
         for grade in attempt.assertions:
-            if grade.status in ("failed", "error"):
-                about = (
-                    grade.type
-                    + (f" ({grade.label})" if grade.label else "")
-                    + (f", turn {grade.turn}" if grade.turn else "")
-                )
-                yield f"  {shown_place(grade.place)}: {_name(about)}\n{_indented(grade.message)}"
-        yield from (f"  {shown_place(fault.place)}:\n{_indented(fault.message)}" for fault in attempt.faults)
-        yield from [_indented(attempt.note), ""] if attempt.note else [""]
-    if len(alike) > MOST_LISTED:
-        yield f"{len(alike) - MOST_LISTED:,} more are not listed. `--format json` has them all.\n"
+            if grade.status in ("passed", "skipped"):
+                yield one_line(f"  {shown_place(grade.place)}: {Problem.of(grade).title} ") + coloured(grade.status)
+                yield from [_indented(grade.message)] * bool(grade.message)
+
+
+def problem_lines(problem: Problem) -> Iterator[str]:
+    yield one_line(f"  {shown_place(problem.place)}: {problem.title}".rstrip())
+    yield _indented(problem.message)
 
 
 def _fault(word: str, fault: Fault) -> str:
     first, _, rest = fault.message.partition("\n")
-    return f"{shown_place(fault.place)}: {_word(word)}: {plain(first)}" + (f"\n{_indented(rest)}" if rest else "")
+    return f"{shown_place(fault.place)}: {coloured(word)}: {plain(first)}" + (f"\n{_indented(rest)}" if rest else "")
 
 
 def _metric_lines(measurements: list[Measurement], compares: bool) -> Iterator[str]:
@@ -116,16 +138,16 @@ def _metric_lines(measurements: list[Measurement], compares: bool) -> Iterator[s
         ):
             groups[shown_path(one.suite), one.target].append(one)
     for (suite, target), group in groups.items():
-        yield typer.style(_name(f"{suite}, on {target}"), bold=True)
+        yield bold(one_line(f"{suite}, on {target}"))
         for one in group:
-            gate = f"  {_word(one.gate, f'gate of {one.min:g} {one.gate}')}" if one.gate else ""
-            yield f"  {_name(one.name):<12} {_share(one.value)} of {one.count:,}{gate}"
+            gate = f"  {coloured(one.gate, f'gate of {one.min:g} {one.gate}')}" if one.gate else ""
+            yield f"  {one_line(one.name):<12} {_share(one.value)} of {one.count:,}{_interval(one)}{gate}"
             if one.classes:
-                width = max(len(_name(name)) for name in ("class", *one.classes))
+                width = max(len(one_line(name)) for name in ("class", *one.classes))
                 yield f"    {'class':<{width}}  precision  recall     f1  support"
                 for name, scores in list(one.classes.items())[:_MOST_CLASSES]:
                     precision, recall, f1 = map(_share, scores[:3])
-                    yield f"    {_name(name):<{width}}  {precision:>9}  {recall:>6}  {f1}  {scores.support:>7}"
+                    yield f"    {one_line(name):<{width}}  {precision:>9}  {recall:>6}  {f1}  {scores.support:>7}"
     yield from [""] * bool(groups)
 
 
@@ -133,12 +155,10 @@ def _share(value: float | None) -> str:
     return "    -" if value is None else f"{value:.3f}"
 
 
+def _interval(one: Measurement) -> str:
+    is_rate = one.name == "pass_rate" and one.value is not None
+    return f" (95% interval {span(wilson(one.value or 0, one.count))})" if is_rate else ""
+
+
 def _closing(summary: Summary) -> str:
-    counts = [
-        _word(status, _plural(count, status) if status == "error" else f"{count:,} {status}")
-        + (f" ({summary.xfailed:,} as expected)" if status == "failed" and summary.xfailed else "")
-        for status in ("passed", "failed", "error", "skipped", "flaky")
-        if (count := getattr(summary, status))
-    ]
-    cost = "" if summary.cost_usd is None else f", for ${summary.cost_usd:.4f}"
-    return f"{', '.join(counts) or 'Nothing ran'} in {summary.seconds:.2f} s{cost}"
+    return f"{', '.join(coloured(*count) for count in counts(summary)) or 'Nothing ran'} {spent(summary)}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,10 +10,11 @@ from evalens.graders.judge import INSTRUCTIONS
 from evalens.model.assertions import Judge, Similar
 from evalens.model.messages import as_messages
 from evalens.model.results import NO_JUDGE
-from evalens.model.suite import Case, Fault, Place, Suite, Target
+from evalens.model.suite import Case, Embedder, Fault, Place, Suite, Target
 from evalens.model.targets import Anthropic, Echo, Embeddings, ModelSpec, TargetSpec
 from evalens.runner.options import Options
-from evalens.runner.script import Script, Unrenderable, write_script
+from evalens.runner.script import Check, Script, Unrenderable, write_script
+from evalens.runner.shards import shard_of
 from evalens.syntax.values import as_text
 from evalens.targets.prices import Tokens, pricing_for
 from evalens.targets.service import ANTHROPIC, OPENAI
@@ -53,15 +54,15 @@ class Planned:
 
 
 def estimate(suites: Sequence[Suite], options: Options) -> Iterator[Planned]:
-    for suite in suites:
-        if not suite.cases:
+    for suite in shard_of(suites, options) if options.shard else suites:
+        if not suite.cases and suite.errors:
             yield Planned(suite.file, suite.file.name, "", suite.place, errors=suite.errors)
         for case in suite.cases:
-            for target in suite.targets or (None,):
+            for target in suite.targets_of(case):
                 planned = Planned(
                     suite.file, case.id, target.name if target else "", case.row or case.place, skip=case.skip
                 )
-                planned.errors = () if case.skip else (*suite.errors, *case.errors)
+                planned.errors = () if case.skip else (*suite.errors, *case.errors, *(target.errors if target else ()))
                 if target and not planned.skip and not planned.errors:
                     try:
                         _add_calls(planned, suite, case, target, write_script(case, target), options)
@@ -71,8 +72,8 @@ def estimate(suites: Sequence[Suite], options: Options) -> Iterator[Planned]:
 
 
 def _add_calls(planned: Planned, suite: Suite, case: Case, target: Target, script: Script, options: Options) -> None:
-    specs = [check.spec for checks in (*(line.checks for line in script.lines), script.checks) for check in checks]
-    if not options.use_judge and all(isinstance(spec, Judge) for spec in specs):
+    checks = list(_leaves([*(check for line in script.lines for check in line.checks), *script.checks]))
+    if not options.use_judge and all(isinstance(check.spec, Judge) for check in checks):
         planned.skip = NO_JUDGE
         return
     reply = min(getattr(target.spec, "max_tokens", None) or REPLY_TOKENS, REPLY_TOKENS)
@@ -83,17 +84,21 @@ def _add_calls(planned: Planned, suite: Suite, case: Case, target: Target, scrip
             planned.calls += case.repeat
             planned.charge(target.name, target.spec, history, reply, case.repeat)
         history += reply
-    for spec in specs:
-        if isinstance(spec, Judge) and suite.judge and options.use_judge:
-            calls = case.repeat * (len(spec.value) if isinstance(spec.value, list) else 1)
+    for assertion, spec, _ in checks:
+        model = assertion.model or (suite.judge if isinstance(spec, Judge) else suite.embedder)
+        if isinstance(spec, Judge) and isinstance(model, Target) and options.use_judge:
+            calls = case.repeat * (len(spec.value) if type(spec) is Judge and isinstance(spec.value, list) else 1)
             planned.judge_calls += calls
             sent = history + _tokens(INSTRUCTIONS + as_text(spec.value) + as_text(spec.context))
-            planned.charge(suite.judge.name, suite.judge.spec, sent, _VERDICT_TOKENS, calls)
-        elif isinstance(spec, Similar) and suite.embedder:
+            planned.charge(model.name, model.spec, sent, _VERDICT_TOKENS, calls)
+        elif isinstance(spec, Similar) and isinstance(model, Embedder):
             planned.embedding_calls += case.repeat
-            planned.charge(
-                suite.embedder.spec.model, suite.embedder.spec, reply + _tokens(as_text(spec.value)), 0, case.repeat
-            )
+            planned.charge(model.spec.model, model.spec, reply + _tokens(as_text(spec.value)), 0, case.repeat)
+
+
+def _leaves(checks: Iterable[Check]) -> Iterator[Check]:
+    for check in checks:
+        yield from _leaves(check.members) if check.members else (check,)
 
 
 def _tokens(text: str) -> int:

@@ -8,6 +8,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
+from evalens.model.finished import FinishedRun, Origin, Shard
+
+# The options that a run's record keeps, and that a resumed run takes over.
+RECORDED = ("concurrency", "budget_usd", "retries")
+
 
 @dataclass(frozen=True, slots=True)
 class Selection:
@@ -17,6 +22,9 @@ class Selection:
     tags: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
     sample: int | None = None
+    # In place of those of each `program` target.
+    backend: Literal["docker", "local"] | None = None
+    image: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,3 +44,10 @@ class Options:
     store: bool = False
     # `regrade` grades the stored outputs and calls no target. `live` does so without spending or running any code.
     mode: Literal["run", "regrade", "live"] = "run"
+    origin: Origin = "editor"
+    # Only this part of the selected cases runs.
+    shard: Shard | None = None
+    # The stored run that this one finishes.
+    resumes: FinishedRun | None = None
+    # The user allows a `program` to run outside the sandbox. No file, and no stored run, can set this.
+    trust_local: bool = False

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
+from evalens.model.finished import RunInfo
 from evalens.model.results import Result, Summary
 from evalens.runner.options import Options
 from evalens.store.database import StoreError, database_path
-from evalens.store.store import RunInfo, Store
+from evalens.store.store import Store
 
 
 class Records:
@@ -20,6 +21,7 @@ class Records:
         self.key = os.urandom(32)
         self.problem: str | None = None
         self._writes = options.store and options.mode != "live"
+        self._is_resumed = options.resumes is not None
         self._own: Store | None = None
         if not options.store and options.mode == "run":
             return
@@ -34,7 +36,10 @@ class Records:
         self.key = self.store.key
 
     def add_result(self, result: Result) -> None:
-        self._write(lambda store: store.add_result(self.run, result))
+        self._write(lambda store: store.add_result(self.run, result, self._is_resumed))
+
+    def reopen(self, suite: Path, due: Collection[tuple[str, str]]) -> None:
+        self._write(lambda store: store.reopen(self.run, suite, due))
 
     def add_summary(self, suite: Path, summary: Summary) -> None:
         self._write(lambda store: store.add_summary(self.run, suite, summary))

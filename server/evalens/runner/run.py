@@ -3,24 +3,34 @@
 from __future__ import annotations
 
 import asyncio
+import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from secrets import token_hex
 
+from evalens import __version__
 from evalens.graders.patterns import Patterns
+from evalens.model.finished import FinishedRun, RunInfo, suite_names
 from evalens.model.results import Result, Summary
 from evalens.model.suite import Fault, Suite
 from evalens.model.targets import is_outside_budget
+from evalens.runner.definitions import describe_suite
+from evalens.runner.git import commit_of
 from evalens.runner.hooks import uninterrupted
 from evalens.runner.metrics import Tally
-from evalens.runner.options import Options
+from evalens.runner.options import RECORDED, Options
 from evalens.runner.records import Records
 from evalens.runner.regrade import Regrade
+from evalens.runner.resume import Resume
+from evalens.runner.selection import count_results, pairs_of
+from evalens.runner.shards import shard_of
 from evalens.runner.suite_run import Control, SuiteRun
-from evalens.store.store import RunInfo, Store
+from evalens.store.codec import relative_name
+from evalens.store.store import Store
 
 
 class Runner:
@@ -45,16 +55,33 @@ class Runner:
 
 class Run:
     def __init__(
-        self, runner: Runner, suites: Sequence[Suite], options: Options, on_result: Callable[[Result], None]
+        self,
+        runner: Runner,
+        suites: Sequence[Suite],
+        options: Options,
+        on_result: Callable[[Result], None],
+        kind: Callable[..., SuiteRun] | None = None,
     ) -> None:
-        """`suites` have been through `select`."""
+        """`suites` have been through `select`. `kind` goes through each in place of the mode's own way."""
+        self.kind = kind
         self.runner = runner
         self.suites = suites
         self.options = options
         self.on_result = on_result
         self.summary = Summary()
-        self.info = RunInfo(token_hex(6), time.time(), {"mode": options.mode})
+        self.info = _describe(suites, options)
         self._control = Control()
+        self._commit: asyncio.Future[None] | None = None
+        # Where each of a shard's results comes among those of all the shards.
+        self._orders: dict[tuple[Path, str, str], int] = {}
+        if options.shard:
+            due = ((suite.file, *pair) for suite in suites for pair in pairs_of(suite))
+            self._orders = {key: order for order, key in enumerate(due)}
+            self.suites, self.options = shard_of(suites, options), replace(options, budget_usd=None)
+
+    def finished(self, results: Iterable[Result]) -> FinishedRun:
+        """Once it has been executed, given what `on_result` got."""
+        return FinishedRun(self.info, self.summary, sorted(results, key=lambda one: one.order))
 
     def cancel(self) -> None:
         """Ends the calls in flight. Finished results are kept, the rest are skipped, and clean-up hooks run."""
@@ -72,29 +99,40 @@ class Run:
 
     async def _execute(self) -> Summary:
         started, summary = time.perf_counter(), self.summary
+        options = self.options
+        # Asking git takes a process, which a run of one case in a test suite should not pay for.
+        is_recorded = options.mode != "live" and (options.store or options.shard or options.origin == "cli")
+        if is_recorded and self.suites:
+            self._commit = asyncio.ensure_future(self._note_commit())
         for suite in self.suites:
             has_hooks = suite.hooks and self.options.mode == "run"
             async with self.runner.hook_locks[suite.file] if has_hooks else nullcontext():
                 with closing(Records(suite.root, self.info, self.options, self.runner.stand_ins)) as records:
                     part = await self._run_suite(suite, records)
+                    if self._commit:
+                        await self._commit
                     records.add_summary(suite.file, part)
-            summary.metrics += part.metrics
-            summary.faults += part.faults
-            summary.warnings += part.warnings
-            summary.stopped = self._control.stopped or summary.stopped or part.stopped
-            summary.exit_code = max(summary.exit_code, part.exit_code)
+            summary.absorb(part)
+            summary.stopped = self._control.stopped or summary.stopped
             if records.problem and records.problem != summary.store_problem:
                 summary.store_problem = records.problem
                 summary.warnings.append(Fault(f"Results are not being stored. {records.problem}", suite.place))
         summary.seconds = time.perf_counter() - started
-        if not summary.passed + summary.failed + summary.error:
-            summary.exit_code = 2
+        summary.require_a_verdict(self.info.is_one_of_several)
         return summary
+
+    async def _note_commit(self) -> None:
+        commit, earlier = await asyncio.to_thread(commit_of, self.suites[0].root), self.options.resumes
+        was = earlier and earlier.info.commit
+        # A run that is finished on other code is not of any one commit.
+        self.info.commit = was._replace(is_dirty=True) if was and was != commit else commit
 
     async def _run_suite(self, suite: Suite, records: Records) -> Summary:
         started, summary, tally = time.perf_counter(), Summary(), Tally(suite)
 
         def report(result: Result) -> None:
+            if self._orders:
+                result = replace(result, order=self._orders[result.suite, result.case, result.target])
             records.add_result(result)
             tally.add(result)
             summary.count(result)
@@ -105,14 +143,16 @@ class Run:
             self.on_result(result)
 
         patterns = self.runner.live_patterns if self.options.mode == "live" else self.runner.patterns
-        kind = SuiteRun if self.options.mode == "run" else Regrade
-        run = kind(suite, self.options, patterns, self._control, records, report)
+        kind = Resume if self.options.resumes else SuiteRun if self.options.mode == "run" else Regrade
+        if self.options.resumes:
+            records.reopen(suite.file, set(pairs_of(suite)))
+        run = (self.kind or kind)(suite, self.options, patterns, self._control, records, report)
         await run.run(self.summary.total)
         summary.faults = [*(() if summary.total else suite.errors), *run.faults]
+        if isinstance(suite.cases, Sequence) and (lost := count_results([suite]) - summary.total) > 0:
+            summary.faults.append(Fault(f"{lost:,} of its results never came, so the run is not whole.", suite.place))
         summary.stopped = self._control.stopped or run.out_of_budget
-        tally.is_whole &= not summary.stopped
-        summary.metrics = list(tally.measurements())
-        summary.exit_code = 2 if summary.stopped or summary.faults else tally.exit_code(summary.metrics)
+        tally.conclude(summary)
         summary.seconds = time.perf_counter() - started
         if run.budget.limit is not None:
             callers = [
@@ -124,3 +164,21 @@ class Run:
                     message = f"`{target.name}` reports no cost, so what it spent is not counted in the budget."
                     summary.warnings.append(Fault(message, target.place))
         return summary
+
+
+def _describe(suites: Sequence[Suite], options: Options) -> RunInfo:
+    conditions = {
+        "judging": "on" if options.use_judge else "off",
+        "outputs": "new" if options.mode == "run" else "stored",
+        "evalens": __version__,
+        "python": ".".join(map(str, sys.version_info[:2])),
+        "platform": sys.platform,
+    }
+    given = {name: value for name in RECORDED if (value := getattr(options, name)) is not None}
+    # Nothing is kept of a live re-grade, which runs at each keystroke.
+    suites = () if options.mode == "live" else suites
+    names = suite_names((suite.root, relative_name(suite.file, suite.root)) for suite in suites)
+    described = list(map(describe_suite, suites, names))
+    if options.resumes:
+        return replace(options.resumes.info, options=given, suites=described)
+    return RunInfo(token_hex(6), time.time(), options.origin, conditions, given, described, options.shard)

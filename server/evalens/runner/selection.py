@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from hashlib import sha256
 
 from evalens.formats.validation import suggest
-from evalens.model.suite import Case, Suite
+from evalens.model.suite import Case, Suite, Target
+from evalens.model.targets import ProgramTarget
 from evalens.project.loading import UsageError
-from evalens.runner.options import Selection
+from evalens.runner.generation import generate
+from evalens.runner.options import Options, Selection
 
 
 def expand(cases: Iterable[Case]) -> Iterator[Case]:
@@ -20,7 +22,7 @@ def expand(cases: Iterable[Case]) -> Iterator[Case]:
         for row in case.rows or ():
             variables = {**case.vars, **row.values}
             yield replace(
-                case,
+                row.case or case,
                 id=f"{case.id}[{row.id}]",
                 parent=case.id,
                 row=row.place,
@@ -30,10 +32,11 @@ def expand(cases: Iterable[Case]) -> Iterator[Case]:
             )
 
 
-def select(suites: Iterable[Suite], selection: Selection) -> list[Suite]:
-    """Each suite's `cases` become a list. Raises UsageError if any one name matches nothing."""
+def select(suites: Iterable[Suite], selection: Selection, options: Options) -> list[Suite]:
+    """Each suite's `cases` become a list, and its generators run. Raises UsageError if a name matches nothing."""
     known: dict[str, dict[str, None]] = {"case": {}, "tag": {}, "target": {}}
-    chosen = [_narrow(suite, selection, known) for suite in suites]
+    generated = (replace(suite, cases=generate(suite, selection.cases, options)) for suite in suites)
+    chosen = [_narrow(with_runtime(suite, selection), selection, known) for suite in generated]
     # A suite that cannot be read may well hold what was asked for.
     is_unclear = any(suite.errors for suite in chosen)
     for what, names in (("case", selection.cases), ("tag", selection.tags), ("target", selection.targets)):
@@ -44,6 +47,17 @@ def select(suites: Iterable[Suite], selection: Selection) -> list[Suite]:
     if not chosen:
         raise UsageError("No case matches the selection." if selection != Selection() else "There are no cases to run.")
     return chosen
+
+
+def with_runtime(suite: Suite, selection: Selection) -> Suite:
+    chosen = {name: value for name in ("backend", "image") if (value := getattr(selection, name))}
+
+    def moved(target: Target) -> Target:
+        is_program = isinstance(target.spec, ProgramTarget)
+        return replace(target, spec=target.spec.model_copy(update=chosen)) if is_program and chosen else target
+
+    controls = tuple(one._replace(target=moved(one.target)) for one in suite.controls)
+    return replace(suite, targets=tuple(map(moved, suite.targets)), controls=controls)
 
 
 def _narrow(suite: Suite, selection: Selection, known: dict[str, dict[str, None]]) -> Suite:
@@ -69,10 +83,32 @@ def _narrow(suite: Suite, selection: Selection, known: dict[str, dict[str, None]
         known["target"].update((name, None) for target in targets for name in (target.name, *target.aliases))
         targets = tuple(one for one in targets if not set(selection.targets).isdisjoint((one.name, *one.aliases)))
         cases = cases if targets or suite.errors else []
+        names = {one.name for one in targets}
+        cases = [case for case in cases if case.targets is None or not names.isdisjoint(case.targets) or suite.errors]
     is_elsewhere = bool(everything) and not cases
     is_whole = suite.is_whole and len(cases) == len(everything)
     return replace(suite, cases=cases, targets=targets, is_whole=is_whole, errors=() if is_elsewhere else suite.errors)
 
 
-def count_results(suites: list[Suite]) -> int:
-    return sum(len(list(suite.cases)) * max(1, len(suite.targets)) for suite in suites)
+def restrict(suite: Suite, wanted: Collection[tuple[str, str]]) -> Suite:
+    """A selected suite with only these pairs of a case and a target. A target named "" stands for any."""
+    ids, cases = {case for case, _ in wanted}, []
+    for case in suite.cases:
+        if case.id in ids:
+            targets = suite.targets_of(case)
+            names = tuple(one.name for one in targets if one and (case.id, one.name) in wanted)
+            if not suite.targets or (case.id, "") in wanted or len(names) == len(targets):
+                cases.append(case)
+            elif names:
+                cases.append(replace(case, targets=names))
+    part = replace(suite, cases=cases)
+    return part if count_results([part]) == count_results([suite]) else replace(part, is_whole=False)
+
+
+def pairs_of(suite: Suite) -> list[tuple[str, str]]:
+    """The case and the target of each result that is due, in order."""
+    return [(case.id, one.name if one else "") for case in suite.cases for one in suite.targets_of(case)]
+
+
+def count_results(suites: Iterable[Suite]) -> int:
+    return sum(len(suite.targets_of(case)) for suite in suites for case in suite.cases)

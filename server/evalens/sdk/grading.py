@@ -76,6 +76,8 @@ def _job(output: Any, assertions: Sequence[Any], options: Mapping[str, Any]) -> 
         raise TypeError(f"Unknown option `{unknown}`.{suggest(unknown, GradeOptions.__annotations__, 'They are')[1]}")
     if output is None:
         raise UsageError("The output is None, so there is nothing to grade.")
+    if isinstance(output, bytes | bytearray):
+        raise UsageError("The output is bytes. Decode it to text first.")
     keys = {"input": "", **options}
     calls = keys.pop("tool_calls", None)
     reply = output if calls is None else {"output": output, "tool_calls": calls}

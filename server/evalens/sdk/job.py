@@ -5,23 +5,32 @@ from __future__ import annotations
 import os
 from collections import ChainMap, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, TypedDict, cast
+from typing import Annotated, Any, NamedTuple, TypedDict, cast
+from weakref import WeakValueDictionary
 
 from pydantic import Field
 
 from evalens.formats.native.files import MAX_CONCURRENCY
 from evalens.formats.validation import Checker, suggest
+from evalens.history import again
+from evalens.history.history import History
 from evalens.model import results as model
 from evalens.model.fields import Count, Flag, Name, Positive, Size
+from evalens.model.finished import RunInfo
 from evalens.model.suite import Case, Place
+from evalens.model.targets import Backend
 from evalens.project.loading import UsageError
+from evalens.runner.generation import generate
 from evalens.runner.options import Options, Selection
 from evalens.runner.selection import count_results, expand, select
+from evalens.runner.shards import parse_shard
 from evalens.sdk.batch import Batch, SuiteError
 from evalens.sdk.collector import collector_paused
+from evalens.sdk.comparing import Gate, RunLike
 from evalens.sdk.files import Files
 from evalens.sdk.parts import Root, StrPath
 from evalens.sdk.results import Result, public
@@ -30,6 +39,8 @@ Runnable = Root | Files | StrPath
 
 # How many cases are drawn from a generator at a time.
 BATCH_SIZE = 100
+# The generators that a run has drawn from, by their ids.
+_STARTED: WeakValueDictionary[int, Iterator[Any]] = WeakValueDictionary()
 
 
 class CaseOptions(TypedDict, total=False):
@@ -43,6 +54,10 @@ class CaseOptions(TypedDict, total=False):
     retries: int | None
     # False skips the cases that need the judge.
     use_judge: bool
+    # In place of each `program` target's own. The `local` backend has no isolation, and needs `trust_local`.
+    backend: Backend | None
+    image: str | None
+    trust_local: bool
     # For files only. True keeps the results in the project's `.evalens/`, as the CLI does.
     store: bool
     # For files only. True grades the stored outputs again, and calls no target.
@@ -57,9 +72,17 @@ class RunOptions(CaseOptions, total=False):
     tag: str | Sequence[str] | None
     # The same cases of each suite every time, this many.
     sample: int | None
+    # For files only. True runs what failed when it last ran, and a run's id or file what failed in that run.
+    failed: bool | StrPath
+    # Only this part of the cases, such as "1/4", for `History.report` to merge.
+    shard: str | None
+    # The report's `exit_code` then goes by what regressed since this baseline, run or file.
+    baseline: RunLike | None
+    strict: bool
 
 
 _SELECTORS = ("case", "tag", "target")
+_OF_HISTORY = ("failed", "baseline")
 _CHECKERS = {
     name: Checker(annotation, f"`{name}`")
     for name, annotation in (
@@ -68,7 +91,11 @@ _CHECKERS = {
         ("concurrency", Annotated[Positive, Field(le=MAX_CONCURRENCY)]),
         ("budget_usd", Annotated[Size, Field(allow_inf_nan=False)]),
         ("retries", Count),
-        *((name, Flag) for name in ("use_judge", "store", "regrade")),
+        ("backend", Backend),
+        ("image", Name),
+        ("trust_local", Flag),
+        *((name, Flag) for name in ("use_judge", "store", "regrade", "strict")),
+        ("shard", Name),
     )
 }
 
@@ -76,9 +103,9 @@ _CHECKERS = {
 def _read_options(given: Mapping[str, Any]) -> tuple[Selection, Options]:
     options: dict[str, Any] = {}
     for name, value in given.items():
-        if name not in _CHECKERS:
-            raise TypeError(f"Unknown option `{name}`.{suggest(name, _CHECKERS, 'The options are')[1]}")
-        if value is None:
+        if name not in (known := (*_CHECKERS, *_OF_HISTORY)):
+            raise TypeError(f"Unknown option `{name}`.{suggest(name, known, 'The options are')[1]}")
+        if value is None or name in _OF_HISTORY:
             continue
         if name in _SELECTORS:
             value = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
@@ -89,8 +116,12 @@ def _read_options(given: Mapping[str, Any]) -> tuple[Selection, Options]:
         if findings:
             raise UsageError(findings[0].message)
     cases, tags, targets = (tuple(options.pop(name, ())) for name in _SELECTORS)
+    options.pop("strict", None)
+    options |= {"origin": "sdk", "shard": parse_shard(options["shard"]) if "shard" in options else None}
     options["mode"] = "regrade" if options.pop("regrade", False) else "run"
-    return Selection(cases, tags, targets, options.pop("sample", None)), Options(**options)
+    return Selection(
+        cases, tags, targets, *(options.pop(name, None) for name in ("sample", "backend", "image"))
+    ), Options(**options)
 
 
 def as_suite(given: Runnable) -> Root | Files:
@@ -105,7 +136,26 @@ def cases_of(suite: Root) -> Iterable[Any]:
     cases = suite.written.get("cases", ())
     if not isinstance(cases, Iterable) or isinstance(cases, str | Mapping):
         raise UsageError("`cases` must be a list or a generator of cases. For a file of them, use `[Include(path)]`.")
+    if _STARTED.get(id(cases)) is cases:
+        raise UsageError(
+            "An earlier run has read from this generator of cases, so they are not all there. Make a new one."
+        )
     return cases
+
+
+class Unfinished(NamedTuple):
+    """A stored run, in place of a suite."""
+
+    folder: Path
+    run: str
+
+
+def _baseline(options: Mapping[str, Any]) -> Gate | None:
+    if options.get("baseline") is None:
+        if options.get("strict"):
+            raise UsageError("`strict` goes with `baseline`.")
+        return None
+    return Gate.of(options["baseline"], bool(options.get("strict")), Path.cwd())
 
 
 @dataclass(eq=False)
@@ -121,7 +171,7 @@ class Job:
     """One run's suites, selected and ready. Making one calls nothing, and raises UsageError if it cannot run."""
 
     def __init__(
-        self, given: Runnable, options: Mapping[str, Any], lazily: bool = True, only: str | None = None
+        self, given: Runnable | Unfinished, options: Mapping[str, Any], lazily: bool = True, only: str | None = None
     ) -> None:
         """`only` is the id of the one case to run."""
         selection, run_options = _read_options(options if only is None else {**options, "case": only})
@@ -132,19 +182,33 @@ class Job:
         self._rest: Iterator[Any] | None = None
         self._ready: deque[Case] = deque()
         self.options = replace(run_options, callables=self._callables)
-        suite = as_suite(given)
-        if (run_options.store or run_options.mode != "run") and (isinstance(suite, Root) or suite.callables):
+        self.baseline = _baseline(options)
+        if isinstance(given, Unfinished):
+            with History(given.folder) as stored:
+                self.suites, self.options = again.resumed(stored, given.run, selection, self.options)
+        else:
+            self._read(as_suite(given), selection, options.get("failed"), lazily and not run_options.shard, only)
+        if self.baseline and self.options.shard:
+            raise UsageError("Gates are judged on the merged run, so give `baseline` to `History.report`.")
+
+    def _read(self, suite: Root | Files, selection: Selection, failed: Any, lazily: bool, only: str | None) -> None:
+        if (self.options.store or self.options.mode != "run" or failed) and (
+            isinstance(suite, Root) or suite.callables
+        ):
             raise UsageError(
-                "`store` and `regrade` are for suites in files, without callables: "
+                "`store`, `regrade` and `failed` are for suites in files, without callables: "
                 "there is no telling whether the code behind a stored output has changed."
             )
         with collector_paused():
             if isinstance(suite, Files):
                 self._callables.maps.append(suite.callables)
-                self.suites = select(suite.lower(only), selection)
+                self.suites = select(suite.lower(only), selection, self.options)
             else:
                 # A selection of cases has to see them all, to sample them or to tell that it matches none.
                 self._read_code(suite, selection, lazily and selection == Selection(targets=selection.targets))
+        if failed:
+            with History(Path.cwd()) as stored:
+                self.suites = again.failed(stored, self.suites, None if failed is True else os.fspath(failed))
 
     def _read_code(self, suite: Root, selection: Selection, lazily: bool) -> None:
         given = cases_of(suite)
@@ -154,8 +218,10 @@ class Job:
         if errors := [one for one in batch.diagnostics() if one.severity == "error"]:
             raise SuiteError(errors)
         self._callables.maps.append(batch.callables)
-        self.suites = select([batch.lower()], selection)
+        self.suites = select([batch.lower()], selection, self.options)
         if lazily and len(first) == BATCH_SIZE:
+            with suppress(TypeError):
+                _STARTED[id(rest)] = rest
             (lowered,) = self.suites
             # The metrics were checked against the first cases. A later batch need not have each label.
             self._rest, self._frame = rest, suite.replace(metrics=None)
@@ -183,7 +249,7 @@ class Job:
             return
         batch = Batch(self._frame, written, self._cases_drawn)
         lowered = batch.lower()
-        for case in expand(lowered.cases):
+        for case in expand(generate(lowered, (), replace(self.options, callables=batch.callables))):
             self._ready.append(replace(case, errors=(*lowered.errors, *case.errors)) if lowered.errors else case)
         count = len(self._ready) * len(self.suites[0].targets)
         self._drawn.append(_Drawn(batch, range(self._results_due, self._results_due + count), count))
@@ -196,6 +262,14 @@ class Job:
 
     def locate(self, place: Place) -> Place:
         return self._first.locate(place) if self._first else place
+
+    def located(self, info: RunInfo) -> RunInfo:
+        """With the places of its metrics, which may be in code."""
+        suites = [
+            replace(suite, metrics=tuple(one._replace(place=self.locate(one.place)) for one in suite.metrics))
+            for suite in info.suites
+        ]
+        return replace(info, suites=suites)
 
     def publish(self, result: model.Result) -> Result:
         """Call this once for each result."""

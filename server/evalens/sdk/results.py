@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -10,14 +9,19 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
+from evalens.history.runs import runs_before
 from evalens.model import results as model
+from evalens.model.finished import FinishedRun
 from evalens.model.suite import Fault, Place
-from evalens.reports import json_report, terminal
+from evalens.reports import json_report
+from evalens.reports.contents import MOST_LISTED, Contents
+from evalens.reports.formats import Destination, Format, render, write_whole
 from evalens.reports.plan import plan_json, plan_lines
 from evalens.runner.estimate import Planned
+from evalens.sdk.comparing import Comparison, Gate
+from evalens.sdk.parts import StrPath
 
 T = TypeVar("T")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class _Verdict:
@@ -77,17 +81,22 @@ class Result(model.Result, _Verdict):
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(FinishedRun):
     """A whole run. `report["id"]` is one case's result, and `str(report)` is what the CLI prints."""
 
-    summary: model.Summary
     # In file order.
     results: list[Result]
+    # Against the `baseline` that it was given.
+    comparison: Comparison | None = None
+
+    @classmethod
+    def of(cls, run: FinishedRun, results: list[Result], gate: Gate | None) -> Report:
+        return cls(run.info, run.summary, results, None if gate is None else gate.judge(run))
 
     @property
     def exit_code(self) -> Literal[0, 1, 2]:
         """As the CLI's: 0 if all passed or the gates held, 1 if something failed, 2 if there is no telling."""
-        return self.summary.exit_code
+        return self._contents().exit_code
 
     @property
     def passed(self) -> bool:
@@ -95,7 +104,20 @@ class Report:
 
     def to_json(self) -> dict[str, Any]:
         """As `evalens run --format json` prints it."""
-        return json_report.run_json(self.summary, self.results)
+        return json_report.run_json(self, self._contents().comparison)
+
+    def render(self, format: Format = "terminal", *, verbose: bool = False, limit: int = MOST_LISTED) -> str:
+        """As `evalens run --format` prints it, without colours. A `limit` of 0 lists every case."""
+        return render(self._contents(verbose, limit), format)
+
+    def write(self, *files: StrPath, verbose: bool = False, limit: int = MOST_LISTED) -> None:
+        """As `--output`: each file's ending says its format, or it is given as "FORMAT=FILE"."""
+        for path, format in [Destination.parse(one) for one in files]:
+            write_whole(path, render(self._contents(verbose, limit), format))
+
+    def _contents(self, verbose: bool = False, limit: int = MOST_LISTED) -> Contents:
+        comparison = None if self.comparison is None else self.comparison.details
+        return Contents(self, comparison, lambda: runs_before(self.info, Path.cwd()), verbose, max(0, limit))
 
     def __getitem__(self, key: str | tuple[str, str]) -> Result:
         """By a case's id, or by that and a target's name."""
@@ -119,8 +141,7 @@ class Report:
         return self.passed
 
     def __str__(self) -> str:
-        shown = [one for one in self.results if not one.passed or one.is_flaky]
-        return _COLOUR.sub("", "\n".join(terminal.run_lines(self.summary, shown)))
+        return self.render().rstrip()
 
     def __repr__(self) -> str:
         counts = (f"{getattr(self.summary, name)} {name}" for name in ("passed", "failed", "error", "skipped"))

@@ -83,6 +83,8 @@ async def run_case_async(
 
 def stream(suite: Runnable, **options: Unpack[RunOptions]) -> Stream:
     """As `run`, but for `for` or `async for`: results come as they finish, and none is kept."""
+    if options.get("baseline") is not None:
+        raise UsageError("A stream keeps no results to compare, so it does not take `baseline`. Use `run`.")
     return Stream(Job(suite, options))
 
 
@@ -120,7 +122,7 @@ def finish(job: Job, on_result: OnResult | None = None) -> Report:
             results.append(result)
             if on_result:
                 on_result(result)
-    return _report(source, results)
+    return source.report(results)
 
 
 async def finish_async(job: Job, on_result: OnResult | None = None) -> Report:
@@ -130,8 +132,4 @@ async def finish_async(job: Job, on_result: OnResult | None = None) -> Report:
             results.append(result)
             if on_result and inspect.isawaitable(returned := on_result(result)):
                 await returned
-    return _report(source, results)
-
-
-def _report(source: Stream, results: list[Result]) -> Report:
-    return Report(source.summary, sorted(results, key=lambda one: one.order))
+    return source.report(results)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import atexit
 import queue
-from collections.abc import AsyncGenerator, Callable, Generator
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import replace
@@ -14,12 +14,13 @@ from weakref import WeakSet
 
 from evalens.graders.patterns import Patterns
 from evalens.model import results as model
+from evalens.model.finished import FinishedRun, RunInfo
 from evalens.project.loading import UsageError
 from evalens.runner.hooks import uninterrupted
 from evalens.runner.run import Run, Runner
 from evalens.sdk.job import Job
 from evalens.sdk.loops import PATTERNS, borrowed_loop
-from evalens.sdk.results import Result, public
+from evalens.sdk.results import Report, Result, public
 
 # How many unread results make a run wait for its reader.
 MAX_UNREAD = 500
@@ -47,6 +48,13 @@ class Stream:
         if not (self._sender and self._sender.summary):
             raise UsageError("The run has not ended, so it has no summary. Read the stream first.")
         return self._sender.summary
+
+    def report(self, results: Iterable[Result]) -> Report:
+        """The `Report` of a run that has ended, given the results that were read from it."""
+        summary = self.summary
+        assert self._sender and self._sender.info
+        info, ordered = self._job.located(self._sender.info), sorted(results, key=lambda one: one.order)
+        return Report.of(FinishedRun(info, summary, ordered), ordered, self._job.baseline)
 
     def _connect(self, letters: queue.SimpleQueue[_Letter] | asyncio.Queue[_Letter]) -> _Sender:
         if self._sender:
@@ -107,6 +115,7 @@ class _Sender:
 
     def __init__(self, job: Job, letters: queue.SimpleQueue[_Letter] | asyncio.Queue[_Letter]) -> None:
         self.summary: model.Summary | None = None
+        self.info: RunInfo | None = None
         self._job, self._letters = job, letters
         self._run: Run | None = None
         self._is_stopped = False
@@ -121,6 +130,7 @@ class _Sender:
             async with Runner() as runner:
                 runner.patterns = cast(Patterns, PATTERNS)
                 self._run = Run(runner, job.suites, replace(job.options, pace=self._pace), self._send)
+                self.info = self._run.info
                 if self._is_stopped:
                     self._run.cancel()
                 self.summary = public(await self._run.execute(), job.locate)

@@ -1,4 +1,4 @@
-"""Results and summaries as JSON, and back. Paths are relative to the project, and defaults are left out."""
+"""Runs, results and summaries as JSON, and back. Paths are relative to the project, and defaults are left out."""
 
 from __future__ import annotations
 
@@ -10,10 +10,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from evalens.model.definition import Definition
+from evalens.model.finished import Commit, RunInfo, Shard, SuiteInfo, TargetInfo
 from evalens.model.messages import ToolCall
 from evalens.model.observation import Exchange, Fingerprint, Observation, Sources, Usage
 from evalens.model.results import Attempt, ClassScores, Grade, Measurement, Result, Summary
-from evalens.model.suite import Fault, Place, StoredPlace
+from evalens.model.suite import Fault, Metric, Place, StoredPlace
 from evalens.syntax.values import map_text
 
 T = TypeVar("T")
@@ -35,7 +37,7 @@ class Codec:
         self.path_of = cache(lambda name: Path(os.path.normpath(root / name)))
         self._keep, self._fetch = keep, fetch
 
-    def write(self, value: Result | Summary) -> str:
+    def write(self, value: Result | Summary | RunInfo) -> str:
         text = json.dumps(self._plain(value), separators=(",", ":"))
         if len(text) > LONGEST_INPUT and isinstance(value, Result):
             value = replace(value, attempts=tuple(map(_cut, value.attempts)))
@@ -49,6 +51,8 @@ class Codec:
             return self.name_of(value)
         if isinstance(value, Fingerprint):
             return value._replace(sources=self._keep(value.sources))  # type: ignore[arg-type]
+        if isinstance(value, Metric):
+            return value._asdict() | {"place": self._plain(value.place)}
         if isinstance(value, tuple | list):
             return [self._plain(one) for one in value]
         if not (defaults := _defaults(type(value))):  # type: ignore[arg-type]
@@ -71,6 +75,20 @@ class Codec:
             attempts=_each(self._attempt),
             row=self._place,
             tags=tuple,
+            definition=Definition.of,
+        )
+
+    def read_info(self, text: str) -> RunInfo:
+        return self._make(RunInfo, json.loads(text), suites=_each(self._suite), shard=Shard._make, commit=Commit._make)
+
+    def _suite(self, data: dict[str, Any]) -> SuiteInfo:
+        return self._make(
+            SuiteInfo,
+            data,
+            file=self.path_of,
+            root=self.path_of,
+            targets=lambda by_name: {name: TargetInfo(*one) for name, one in by_name.items()},
+            metrics=_each(lambda one: self._make(Metric, one)),
         )
 
     def read_summary(self, text: str) -> Summary:
@@ -115,7 +133,7 @@ class Codec:
 
 
 # Fields that are JSON already, and may be large.
-_FREE_FORM = {"input", "response", "state", "args", "result", "metadata"}
+_FREE_FORM = {"input", "response", "state", "args", "result", "metadata", "definition"}
 
 
 @cache

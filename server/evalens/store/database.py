@@ -19,7 +19,9 @@ CREATE TABLE runs (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,
     started REAL NOT NULL,
-    conditions TEXT NOT NULL
+    origin TEXT NOT NULL,
+    -- Null once it is pruned, while it still has some case's last result.
+    data TEXT
 );
 -- A suite that has results in a run, but no summary, was interrupted.
 CREATE TABLE summaries (
@@ -38,11 +40,15 @@ CREATE TABLE results (
     parent TEXT NOT NULL,
     target TEXT NOT NULL,
     status TEXT NOT NULL,
-    -- The hash of what was sent. Null where no call was made.
+    -- Not 0 if `run --failed` repeats it. Null where it is no verdict on the case.
+    failing INTEGER,
+    -- The hash of what was sent, and when. Null where no call was made, or an earlier output is to be kept.
     input TEXT,
+    made REAL,
     data TEXT NOT NULL
 );
-CREATE INDEX results_by_run ON results (run);
+CREATE TABLE baselines (name TEXT PRIMARY KEY, set_at REAL NOT NULL, run TEXT, data TEXT NOT NULL);
+CREATE INDEX results_by_run ON results (run, status);
 CREATE INDEX results_by_case ON results (suite, parent, name, target, input IS NOT NULL);
 CREATE INDEX results_by_input ON results (input) WHERE name != parent
 """

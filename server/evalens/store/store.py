@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from evalens.model.observation import Sources
-from evalens.model.results import Result, Summary
+from evalens.model.finished import RunInfo, names_of
+from evalens.model.observation import VARIABLE, Fingerprint, Sources
+from evalens.model.results import NO_JUDGE, Result, Summary
 from evalens.store.codec import Codec
 from evalens.store.database import connect, connect_in_memory, damaged, database_path, explained, transaction
 
+if TYPE_CHECKING:
+    from evalens.model.changes import Baseline
 
-class RunInfo(NamedTuple):
-    id: str
-    started: float
-    conditions: Mapping[str, Any]
+# A value of the column `failing`, beside 0 and 1.
+_OUTAGE = 2
 
 
 class Written(NamedTuple):
@@ -36,6 +37,7 @@ class Store:
     """Every method raises StoreError."""
 
     def __init__(self, root: Path, in_memory: bool = False) -> None:
+        self.root = root
         self.path = database_path(root)
         self._connection = connect_in_memory() if in_memory else connect(self.path)
         self._codec = Codec(root, self._keep_sources, self._fetch_sources)
@@ -52,31 +54,84 @@ class Store:
         with self._reading():
             return bytes(self._rows("SELECT value FROM meta WHERE name = 'key'")[0][0])
 
-    def add_result(self, run: RunInfo, result: Result) -> None:
-        """Each is committed by itself, so a killed run loses none that finished."""
-        # What was not graded in full must not hide the output and the verdicts that it started from.
-        made = None if result.is_regraded and result.waits else result.fingerprint
+    def add_result(self, run: RunInfo, result: Result, replaces: bool = False) -> None:
+        """Each is committed by itself, so a killed run loses none that finished. A resumed run `replaces` its own."""
+        key = self._codec.name_of(result.suite), result.case, result.parent or result.case, result.target
         with self._writing(run) as number:
+            made, failing = self._standing(result, key)
+            if replaces:
+                where = "+run = ? AND suite = ? AND name = ? AND parent = ? AND target = ?"
+                self._rows(f"DELETE FROM results WHERE {where}", number, *key)
             self._rows(
-                "INSERT INTO results (run, suite, name, parent, target, status, input, data) VALUES (?,?,?,?,?,?,?,?)",
+                "INSERT INTO results (run, suite, name, parent, target, status, failing, input, made, data)"
+                " VALUES (?,?,?,?,?,?,?,?,?,?)",
                 number,
-                self._codec.name_of(result.suite),
-                result.case,
-                result.parent or result.case,
-                result.target,
+                *key,
                 result.status,
+                failing,
                 made and made.input,
+                made and made.time,
                 self._codec.write(result),
             )
+
+    def _standing(self, result: Result, key: tuple[str, str, str, str]) -> tuple[Fingerprint | None, int | None]:
+        """Its fingerprint, unless an earlier result is to stay the case's latest, and its `failing`."""
+        made, failing = result.fingerprint, _failing(result)
+        if made and result.is_regraded:
+            where = "suite = ? AND name = ? AND parent = ? AND target = ? AND (input IS NOT NULL) = 1"
+            newest = self._rows(f"SELECT made, input FROM results WHERE {where} ORDER BY number DESC LIMIT 1", *key)
+            if newest and newest[0][0] > made.time and (newest[0][1] == made.input or not result.parent):
+                # A run overtook this re-grade.
+                return None, None
+            return None if _is_ungraded(result) else made, failing
+        if made and result.status == "error" and not any(one.observation for one in result.attempts):
+            # An expired key or a server that is down must not cost the output that the same call gave before.
+            before = self.latest(result.suite, result.case, result.parent, result.target)
+            was = before.fingerprint if before and before.output is not None else None
+            if was and _is_same_call(was, made):
+                return None, _OUTAGE
+        return made, failing
 
     def add_summary(self, run: RunInfo, suite: Path, summary: Summary) -> None:
         with self._writing(run) as number:
             name, data = self._codec.name_of(suite), self._codec.write(summary)
             self._rows("INSERT OR REPLACE INTO summaries VALUES (?,?,?)", number, name, data)
+            # The commit may not have been known when the first result came.
+            self._rows("UPDATE runs SET data = ? WHERE number = ?", self._codec.write(run), number)
+
+    def reopen(self, run: RunInfo, suite: Path, due: Collection[tuple[str, str]]) -> None:
+        """Makes a suite unfinished again. Of its results, only those of the cases and targets that are `due` stay."""
+        with self._writing(run) as number:
+            where = "WHERE run = ? AND suite = ?", number, self._codec.name_of(suite)
+            self._rows(f"DELETE FROM summaries {where[0]}", *where[1:])
+            for row, *pair in self._rows(f"SELECT number, name, target FROM results {where[0]}", *where[1:]):
+                if tuple(pair) not in due:
+                    self._rows("DELETE FROM results WHERE number = ?", row)
+
+    def baseline_for(self, suite: Path) -> Baseline | None:
+        """Of the baselines that have this suite, the one that was set last."""
+        from evalens.model.changes import Baseline
+        from evalens.store.snapshot import read_snapshot
+
+        names = names_of(self.root, self._codec.name_of(suite))
+        with self._reading():
+            for name, text in self._rows("SELECT name, data FROM baselines ORDER BY set_at DESC"):
+                if any(json.dumps(one) in text for one in names):
+                    run = read_snapshot(json.loads(text), self.root)
+                    if found := [one for one in run.info.suites if one.name in names]:
+                        return Baseline(name, run.by_suite[max(found, key=lambda one: len(one.name)).file])
+        return None
 
     def latest(self, suite: Path, case: str, parent: str | None, target: str) -> Result | None:
         """The last result for which the target was called."""
         where = "suite = ? AND parent = ? AND name = ? AND target = ? AND (input IS NOT NULL) = 1"
+        return self._last(where, self._codec.name_of(suite), parent or case, case, target)
+
+    def outage(self, suite: Path, case: str, parent: str | None, target: str) -> Result | None:
+        """An error since the last output, in which the target gave no answer, and that was no mistake in the text."""
+        key = "suite = ?1 AND parent = ?2 AND name = ?3 AND target = ?4"
+        called = f"SELECT max(number) FROM results WHERE {key} AND (input IS NOT NULL) = 1"
+        where = f"{key} AND (input IS NOT NULL) = 0 AND failing = {_OUTAGE} AND number > ({called})"
         return self._last(where, self._codec.name_of(suite), parent or case, case, target)
 
     def latest_row(self, suite: Path, parent: str, target: str, sent: str) -> Result | None:
@@ -90,11 +145,11 @@ class Store:
             rows = self._rows("SELECT DISTINCT parent FROM results WHERE suite = ?", self._codec.name_of(suite))
             return {parent for (parent,) in rows}
 
-    def identity(self) -> tuple[bytes, int]:
-        """Changes when the store is replaced, or a run is deleted from it."""
-        query = "SELECT coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'runs'), 0) - count(*) FROM runs"
+    def identity(self) -> Hashable:
+        """Changes when the store is replaced, a run is deleted from it, or a baseline is set or cleared."""
+        query = "SELECT coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'runs'), 0) - count(data) FROM runs"
         with self._reading():
-            return self.key, self._rows(query)[0][0]
+            return self.key, self._rows(query)[0][0], tuple(self._rows("SELECT name, set_at FROM baselines"))
 
     def last_number(self) -> int:
         with self._reading():
@@ -134,10 +189,10 @@ class Store:
                 if run.id not in self._run_numbers:
                     # `OR IGNORE` would use up a number, which `identity` takes for a deleted run.
                     insert = (
-                        "INSERT INTO runs (id, started, conditions)"
-                        " SELECT ?1, ?2, ?3 WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = ?1)"
+                        "INSERT INTO runs (id, started, origin, data)"
+                        " SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = ?1)"
                     )
-                    self._rows(insert, run.id, run.started, json.dumps(run.conditions))
+                    self._rows(insert, run.id, run.started, run.origin, self._codec.write(run))
                     self._run_numbers[run.id] = self._rows("SELECT number FROM runs WHERE id = ?", run.id)[0][0]
                 yield self._run_numbers[run.id]
         except BaseException:
@@ -156,3 +211,28 @@ class Store:
             pairs = json.loads(self._rows("SELECT data FROM sources WHERE number = ?", number)[0][0])
             self._sources[number] = tuple((str(name), str(digest)) for name, digest in pairs)
         return self._sources[number]
+
+
+def _is_same_call(before: Fingerprint, now: Fingerprint) -> bool:
+    """A variable may differ, as a key does. A call that failed may also have got through fewer turns."""
+    sources = dict(before.sources)
+    is_same_code = all(sources.get(name, one) == one for name, one in now.sources if not name.startswith(VARIABLE))
+    return is_same_code and (before.input == now.input or before.turns != now.turns)
+
+
+def _is_ungraded(result: Result) -> bool:
+    """It must not hide the output and the verdicts that it started from."""
+    skips = (
+        one.status == "skipped" or any(grade.message == NO_JUDGE for grade in one.assertions) for one in result.attempts
+    )
+    return bool(result.waits) or any(skips)
+
+
+def _failing(result: Result) -> int | None:
+    if result.status == "skipped" or (result.status == "passed" and result.up_to is not None):
+        return None
+    if result.status == "error" and not (
+        result.fingerprint or any(one.place.finding for one in result.deciding.faults)
+    ):
+        return _OUTAGE
+    return result.status != "passed" and not result.is_excused

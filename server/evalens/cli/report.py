@@ -1,0 +1,40 @@
+"""`evalens report`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from evalens.cli import reporting
+from evalens.cli.reporting import LIMIT, Baseline, Format, Limit, Outputs, ReportFormat, Strict, Verbose
+from evalens.cli.shared import history, refuse
+
+
+def report(
+    runs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[RUN]...", help="An id, a baseline, a JSON file, or all of a run's shards. Default: latest."
+        ),
+    ] = None,
+    baseline: Baseline = None,
+    strict: Strict = False,
+    format: Format = ReportFormat.terminal,
+    output: Outputs = None,
+    verbose: Verbose = False,
+    limit: Limit = LIMIT,
+) -> None:
+    """Report a run again, or merge its shards and judge its gates. It exits as the run would."""
+    if strict and baseline is None:
+        refuse("--strict goes with --baseline.")
+    with history() as stored:
+        from evalens.history.runs import runs_before
+        from evalens.reports.comparison import Comparison
+        from evalens.reports.contents import Contents
+
+        files = reporting.destinations(output)
+        run = stored.resolve(runs or ["latest"])
+        comparison = None if baseline is None else Comparison(stored.resolve([baseline]), run, baseline, strict, True)
+        contents = Contents(run, comparison, lambda: runs_before(run.info, stored.folder), verbose, limit)
+        raise typer.Exit(reporting.deliver(contents, format, files))

@@ -1,0 +1,1 @@
+"""Finished runs, wherever they are: in the stores of a folder's projects, in files, or in shards."""

@@ -1,0 +1,79 @@
+"""Chooses what `run --failed` and `run --resume` run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evalens.history.history import History
+from evalens.model.finished import FinishedRun, SuiteInfo, names_of
+from evalens.model.suite import Suite
+from evalens.project.loading import UsageError, load
+from evalens.project.workspace import Workspace
+from evalens.reports.paths import shown_path, shown_place
+from evalens.runner.options import RECORDED, Options, Selection
+from evalens.runner.selection import pairs_of, restrict, select
+from evalens.store.codec import relative_name
+
+
+def failed(history: History, suites: Sequence[Suite], run: str | None) -> list[Suite]:
+    """Of selected suites, what failed or was an error in `run`, or else the last time that it ran anywhere."""
+    parts = history.parts(run) if run else []
+
+    def wanted(suite: Suite) -> set[tuple[str, str]]:
+        if not run:
+            return {pair for archive in history.existing([suite.root]) for pair in archive.failing(suite.file)}
+        names = names_of(suite.root, relative_name(suite.file, suite.root))
+        results = (
+            one for part in parts for info in part.info.suites if info.name in names for one in part.by_suite[info.file]
+        )
+        return {(one.case, one.target) for one in results if one.status in ("failed", "error") and not one.is_excused}
+
+    chosen = [
+        part for suite in suites if (part := restrict(suite, wanted(suite))).cases or (suite.errors and not suite.cases)
+    ]
+    if not chosen:
+        when = f"in `{run}`" if run else "when it last ran"
+        raise UsageError(f"Nothing failed {when}, so there is nothing to repeat.")
+    return chosen
+
+
+def resumed(history: History, run: str | None, selection: Selection, options: Options) -> tuple[list[Suite], Options]:
+    """The suites of an unfinished run, as they are now, with its cases, targets and options."""
+    earlier = history.load(history.find(run or "latest"))
+    info = earlier.info
+    if not earlier.summary.stopped:
+        raise UsageError(f"The run {info.id} has finished. `--failed` repeats its failures and errors.")
+    if info.conditions.get("outputs") != "new":
+        raise UsageError(f"The run {info.id} was a re-grade. Run `--regrade` again.")
+    options = replace(
+        options,
+        use_judge=info.conditions.get("judging") != "off",
+        shard=info.shard,
+        store=True,
+        resumes=earlier,
+        **{name: value for name, value in info.options.items() if name in RECORDED and getattr(options, name) is None},
+    )
+    loaded = {suite.file: suite for suite in load(Workspace([history.folder]), [one.file for one in info.suites])}
+    if lost := next((one for one in info.suites if one.file not in loaded), None):
+        raise UsageError(f"`{shown_path(lost.file)}` is no longer a suite of its own, so its run cannot be resumed.")
+    return [_as_selected(loaded[one.file], one, selection, options) for one in info.suites], options
+
+
+def _as_selected(suite: Suite, info: SuiteInfo, selection: Selection, options: Options) -> Suite:
+    assert options.resumes is not None
+    paid = {one.case for one in options.resumes.by_suite[info.file] if one.fingerprint}
+    (suite,) = select([suite], replace(selection, targets=tuple(info.targets)), options)
+    broken = (fault for case in suite.cases if case.id in paid for fault in case.errors)
+    if fault := next(iter(suite.errors if paid else ()), None) or next(broken, None):
+        # Its error would take the place of a result that has been paid for.
+        raise UsageError(f"Mend this first. {shown_place(fault.place)}: {fault.message}")
+    if info.part is None:
+        return suite
+    return restrict(suite, {(case, target) for case, targets in info.part.items() for target in targets})
+
+
+def unpaid(suites: Sequence[Suite], earlier: FinishedRun) -> list[Suite]:
+    """What a resumed run has no verdict on, for an estimate."""
+    done = {(one.suite, one.case, one.target) for one in earlier.results if one.status in ("passed", "failed")}
+    return [restrict(one, {pair for pair in pairs_of(one) if (one.file, *pair) not in done}) for one in suites]

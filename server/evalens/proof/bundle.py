@@ -1,0 +1,210 @@
+"""Holds a run against a plan. No output, message or reasoning is copied: any of them may hold what is private."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalens import __version__
+from evalens.model.finished import FinishedRun, SuiteInfo, names_of
+from evalens.model.results import Result
+from evalens.project.loading import UsageError
+from evalens.proof import contracts
+from evalens.proof.freshness import freshness
+from evalens.proof.plan import Binding, read_bindings
+from evalens.proof.pointers import OURS, check_ids, document
+from evalens.reports.json_report import info_json
+from evalens.reports.text import gate_text
+from evalens.store.codec import relative_name
+
+_STATUSES = {"passed": "succeeded", "failed": "failed", "inconclusive": "unknown", "not_run": "skipped"}
+EXIT_CODES = {"passed": 0, "failed": 1, "inconclusive": 2, "not_run": 2}
+
+
+@dataclass(slots=True)
+class _Check:
+    id: str
+    is_required: bool
+    suite: SuiteInfo | None = None
+    # One for each target.
+    results: list[Result] = field(default_factory=list)
+    binding: Binding | None = None
+
+    @property
+    def is_waived(self) -> bool:
+        """No plan requires it, and it did not run, or is marked `skip` or `xfail`."""
+        marked = (one.is_excused or (one.status == "skipped" and one.definition is None) for one in self.results)
+        return not self.is_required and (not self.results or any(marked))
+
+    def judge(self) -> tuple[contracts.Status, str]:
+        ran = [one for one in self.results if one.definition or one.status != "skipped"]
+        if not ran:
+            return "skipped", "It did not run."
+        if (binding := self.binding) and self.suite:
+            if any(one.definition and one.definition.fingerprint != binding["fingerprint"] for one in ran):
+                return "unknown", "Its case has changed since the plan was made, so its result proves nothing."
+            for role, planned in binding.get("graders", {}).items():
+                if self.suite.conditions.get(role) != planned:
+                    return "unknown", f"It was not graded by the plan's {role}, so its result proves nothing."
+        if failed := [one.target for one in ran if one.status == "failed"]:
+            return "failed", f"It failed on {', '.join(failed)}."
+        if unsure := [one for one in self.results if one.status != "passed" or one.up_to is not None]:
+            why = "ended in an error" if unsure[0].status == "error" else "was not checked in full"
+            return "unknown", f"It {why}" + f" on {unsure[0].target}" * bool(unsure[0].target) + "."
+        if missing := [
+            name for name in (binding["targets"] if binding else ()) if name not in {one.target for one in ran}
+        ]:
+            return "unknown", f"It did not run on {', '.join(missing)}."
+        return "succeeded", f"It passed on {', '.join(one.target for one in ran)}."
+
+
+def make_bundle(
+    run: FinishedRun,
+    plan: Any,
+    parties: Mapping[str, Any],
+    evidence: Sequence[Mapping[str, Any]],
+    risks: Sequence[str],
+) -> dict[str, Any]:
+    """`plan` is a document or None. Raises UsageError."""
+    if not run.info.id:
+        raise UsageError("An exported baseline is no run, so it proves nothing.")
+    checks, found = _checks(run, plan), list(risks)
+    entries, kept = [], []
+    for check in checks:
+        status, summary = check.judge()
+        if status in ("skipped", "unknown") or check.is_waived:
+            found.append(f"{'Required check' if check.is_required else 'Check'} `{check.id}`: {summary}")
+        if not check.is_waived:
+            kept.append(check)
+            entries.append({"checkId": check.id, "status": status, "summary": summary, **_evidence(run, check)})
+    for gate in run.summary.metrics:
+        if gate.gate in ("missed", "undecided"):
+            status = "failed" if gate.gate == "missed" else "unknown"
+            entries.append({"checkId": f"gate:{gate.name}:{gate.target}", "status": status, "summary": gate_text(gate)})
+    gaps = list(_gaps(run, plan, evidence))
+    statuses = {one["status"] for one in entries}
+    verdict = (
+        "failed" if "failed" in statuses else "passed" if statuses == {"succeeded"} and not gaps else "inconclusive"
+    )
+    if run.summary.checked_nothing:
+        verdict, entries = "not_run", []
+    state, reasons = freshness(run)
+    fields = {
+        **_parties(run, plan, parties),
+        "status": _STATUSES[verdict],
+        "verdict": verdict,
+        "freshness": state,
+        "residualRisks": [*found, *gaps, *_caveats(run, plan, kept), *reasons],
+        "evidenceRefs": list(map(dict, evidence)),
+        "checks": entries,
+        "metadata": {OURS: _metadata(run, kept)},
+    }
+    return document(contracts.BUNDLE, fields)
+
+
+def _checks(run: FinishedRun, plan: Any) -> list[_Check]:
+    """The plan's, and then one for each other case of the run."""
+    cases: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)
+    suites = {one.name: one for one in run.info.suites}
+    for suite in suites.values():
+        for result in run.by_suite[suite.file]:
+            cases[suite.name, result.case].append(result)
+    keys = dict(zip(check_ids(list(cases)), cases, strict=True))
+    # A plan of several projects may know a suite by a longer name.
+    aliases = {
+        name: one.name for one in suites.values() for name in names_of(one.root, relative_name(one.file, one.root))
+    }
+    checks = []
+    if plan is not None:
+        bindings = _validated(plan)
+        for planned in plan["checks"]:
+            binding = (bindings or {}).get(planned["id"])
+            key = keys.get(planned["id"]) if bindings is None and planned["kind"] == "eval" else None
+            if binding:
+                name = binding["suite"]
+                key = (name if name in suites else aliases.get(name, name), binding["case"])
+            results = cases.pop(key, []) if key else []
+            checks.append(
+                _Check(planned["id"], planned.get("required", True), key and suites.get(key[0]), results, binding)
+            )
+    taken = {one.id for one in checks}
+    others = ((":".join(key) if name in taken else name, key) for name, key in keys.items() if key in cases)
+    return [*checks, *(_Check(name, False, suites[key[0]], cases[key]) for name, key in others)]
+
+
+def _validated(plan: Any) -> dict[str, Binding] | None:
+    if found := contracts.breaches(plan):
+        raise UsageError(f"The plan is not valid. {found[0]}")
+    if plan["schema"] != contracts.PLAN:
+        raise UsageError(f"That is a proof bundle, and not a {contracts.PLAN}.")
+    name, count = Counter(one["id"] for one in plan["checks"]).most_common(1)[0]
+    if count > 1:
+        raise UsageError(
+            f"The plan has {count} checks with the id `{name}`, and one result must not answer for them all."
+        )
+    return read_bindings(plan)
+
+
+def _evidence(run: FinishedRun, check: _Check) -> dict[str, Any]:
+    pointers = [
+        {
+            "id": f"{run.info.id}:{check.id}" + f":{one.target}" * (len(check.results) > 1),
+            "kind": "test_result",
+            "summary": f"{one.case} on {one.target}: {one.status}",
+        }
+        for one in check.results
+        if one.status != "skipped"
+    ]
+    return {"evidenceRefs": pointers}
+
+
+def _gaps(run: FinishedRun, plan: Any, evidence: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """What keeps a bundle from passing, though no check says so."""
+    if run.summary.stopped:
+        yield "The run did not finish."
+    if run.summary.faults:
+        yield "The run had an error that belongs to no case."
+    kinds = {"test_result", *(one.get("kind") for one in evidence)}
+    for kind in plan.get("requiredEvidenceKinds", ()) if plan else ():
+        if kind not in kinds:
+            yield f"The plan requires evidence of the kind `{kind}`, and there is none."
+
+
+def _caveats(run: FinishedRun, plan: Any, checks: list[_Check]) -> Iterator[str]:
+    if plan is None:
+        yield "There is no plan, so nothing says which checks were required."
+        yield from (f"Only a part of `{one.name}` ran." for one in run.info.suites if not one.is_whole)
+    elif OURS not in plan.get("metadata", {}):
+        yield "The plan has no fingerprints, so its checks were matched by id alone, and may have been weakened since."
+    if run.info.commit and run.info.commit.is_dirty:
+        yield "The run was made with changes that were not committed."
+    if run.info.conditions.get("outputs") == "stored":
+        yield "The run graded stored outputs, and called no target."
+    yield from (f"Check `{one.id}` is flaky." for one in checks if any(result.is_flaky for result in one.results))
+
+
+def _parties(run: FinishedRun, plan: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The plan's verifier says who should verify, and not who did."""
+    name = ", ".join(one.name for one in run.info.suites) or "run"
+    subject = {"kind": "run", "id": run.info.id, "name": name, "externalId": run.info.id, "sourcePackage": OURS}
+    found = {"subject": subject, "verifier": {"kind": "system", "id": OURS, "name": f"evalens {__version__}"}}
+    if plan:
+        found["subject"] = plan.get("subject", subject)
+        found["validationPlanRef"] = {"kind": "verification", "id": plan["id"]}
+    return found | dict(given)
+
+
+def _metadata(run: FinishedRun, checks: list[_Check]) -> dict[str, Any]:
+    def result(one: Result) -> dict[str, Any]:
+        assertions = [{"type": grade.type, "status": grade.status, "score": grade.score} for grade in one.assertions]
+        found = {"target": one.target, "status": one.status, "score": one.score, "costUsd": one.cost_usd}
+        return found | {"fingerprint": one.definition and one.definition.fingerprint, "assertions": assertions}
+
+    suites = {
+        suite.name: {"targets": {name: one._asdict() for name, one in suite.targets.items()}, **suite.conditions}
+        for suite in run.info.suites
+    }
+    results = {check.id: list(map(result, check.results)) for check in checks if check.results}
+    return {"kind": "proof_bundle", "run": info_json(run.info), "suites": suites, "results": results}

@@ -1,0 +1,91 @@
+"""A run as one page that needs no network: the results panel's code, a summary with charts, and the run's JSON."""
+
+from __future__ import annotations
+
+import re
+from base64 import b64encode
+from collections import defaultdict
+from collections.abc import Iterable
+from hashlib import sha256
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from evalens.model.finished import FinishedRun, SuiteInfo
+from evalens.model.results import Result
+from evalens.reports import change_words
+from evalens.reports.contents import Contents, Listed
+from evalens.reports.json_report import json_text, rate_json, run_json
+from evalens.reports.statistics import Rate
+from evalens.reports.text import closing, identity, local_time, one_line, unfinished
+
+_FOLDERS = [Path(__file__).with_name(name) for name in ("page", "standalone")]
+
+
+def render(contents: Contents) -> str:
+    run, comparison = contents.run, contents.comparison
+    words = {"counts": closing(run.summary), "about": identity(run.info), "stopped": unfinished(run)}
+    if comparison:
+        words |= {"against": change_words.heading(comparison), "tally": change_words.tally(comparison)}
+    runs = [*contents.earlier(), Listed(run.info, run.summary)]
+    charts = [_charts(run, suite, runs) for suite in run.info.suites]
+    data = {"report": run_json(run, comparison), "exitCode": contents.exit_code, "words": words, "charts": charts}
+    # No tag and no comment can open inside it, so nothing in it can end its element.
+    embedded = json_text(data).replace("<", "\\u003c")
+    script, style = re.sub(r"(?m)^import [^;]*;", "", _joined("*.js")) + "\nshowReport();\n", _joined("*.css")
+    policy = f"default-src 'none'; script-src '{_hash(script)}'; style-src '{_hash(style)}'; base-uri 'none'"
+    return f"""\
+<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<title>{escape(one_line(f"evalens: {words['counts']}"))}</title>
+<style>{style}</style>
+</head>
+<body>
+<noscript>{escape(closing(run.summary))}. The rest of this report needs JavaScript.</noscript>
+<script id="data" type="application/json">{embedded}</script>
+<script type="module">{script}</script>
+</body>
+</html>
+"""
+
+
+def _joined(pattern: str) -> str:
+    return "\n".join(path.read_text("utf-8") for folder in _FOLDERS for path in sorted(folder.glob(pattern)))
+
+
+def _hash(text: str) -> str:
+    return f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}"
+
+
+def _charts(run: FinishedRun, suite: SuiteInfo, runs: list[Listed]) -> dict[str, Any]:
+    by_target: dict[str, list[Result]] = {name: [] for name in suite.targets}
+    by_tag: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)
+    for result in run.by_suite[suite.file]:
+        by_target.setdefault(result.target, []).append(result)
+        for tag in dict.fromkeys(result.tags):
+            by_tag[tag, result.target].append(result)
+    # With dimensions, a target's score is not the mean of its cases'.
+    scores = {one.target: one.value for one in run.summary.metrics if (one.suite, one.name) == (suite.file, "score")}
+    return {
+        "targets": [_figures(found) | {"target": name, "score": scores.get(name)} for name, found in by_target.items()],
+        "tags": [{"tag": tag, "target": target, **_figures(found)} for (tag, target), found in by_tag.items()],
+        "runs": [point for one in runs if (point := _point(one, suite, one.info is run.info))],
+    }
+
+
+def _figures(results: Iterable[Result]) -> dict[str, Any]:
+    counted = [one for one in results if Rate.counts(one)]
+    score = sum(one.score or 0 for one in counted) / len(counted) if counted else None
+    return {"rate": rate_json(Rate.of(counted)), "score": score}
+
+
+def _point(listed: Listed, suite: SuiteInfo, is_this_run: bool) -> dict[str, Any] | None:
+    info, summary = listed
+    files = [one.file for one in info.suites if one.name == suite.name and (one.is_whole or is_this_run)]
+    found = [one for one in summary.metrics if one.suite in files and one.name in ("pass_rate", "score")]
+    figures = [{"target": one.target, "name": one.name, "value": one.value} for one in found if one.value is not None]
+    return {"about": identity(info), "time": local_time(info.started), "figures": figures} if figures else None

@@ -1,0 +1,152 @@
+"""Describes suites and cases for a run's record, with hashes that hold on any machine and give no secret away."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from evalens.formats.interface import Unreadable
+from evalens.model.assertions import AssertionSpec, CodeSpec, Judge, Similar, needs_expected
+from evalens.model.definition import BOUNDS, RULES, Criterion, Definition, portable_digest
+from evalens.model.finished import SuiteInfo, TargetInfo
+from evalens.model.languages import read_number
+from evalens.model.messages import Attachment, JsonInput, Message, as_json
+from evalens.model.observation import FILE
+from evalens.model.shapes import Spec
+from evalens.model.suite import Case, Embedder, Fault, Place, Scoring, Suite, Target
+from evalens.project import disk
+from evalens.runner.fingerprint import Fingerprinter
+from evalens.runner.script import Check, Script, Unrenderable, write_script
+from evalens.targets.environment import Environment
+from evalens.targets.secrets import Secrets
+
+_NO_BEARING = {"name", "timeout", "retries", "max_output_bytes", "api_key", "price"}
+
+
+class Definitions:
+    """For one run of one suite."""
+
+    def __init__(self, root: Path, fingerprints: Fingerprinter) -> None:
+        self._fingerprints = fingerprints
+        self._text = cache(lambda name: _text_digest(root / name.removeprefix(FILE)))
+
+    def of(self, case: Case, script: Script) -> Definition:
+        said: list[Any] = [[as_json(line.said) for line in script.lines], script.public_vars, script.mocks, case.window]
+        said += [[number, turn.then] for number, turn in enumerate(case.turns) if turn.then]
+        criteria = [
+            self._criterion(check, number, line.expected)
+            for number, line in enumerate(script.lines, 1)
+            for check in line.checks
+        ]
+        criteria += (self._criterion(check, None, script.expected) for check in script.checks)
+        rules = {name: value for name, default in RULES.items() if (value := getattr(case, name)) != default}
+        if case.scoring != Scoring():
+            rules["scoring"] = portable_digest(case.scoring)
+        return Definition(portable_digest(said, _plain), tuple(criteria), rules)
+
+    def _criterion(self, check: Check, turn: int | None, expected: Any) -> Criterion:
+        assertion, spec = check.assertion, check.spec
+        written = _written(spec)
+        reads_expected = isinstance(spec, CodeSpec | Judge) or needs_expected(type(spec), written)
+        for name in ("label", "weight", "required", "timeout"):
+            written.pop(name, None)
+        settings = _settings(spec, written)
+        if assertion.min_score is not None:
+            settings["min_score"] = float(assertion.min_score)
+        parts = [written, turn, expected if reads_expected else None]
+        if isinstance(spec, CodeSpec):
+            parts += self._code(spec, assertion.place)
+        if assertion.transforms or assertion.model or check.members:
+            parts += ([one.code, *self._code(one.code, one.place)] for one in assertion.transforms)
+            parts += [assertion.model and _fingerprint(assertion.model)]
+            parts += (self._criterion(member, turn, expected)[-2:] for member in check.members)
+        return Criterion(assertion.shown_type or spec.type, spec.label, turn, portable_digest(parts, _plain), settings)
+
+    def _code(self, spec: Spec, place: Place) -> list[str]:
+        return [*filter(None, map(self._text, self._fingerprints.code(spec, place.folder)))]
+
+
+def _settings(spec: AssertionSpec, written: dict[str, Any]) -> dict[str, Any]:
+    """Takes the bounds out of `written`. Under `not-` they work the other way round, and stay in."""
+    settings: dict[str, Any] = {}
+    for name in () if spec.negated else BOUNDS:
+        if name in written and (number := read_number(str(written[name]))) is not None and abs(number) < 1e15:
+            settings[name] = float(number)
+            del written[name]
+    if spec.weight != 1:
+        settings["weight"] = float(spec.weight)
+    if spec.required:
+        settings["required"] = True
+    return settings
+
+
+def _written(spec: Spec) -> dict[str, Any]:
+    return {name: getattr(spec, name) for name in sorted(spec.model_fields_set)}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Spec):
+        return _written(value)
+    if isinstance(value, Message):
+        return [value.role, value.parts]
+    return value.name if isinstance(value, Attachment) else value.value if isinstance(value, JsonInput) else str(value)
+
+
+def _text_digest(path: Path) -> str | None:
+    """None for a compiled program, such as an interpreter, which differs from one machine to the next."""
+    try:
+        return portable_digest(disk.read_text(path))
+    except Unreadable:
+        return None
+
+
+def define(suite: Suite) -> Iterator[tuple[Case, Definition | Fault]]:
+    """Each case of a selected suite as a run would record it, or why it cannot be rendered. This calls nothing."""
+    fingerprints = Fingerprinter(replace(suite, targets=()), Environment(suite.root, Secrets()), b"")
+    definitions = Definitions(suite.root, fingerprints)
+    for case in suite.cases:
+        target = next(iter(suite.targets_of(case)), None)
+        if faults := (*suite.errors, *case.errors):
+            yield case, faults[0]
+        elif target:
+            try:
+                yield case, definitions.of(case, write_script(case, target))
+            except Unrenderable as error:
+                yield case, error.fault
+
+
+def describe_suite(suite: Suite, name: str) -> SuiteInfo:
+    hooks = [hook.line for when in ("before_all", "before_each") for hook in suite.hooks.get(when, ())]
+    targets = {one.name: TargetInfo(one.spec.type, _fingerprint(one, one.prompt, hooks)) for one in suite.targets}
+    cases = suite.cases if isinstance(suite.cases, Sequence) else ()
+    due = {case.id: [one.name if one else "" for one in suite.targets_of(case)] for case in cases}
+    return SuiteInfo(
+        suite.file,
+        suite.root,
+        name,
+        targets,
+        graders_of(suite, cases),
+        suite.metrics,
+        suite.is_whole,
+        sum(len(suite.targets_of(case)) for case in cases),
+        portable_digest(due),
+        None if suite.is_whole else due,
+    )
+
+
+def graders_of(suite: Suite, cases: Sequence[Case]) -> dict[str, str]:
+    """A project's judge is no condition of a suite that has no use for it."""
+    graders = {"judge": (Judge, suite.judge), "embeddings": (Similar, suite.embedder)}
+    return {
+        role: f"{getattr(model.spec, 'model', None) or getattr(model, 'name', role)} ({_fingerprint(model)[:8]})"
+        for role, (kind, model) in graders.items()
+        if model and any(isinstance(one.spec, kind) for case in cases for one in case.all_assertions)
+    }
+
+
+def _fingerprint(setting: Target | Embedder, *more: Any) -> str:
+    written = {name: value for name, value in _written(setting.spec).items() if name not in _NO_BEARING}
+    return portable_digest([written, *more], _plain)

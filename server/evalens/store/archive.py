@@ -1,0 +1,111 @@
+"""A store's runs and baselines as wholes: to list, read, delete and prune."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from evalens.model.finished import Origin, RunInfo
+from evalens.model.results import Result, Summary
+from evalens.store.database import explained, transaction
+from evalens.store.store import Store
+
+_RUN = "(SELECT number FROM runs WHERE id = ?)"
+# For each case on each target: the result that a re-grade starts from, and the one that `--failed` goes by.
+_IN_USE = " UNION ".join(
+    f"SELECT max(number) FROM results WHERE {column} IS NOT NULL GROUP BY suite, parent, name, target"
+    for column in ("input", "failing")
+)
+
+
+class Entry(NamedTuple):
+    started: float
+    id: str
+    origin: Origin
+
+
+class BaselineInfo(NamedTuple):
+    name: str
+    # When it was set, in seconds since 1970, and from which run. An exported baseline does not say which.
+    set_at: float
+    run: str | None
+
+
+class Archive(Store):
+    """Every method raises StoreError."""
+
+    def entries(self) -> list[Entry]:
+        with self._reading():
+            return [Entry(*row) for row in self._rows("SELECT started, id, origin FROM runs WHERE data IS NOT NULL")]
+
+    def info(self, run: str) -> RunInfo | None:
+        with self._reading():
+            rows = self._rows("SELECT data FROM runs WHERE id = ? AND data IS NOT NULL", run)
+            return self._codec.read_info(rows[0][0]) if rows else None
+
+    def summaries(self, run: str) -> dict[Path, Summary]:
+        with self._reading():
+            rows = self._rows(f"SELECT suite, data FROM summaries WHERE run = {_RUN}", run)
+            return {self._codec.path_of(suite): self._codec.read_summary(data) for suite, data in rows}
+
+    def counts(self, run: str) -> Counter[str]:
+        with self._reading():
+            return Counter(dict(self._rows(f"SELECT status, count(*) FROM results WHERE run = {_RUN} GROUP BY 1", run)))
+
+    def results(self, run: str) -> list[Result]:
+        with self._reading():
+            rows = self._rows(f"SELECT data FROM results WHERE run = {_RUN}", run)
+            return [self._codec.read_result(data) for (data,) in rows]
+
+    def failing(self, suite: Path) -> set[tuple[str, str]]:
+        """The cases, with their targets, whose last verdict in any run was a failure or an error."""
+        query = "SELECT name, target, failing FROM results WHERE suite = ? AND failing IS NOT NULL ORDER BY number"
+        found: set[tuple[str, str]] = set()
+        with self._reading():
+            for case, target, is_failing in self._rows(query, self._codec.name_of(suite)):
+                # A suite that could not be read had no targets, so any later verdict takes the place of its error.
+                found -= {(case, target), (case, "")}
+                if is_failing:
+                    found.add((case, target))
+        return found
+
+    def delete(self, runs: Iterable[str]) -> None:
+        with explained(self.path):
+            with transaction(self._connection):
+                self._connection.executemany("DELETE FROM runs WHERE id = ?", ([run] for run in runs))
+            self._shrink()
+
+    def prune(self, runs: Iterable[str]) -> None:
+        """As `delete`, but what the editor shows of each case stays, under a run that is no longer listed."""
+        pruned = "(SELECT number FROM runs WHERE data IS NULL)"
+        with explained(self.path):
+            with transaction(self._connection):
+                self._connection.executemany("UPDATE runs SET data = NULL WHERE id = ?", ([run] for run in runs))
+                self._rows(f"DELETE FROM summaries WHERE run IN {pruned}")
+                self._rows(f"DELETE FROM results WHERE run IN {pruned} AND number NOT IN ({_IN_USE})")
+                self._rows("DELETE FROM runs WHERE data IS NULL AND number NOT IN (SELECT run FROM results)")
+            self._shrink()
+
+    def _shrink(self) -> None:
+        """Deleted text would otherwise stay in the file, and in its log."""
+        self._rows("VACUUM")
+        self._rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def baselines(self) -> list[BaselineInfo]:
+        with self._reading():
+            return [BaselineInfo(*row) for row in self._rows("SELECT name, set_at, run FROM baselines")]
+
+    def snapshot(self, name: str) -> str | None:
+        with self._reading():
+            rows = self._rows("SELECT data FROM baselines WHERE name = ?", name)
+            return str(rows[0][0]) if rows else None
+
+    def set_baseline(self, baseline: BaselineInfo, snapshot: str) -> None:
+        with explained(self.path):
+            self._rows("INSERT OR REPLACE INTO baselines VALUES (?,?,?,?)", *baseline, snapshot)
+
+    def clear_baseline(self, name: str) -> None:
+        with explained(self.path):
+            self._rows("DELETE FROM baselines WHERE name = ?", name)
