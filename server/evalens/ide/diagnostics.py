@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, TypeVar
 
-from evalens.ide.notes import Note, Spot
+from evalens.ide.notes import Note, Pins, Spot
 from evalens.model.suite import Place, Problem
-from evalens.syntax.block import Block
 from evalens.syntax.spans import Severity, Span
 
 # Sending more than this stalls an editor, so a large file gets those nearest to what is on screen.
 MOST_SHOWN = 200
 _MOST_NOTES = 5
 _RANKS = ("error", "warning", "info")
+Item = TypeVar("Item", Problem, Spot)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Squiggle:
     span: Span
     severity: Severity
@@ -28,25 +30,42 @@ class Squiggle:
     related: tuple[tuple[Place, str], ...] = ()
 
 
-def squiggles(
-    problems: list[Problem], notes: Mapping[Spot, Mapping[Hashable, list[Note]]], focus: int
-) -> list[Squiggle]:
-    def distance(block: Block) -> int:
-        return abs(block.line - focus) if block.is_item else 0
-
+def squiggles(problems: list[Problem], pins: Pins, file: Path, focus: int) -> list[Squiggle]:
     # However many warnings there are, they must not hide an error.
-    near = heapq.nsmallest(MOST_SHOWN, problems, key=lambda one: (one.finding.severity != "error", distance(one.block)))
+    errors = [one for one in problems if one.finding.severity == "error"]
+    near = _nearest(errors, focus, MOST_SHOWN)
+    if len(errors) < len(problems):
+        others = [one for one in problems if one.finding.severity != "error"]
+        near += _nearest(others, focus, MOST_SHOWN - len(near))
     found = [Squiggle(one.span, one.finding.severity, one.finding.code, one.finding.message) for one in near]
-    for spot in heapq.nsmallest(MOST_SHOWN, notes, key=lambda spot: distance(spot.block)):
-        if span := spot.span:
-            found.append(_from_notes(span, notes[spot]))
-    found.sort(key=lambda one: one.span)
+    notes = pins.by_file.get(file, {})
+    found += filter(None, (_squiggle_at(spot, notes, pins.drawn) for spot in _nearest(list(notes), focus, MOST_SHOWN)))
+    found.sort(key=attrgetter("span"))
     if hidden := max(0, len(problems) - MOST_SHOWN) + max(0, len(notes) - MOST_SHOWN):
         message = (
             f"{hidden:,} more problems are not shown here. Scroll to them, or use `evalens check` and `evalens run`."
         )
         found.append(Squiggle(Span((0, 0), (0, 1)), "info", "more", message))
     return found
+
+
+def _nearest(items: list[Item], focus: int, most: int) -> list[Item]:
+    if len(items) <= most:
+        return items
+    distances = [abs(block.line - focus) if block.is_item else 0 for block in map(attrgetter("block"), items)]
+    return [items[index] for index in sorted(range(len(items)), key=distances.__getitem__)[:most]]
+
+
+def _squiggle_at(
+    spot: Spot, notes: Mapping[Spot, Mapping[Hashable, list[Note]]], drawn: dict[Spot, Any]
+) -> Squiggle | None:
+    """Most are where they were at the last keystroke, and are not worked out again."""
+    block = spot.block
+    where = None if block.is_retired else (block.line, block.column, block.resume)
+    if where is None or (known := drawn.get(spot)) is None or known[0] != where:
+        span = spot.span
+        known = drawn[spot] = where, span and _from_notes(span, notes[spot])
+    return known[1]  # type: ignore[no-any-return]
 
 
 def _from_notes(span: Span, by_result: Mapping[Hashable, list[Note]]) -> Squiggle:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from evalens.model.results import Attempt, Result
 from evalens.model.suite import Fault, Place
@@ -41,12 +41,15 @@ class Pins:
         self.by_file: defaultdict[Path, dict[Spot, dict[Hashable, list[Note]]]] = defaultdict(dict)
         # The files whose notes have changed since this was last emptied.
         self.touched: set[Path] = set()
+        # How each spot was last shown, until its notes change.
+        self.drawn: dict[Spot, Any] = {}
         self._by_owner: dict[Hashable, list[tuple[Path, Spot]]] = {}
 
     def pin(self, owner: Hashable, notes: Iterable[tuple[Place, Part, Note]]) -> None:
         """These take the place of the owner's earlier notes."""
         for file, spot in self._by_owner.pop(owner, []):
             self.touched.add(file)
+            self.drawn.pop(spot, None)
             if (by_owner := self.by_file[file].get(spot)) is not None:
                 by_owner.pop(owner, None)
                 if not by_owner:
@@ -54,6 +57,7 @@ class Pins:
         for place, part, note in notes:
             spot = Spot(place.block, place.path, part)
             self.touched.add(place.file)
+            self.drawn.pop(spot, None)
             self.by_file[place.file].setdefault(spot, {}).setdefault(owner, []).append(note)
             self._by_owner.setdefault(owner, []).append((place.file, spot))
 

@@ -37,6 +37,7 @@ class Editor:
         self._focus: dict[Path, int] = {}
         self._links: dict[Path, list[Link]] = {}
         self._published: dict[Path, list[Any]] = {}
+        self._written: dict[Path, dict[Squiggle, dict[str, Any]]] = {}
         self._parsing: dict[Path, asyncio.Task[None]] = {}
         self._lens_refresh: asyncio.TimerHandle | None = None
 
@@ -67,7 +68,7 @@ class Editor:
         if path in self.uris:
             self.workspace.close(path)
             self._send(path, [])
-            for table in (self.uris, self.viewports, self._focus, self._published):
+            for table in (self.uris, self.viewports, self._focus, self._published, self._written):
                 table.pop(path, None)
             self.update([path])
             self.refresh_lenses()
@@ -152,8 +153,11 @@ class Editor:
             found = []
             if users:
                 problems = self.workspace.problems(path, users)
-                found = squiggles(problems, self.board.pins.by_file.get(path, {}), self._focus.get(path, 0))
-            diagnostics = [self._diagnostic(path, one) for one in found]
+                found = squiggles(problems, self.board.pins, path, self._focus.get(path, 0))
+            known = self._written.get(path, {})
+            # What a squiggle points to elsewhere may have moved although it has not.
+            written = {one: (not one.related and known.get(one)) or self._diagnostic(path, one) for one in found}
+            self._written[path], diagnostics = written, list(written.values())
             # An open eval file hears once that it is clean. Any other file hears only of a change.
             if diagnostics != self._published.get(path, None if users and path in self.uris else []):
                 self._send(path, diagnostics)
