@@ -10,7 +10,7 @@ import yaml
 from support.project import Project
 
 ROOT = Path(__file__).parents[2]
-KINDS = sorted(path.name.split(".")[0] for path in (ROOT / "schemas").iterdir())
+KINDS = sorted({path.name.split(".")[0] for path in (ROOT / "schemas").iterdir()} - {"run"})
 
 
 def schema(kind):

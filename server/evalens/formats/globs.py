@@ -63,7 +63,8 @@ def _below(files: Files, folders: list[Path]) -> list[Path]:
 
 
 def _spellings(pattern: str) -> list[list[str]]:
-    done, waiting = [], [pattern.replace("\\", "/")]
+    done: list[list[str]] = []
+    waiting = [pattern.replace("\\", "/")]
     while waiting and len(done) < _MAX_CHOICES:
         if found := _CHOICE.search(one := waiting.pop()):
             waiting += (one[: found.start()] + choice + one[found.end() :] for choice in found[1].split(","))

@@ -86,6 +86,7 @@ async def _grade_one(spec: specs.AssertionSpec, scene: Scene) -> Grade:
     except Refused:
         raise
     except CallError as error:
+        scene.modules.update(error.modules)
         return ungraded(assertion, "error", secrets.explain(error))
     except Unfit as unfit:
         assert isinstance(spec, specs.SubjectSpec)

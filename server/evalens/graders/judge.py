@@ -102,7 +102,8 @@ async def ask(
         request = Request(whole, sent, scene.vars, str(uuid.uuid4()), scene.meter, reply_schema=schema)
         try:
             async with scene.judge.session() as send:
-                exchange = (await send(request)).exchange
+                exchange, _, modules = await send(request)
+            scene.modules.update(modules)
             if exchange.is_cut_off:
                 raise CutOff("", exchange.output)
             return read(exchange.output)

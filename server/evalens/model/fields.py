@@ -38,6 +38,8 @@ def _text_or_json(value: Any) -> Any:
 
 def _reason(value: Any) -> Any:
     value = _scalar(value)
+    if isinstance(value, str) and value.lower() in ("no", "off", "false"):
+        raise refuse(f"`{value}` would be taken as the reason. Write `false` with no quotes, or take this key out.")
     return "No reason was given." if value is True else None if value is False else _text(value)
 
 

@@ -143,6 +143,8 @@ class Generator(NamedTuple):
 
     function: str
     seeds: tuple[int, ...]
+    # Where its cases' assertions are shown.
+    place: Place
 
 
 class Row(NamedTuple):
@@ -165,6 +167,9 @@ class Scoring(NamedTuple):
     all_turns_count: bool = False
     # What must reach the threshold over repeats, in place of `min_passes`: the mean score, or its 95% lower bound.
     repeats: Literal["mean", "lower-bound"] | None = None
+    # Repeats run in turn. They stop once enough have passed, or once they have cost this much.
+    one_by_one: bool = False
+    repeats_usd: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -193,6 +198,8 @@ class Case:
     aggregation: Aggregation = "mean"
     stop_on_failure: bool = False
     window: int | None = None
+    # The window counts halves of turns, the new message among them, so it opens on a reply.
+    window_opens_on_reply: bool = False
     mocks: tuple[Mock, ...] | None = None
     repeat: int = 1
     min_passes: int = 1
@@ -238,6 +245,10 @@ class Hook(NamedTuple):
     line: str | tuple[str, ...]
     timeout: float
     place: Place
+    # Where it runs, if not beside its file.
+    folder: Path | None = None
+    # It is told of its case and of the suite's workspace: as JSON on stdin, and by `{{name}}` in its arguments.
+    is_told: bool = False
 
 
 class Metric(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -56,7 +57,11 @@ def find_files(paths: Sequence[str | Path]) -> list[tuple[Path, int | None]]:
         path, line = disk.absolute(given), None
         if not path.exists() and (parts := _WITH_LINE.fullmatch(str(given))):
             path, line = disk.absolute(parts[1]), int(parts[2]) - 1
-        if not path.is_dir():
+        if not path.exists() and re.search("[*?]", str(given)):
+            if not (matches := sorted(glob.glob(str(given), recursive=True))):  # noqa: PTH207
+                raise UsageError(f"No file matches `{given}`.")
+            found.update(((disk.absolute(one), None), None) for one in matches if Path(one).is_file())
+        elif not path.is_dir():
             try:
                 disk.require_file(path)
             except Unreadable as error:

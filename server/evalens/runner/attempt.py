@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from evalens.graders.grading import grade, ungraded
 from evalens.graders.scene import Kit, Scene
-from evalens.model.assertions import CodeSpec, Judge
+from evalens.model.assertions import Judge
 from evalens.model.messages import Message, as_json, as_messages
 from evalens.model.observation import Exchange, Observation, Sources
 from evalens.model.results import NO_JUDGE, Attempt, Grade, Status
@@ -74,6 +74,7 @@ class Conversation:
             if not isinstance(error, Refused) or not self.card.has_error:
                 self.faults.append(Fault(self.kit.services.secrets.explain(error), self.last_turn.place))
                 self.answered += 1
+                self.modules = error.modules or self.modules
             if isinstance(error, Refused):
                 raise
             return
@@ -84,7 +85,7 @@ class Conversation:
         history: list[tuple[Message, ...]] = []
         for index, line in enumerate(self.script.lines):
             new = as_messages(line.sent)
-            messages = (*history_for(history, self.case.window), *new)
+            messages = (*history_for(history, self.case), *new)
             reply = await send(
                 Request(
                     as_json(line.sent),
@@ -140,9 +141,7 @@ class Conversation:
     async def _decide(self, slot: Slot) -> Grade | None:
         (assertion, spec, _), scene, fingerprints = slot.check, self._scene(slot), self.stage.fingerprints
         # Code is hashed before it runs, so that an edit made meanwhile is not taken for what ran.
-        code = fingerprints.code(spec, assertion.place.folder) if isinstance(spec, CodeSpec) else {}
-        for transform in assertion.transforms:
-            code |= fingerprints.code(transform.code, transform.place.folder)
+        code = fingerprints.behind(assertion)
         try:
             if assertion.transforms:
                 from evalens.graders.foreign.transforms import transformed
@@ -151,6 +150,7 @@ class Conversation:
             found = await grade(spec, scene)
         except CallError as error:
             slot.grade = found = ungraded(assertion, "error", self.kit.services.secrets.explain(error))
+            scene.modules.update(error.modules)
             if isinstance(error, Refused):
                 raise
         code |= fingerprints.loaded(scene.modules.items())

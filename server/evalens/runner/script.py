@@ -140,7 +140,10 @@ def _wrap(prompt: Input, said: Input, scope: Scope, files: list[Path]) -> Input:
     return (*opening, *history, replace(closing, parts=(*closing.parts, *last.images)))
 
 
-def history_for(turns: list[tuple[Message, ...]], window: int | None) -> tuple[Message, ...]:
+def history_for(turns: list[tuple[Message, ...]], case: Case) -> tuple[Message, ...]:
     """The earlier turns' messages. Those outside the window keep only their system messages."""
+    window = case.window
+    if window and case.window_opens_on_reply:
+        turns, window = [(one,) for turn in turns for one in turn], 2 * window - 1
     first = 0 if window is None else max(0, len(turns) - window)
     return tuple(one for index, turn in enumerate(turns) for one in turn if index >= first or one.role == "system")

@@ -22,7 +22,7 @@ from evalens.runner.fingerprint import Fingerprinter
 from evalens.runner.hooks import Hooks, uninterrupted
 from evalens.runner.options import Options
 from evalens.runner.records import Records
-from evalens.runner.repeats import verdict
+from evalens.runner.repeats import is_settled, verdict
 from evalens.runner.script import Script, Unrenderable, write_script
 from evalens.targets.errors import BudgetSpent, CallError, Refused
 from evalens.targets.registry import caller_for
@@ -173,7 +173,8 @@ class SuiteRun:
                 if unrun := self._plan(job):
                     yield replace(job, case=replace(case, repeat=1, min_passes=1), attempts=[unrun]), 0
                 else:
-                    yield from ((job, number) for number in range(1, case.repeat + 1))
+                    at_once = 1 if case.scoring.one_by_one else case.repeat
+                    yield from ((job, number) for number in range(1, at_once + 1))
             # Cases that code generates may never end, so those that are left are not listed as skipped.
             if (self.control.stopped or self.out_of_budget) and not isinstance(self.suite.cases, Sequence):
                 return
@@ -206,7 +207,9 @@ class SuiteRun:
                 return
             if number:
                 job.attempts.append(await self._attempt(job, number))
-            if len(job.attempts) == job.case.repeat:
+            while job.case.scoring.one_by_one and not is_settled(job.attempts, job.case):
+                job.attempts.append(await self._attempt(job, len(job.attempts) + 1))
+            if is_settled(job.attempts, job.case):
                 self.report(self._result(job))
 
     async def _attempt(self, job: Job, number: int) -> Attempt:
@@ -225,10 +228,11 @@ class SuiteRun:
             self.suite,
             self.services,
             {"EVALENS_CASE": case.id, "EVALENS_TARGET": target.name, "EVALENS_SESSION": conversation.session},
+            case,
         )
         started = time.perf_counter()
         conversation.interruption = CANCELLED
-        with self.control.interruptible():
+        with self.control.interruptible(), conversation.tab:
             conversation.interruption = await self._converse(conversation, hooks, self.callers.get(target.name))
         seconds = time.perf_counter() - started
         if self.suite.hooks:

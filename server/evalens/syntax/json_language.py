@@ -126,7 +126,10 @@ class Json(Language):
     def cut(self, lines: list[str], list_path: KeyPath) -> Cut:
         text = "\n".join(lines)
         at = _skip(text, 0)
-        if list_path or not text.startswith("[", at):
+        if list_path:
+            path_nodes = (node for node in nodes(tokens(text)) if node.path == list_path)
+            at = next((node.start for node in path_nodes), len(text))
+        if not text.startswith("[", at):
             return Cut(text)
         bounds: list[tuple[int, int]] = []
         at = _skip(text, at + 1)

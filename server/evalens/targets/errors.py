@@ -6,6 +6,9 @@ from __future__ import annotations
 class CallError(Exception):
     """Its result is `error`. `detail` is raw text, such as stderr, that is cut only once secrets are out of it."""
 
+    # The source files that the user's code had loaded when it failed, with their hashes.
+    modules: tuple[tuple[str, str], ...] = ()
+
     def __init__(self, message: str, detail: str = "", *, keep_end: bool = False) -> None:
         super().__init__(message)
         self.message = message

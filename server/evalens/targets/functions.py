@@ -99,7 +99,12 @@ class Function:
             async with asyncio.timeout(self.timeout) as deadline:
                 result = await shim.finish(await _in_thread(lambda: shim.collect(function(*arguments))))
             text = shim.to_json(result)
-        except Exception as error:
+        except BaseException as error:
+            task = asyncio.current_task()
+            # The user's code can raise CancelledError or SystemExit of its own.
+            is_ours = isinstance(error, asyncio.CancelledError) and task is not None and task.cancelling()
+            if is_ours or isinstance(error, KeyboardInterrupt | GeneratorExit):
+                raise
             if deadline.expired():
                 raise timed_out(self.what, self.timeout) from None
             self._check(shim.describe(error), "raised")
@@ -108,7 +113,9 @@ class Function:
     def _check(self, answer: dict[str, Any], verb: str, kind: type[CallError] = Raised) -> None:
         if "error" in answer:
             what = self.what[0].upper() + self.what[1:]
-            raise kind(f"{what} {verb} {answer['error']}.", answer["detail"], keep_end=True)
+            error = kind(f"{what} {verb} {answer['error']}.", answer["detail"], keep_end=True)
+            error.modules = tuple(sorted(answer.get("modules", {}).items()))
+            raise error
 
     def _read(self, text: str) -> Any:
         try:

@@ -9,6 +9,7 @@ from copy import deepcopy
 from evalens.model.observation import Exchange
 from evalens.model.targets import PythonTarget
 from evalens.syntax.values import as_text
+from evalens.targets.errors import CallError
 from evalens.targets.functions import Function
 from evalens.targets.replies import read_report
 from evalens.targets.session import Caller, Reply, Request, Send
@@ -27,6 +28,10 @@ class PythonCaller(Caller[PythonTarget]):
                 value, seconds, modules = await call(
                     [deepcopy(request.to_json() if spec.protocol == "json" else request.input)]
                 )
+                if value is None:
+                    error = CallError(f"{function.what} returned None. Does it lack a `return`?")
+                    error.modules = modules
+                    raise error
                 if spec.protocol == "json":
                     return Reply(read_report(request.input, value, value, seconds), modules=modules)
                 return Reply(Exchange(request.input, as_text(value), value, seconds=seconds), modules=modules)

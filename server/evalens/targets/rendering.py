@@ -39,6 +39,8 @@ def in_url(text: str) -> str:
 
 
 def in_pattern(text: str) -> str:
+    if not text:
+        raise ValueError("a value in a pattern is empty, so the pattern could match anything")
     # Not `re.escape`: in Unicode mode, ECMAScript refuses a backslash before anything else.
     return re.sub(r"[\^$\\.*+?()\[\]{}|/]", r"\\\g<0>", text)
 

@@ -139,13 +139,14 @@ class ForeignLinked(Linked):
         return (self._count(source, source.head) or 0) + sum((1 if one is None else one) * many for one, many in counts)
 
     def _count(self, source: Source, entry: Entry) -> int | None:
-        own = self.size(entry.facts or Facts())
+        own = self.size(source, entry)
         if (included := self.included.get(group_of(source, entry))) is None:
             return own
         return (own or 0) + sum(self.count(one) or 0 for one in included)
 
-    def size(self, facts: Facts) -> int | None:
-        return facts.size
+    def size(self, source: Source, entry: Entry) -> int | None:
+        """How many cases it stands for, apart from the files that it includes."""
+        return (entry.facts or Facts()).size
 
     def turn_paths(self, source: Source, entry: Entry) -> list[KeyPath]:
         return []

@@ -46,7 +46,7 @@ class ForeignLowering(Generic[Its]):
         raise NotImplementedError
 
     def frame_cases(self, source: Source) -> Iterable[Case]:
-        """Cases that are no items of a list. Their `parent`, or else their id, is the id of the frame's entry."""
+        """For cases that are no items of a list: one with the id of the frame's entry, and a row for each."""
         return ()
 
     def suite(self) -> Suite:

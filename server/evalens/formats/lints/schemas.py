@@ -24,6 +24,8 @@ _WITH_SCHEMA = (
 _WITH_LOGIC = ("anyOf", "oneOf", "not", "if", "then", "else", "contains")
 _BY_NAME = ("properties", "patternProperties", "dependentSchemas")
 _NO_LIMIT = {"required": [], "minLength": 0, "minItems": 0, "minProperties": 0, "uniqueItems": False}
+_FOR_OBJECTS = ("required", "properties")
+_FIXING_TYPE = ("type", "$ref", "allOf", "anyOf", "oneOf", "enum", "const", "not")
 _TYPES = {"null", "boolean", "number", "string", "array", "object"}
 
 
@@ -37,6 +39,9 @@ def lint_schema(schema: dict[str, Any], path: KeyPath = ()) -> Iterator[Finding]
     yield from findings
     if not findings and _accepts_everything(schema, keywords):
         message = "This schema accepts any JSON. Give it a `type`, and the keys that are `required`."
+        yield warning("accepts-everything", message, path, "first line")
+    elif not findings and schema.keys().isdisjoint(_FIXING_TYPE) and not schema.keys().isdisjoint(_FOR_OBJECTS):
+        message = "With no `type: object`, this schema accepts any list, text or number."
         yield warning("accepts-everything", message, path, "first line")
 
 

@@ -9,7 +9,7 @@ from evalens.graders.scene import Scene, Verdict, quoted
 from evalens.graders.text import is_equal, refuse_slashes
 from evalens.model import javascript
 from evalens.model.assertions import EMPTY_TEXT
-from evalens.model.foreign.text import HasText, LegacyRegex, SameText
+from evalens.model.foreign.text import HasText, LegacyRegex, SameText, split_commas
 from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError
 
@@ -28,7 +28,8 @@ async def same_text(spec: SameText, subject: str, scene: Scene) -> Verdict:
 
 async def has_text(spec: HasText, subject: str, scene: Scene) -> Verdict:
     kind, text = spec.type.removeprefix("not-"), _prepared(subject, spec)
-    values = spec.value if isinstance(spec.value, list) else [spec.value]
+    is_several = kind in ("contains-any", "contains-all")
+    values = spec.value if isinstance(spec.value, list) else split_commas(spec.value) if is_several else [spec.value]
     needles = [_prepared(value, spec) for value in values]
     # Among several that must all be there, an empty one does no harm.
     if not any(needles) or (kind == "contains-any" and not all(needles)):

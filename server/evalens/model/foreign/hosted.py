@@ -9,6 +9,8 @@ class Hosted(Spec):
 
     # The first of these that is set is used in place of a missing `base_url`.
     url_variables: tuple[str, ...] = ()
+    # What follows that address.
+    url_path: str = ""
     # The last resort for that, if it is not OpenAI's or Anthropic's own.
     vendor_url: str | None = None
     # The first of these that is set is the key.

@@ -32,6 +32,7 @@ class UserCode(Function):
         env: Mapping[str, str] = {},
     ) -> None:
         super().__init__(code.function, folder, services, timeout, limit, python, env)
+        self.loading["all_arguments"] = True
         if code.language == "javascript":
             self.loading["module"] = str(beside(folder / "_", self.loading["module"]))
             self._pool = partial(services.node_pool, folder, env)

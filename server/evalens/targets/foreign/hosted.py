@@ -27,7 +27,7 @@ def located(spec: Any, vendor: Vendor, folder: Path, services: Services) -> Any:
     key = spec.api_key or first_set(spec.key_variables)
     if key is None and elsewhere is None and spec.key_variables:
         raise CallError(f"`{spec.key_variables[0]}` is not set. Set it in the environment, or in `.env`.")
-    return spec.model_copy(update={"base_url": elsewhere or own_url, "api_key": key})
+    return spec.model_copy(update={"base_url": elsewhere + spec.url_path if elsewhere else own_url, "api_key": key})
 
 
 def _openai(spec: HostedOpenAi, place: Place, services: Services) -> OpenAiCaller:

@@ -22,9 +22,9 @@ process.stdout.write = process.stderr.write.bind(process.stderr);
 
 function noteFile(file) {
   const steps = path.relative(realRoot, file).split(path.sep);
-  const name = path.join(root, ...steps);
-  const isOwn = steps[0] !== ".." && !path.isAbsolute(steps.join(path.sep)) && !steps.includes("node_modules");
-  if (isOwn && !(name in modules) && fs.existsSync(file)) {
+  // Node follows links, and the runner knows the project by the path that the user gave.
+  const name = steps[0] === ".." || path.isAbsolute(steps.join(path.sep)) ? file : path.join(root, ...steps);
+  if (!steps.includes("node_modules") && !(name in modules) && fs.existsSync(file)) {
     modules[name] = crypto.createHash("sha256").update(fs.readFileSync(file)).digest("hex");
   }
 }
@@ -81,7 +81,7 @@ async function answer(question) {
 function describe(error) {
   const lines = String(error?.stack ?? error).split("\n");
   const own = lines.filter((line) => !/^\s+at /.test(line) || !(line.includes(__filename) || line.includes("node:")));
-  return { error: error?.name ?? "an error", detail: own.join("\n") };
+  return { error: error?.name ?? "an error", detail: own.join("\n"), modules };
 }
 
 // If the runner dies while this thread is in a loop, nobody else will end it.

@@ -21,13 +21,21 @@ from typing import Any
 
 
 def arguments_for(function: Any, offered: list[Any]) -> list[Any]:
-    """The first argument, and each later one that the function has a place for."""
-    if len(offered) > 1:
-        try:
-            inspect.signature(function).bind(*offered)
-        except (TypeError, ValueError):
-            return offered[:1]
-    return offered
+    """The first argument, and the others if the function asks for them. A parameter with a default has its own use."""
+    if len(offered) == 1:
+        return offered
+    try:
+        signature = inspect.signature(function)
+        last = list(signature.bind(*offered).arguments)[-1]
+    except (TypeError, ValueError):
+        return offered[:1]
+    is_wanted = signature.parameters[last].default is signature.empty or last in ("context", "ctx")
+    return offered if is_wanted else offered[:1]
+
+
+def with_all_arguments(function: Any) -> Any:
+    """For a function whose parameters another tool lays down."""
+    return lambda *arguments: function(*arguments)
 
 
 async def finish(result: Any) -> Any:
@@ -94,11 +102,12 @@ class Project:
         """Cached bytecode misses an edit that keeps the file's size within the same second, so skip it."""
         loader: Any = importlib.machinery.SourceFileLoader
         usual = loader.get_code
-        installed = (os.path.dirname(os.__file__), *(path for path in sys.path if path.endswith("-packages")))  # noqa: PTH120
+        packages = (path for path in sys.path if path.endswith("-packages"))
+        installed = (str(Path(os.__file__).parent), str(Path(__file__).parents[2]) + os.sep, *packages)
 
         def get_code(source_loader: Any, name: str) -> Any:
             path = source_loader.get_filename(name)
-            if path.startswith(installed) or self.root not in Path(path).parents:
+            if path.startswith(installed):
                 return usual(source_loader, name)
             source = source_loader.get_data(path)
             self.modules[path] = hashlib.sha256(source).hexdigest()
@@ -145,6 +154,8 @@ class Project:
         if "module" in question:
             adapter = _load_adapter(*question["adapter"]) if "adapter" in question else None
             function = self.load(question["module"], question["name"])
+            if question.get("all_arguments"):
+                function = with_all_arguments(function)
             self.functions[question["function"]] = adapter.adapt(function) if adapter else function
             return {}
         function = self.functions[question["function"]]
@@ -198,7 +209,7 @@ def main() -> None:
         try:
             answer = project.answer(json.loads(line))
         except BaseException as error:
-            answer = describe(error)
+            answer = dict(describe(error), modules=project.modules)
         answers.write(json.dumps(answer).encode() + b"\n")
         answers.flush()
 
