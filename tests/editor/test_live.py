@@ -429,3 +429,17 @@ def test_a_judges_variables_count(editor, serve):
     assert editor.click(SUITE, "id: a")["passed"] == 1
     editor.project.write(".env", "JUDGE=two\n")
     editor.until_title(SUITE, "id: a", "needs a run")
+
+
+def test_a_regression_against_the_baseline_is_marked_as_one(editor, project, calls):
+    editor.open(SUITE, GREET.replace("Goodbye", "Hello") + "      - {id: old, input: x, assert: [{type: is-json}]}\n")
+    project.run()
+    assert project.cli("baseline", "set", "main").exit_code == 0
+    project.write("helper.py", 'GREETING = "Hi"\n')
+    editor.click(SUITE, "target")
+    editor.until_title(SUITE, "id: greet", "▼ regression")
+    editor.until_title(SUITE, "target", "✗ 2 failed")
+    assert "regression" not in editor.title(SUITE, "id: old")
+    assert ["baseline `main`" in one["message"] for one in editor.diagnostics(SUITE)] == [True, False]
+    project.cli("baseline", "clear", "main")
+    editor.until(lambda: "✗ failed · output" in editor.title(SUITE, "id: greet"))

@@ -11,6 +11,7 @@ from typing import Literal
 
 from evalens.formats.interface import Entry, Source
 from evalens.ide.notes import Note, Pins, Spot, notes_of
+from evalens.model.changes import Baseline
 from evalens.model.results import Attempt, Grade, Measurement, Result, Summary
 from evalens.model.suite import Suite
 from evalens.syntax.block import Block
@@ -30,6 +31,8 @@ class Posted:
     # The run that it came from, if it came from a click.
     run: int | None
     can_regrade: bool
+    # The name of the baseline that it has regressed from.
+    regression: str | None = None
     time: float = field(default_factory=time.time)
     # Where it is counted.
     standings: list[Standing] = field(default_factory=list)
@@ -49,6 +52,7 @@ class Standing:
     counts: Counter[State] = field(default_factory=Counter)
     regradable: int = 0
     regraded: int = 0
+    regressions: int = 0
     # How long they took side by side, if they are all of one run.
     elapsed: float | None = None
 
@@ -59,6 +63,7 @@ class Standing:
             del self.members[posted]
         self.counts[posted.state] += sign
         self.regradable += sign * posted.can_regrade
+        self.regressions += sign * bool(posted.regression)
         self.regraded += sign * posted.result.is_regraded
         self.elapsed = None
 
@@ -86,6 +91,7 @@ class Board:
         # The verdicts on each assertion and turn.
         self.verdicts: dict[Block, defaultdict[KeyPath, Counter[str]]] = {}
         self.target_counts: dict[Path, int] = {}
+        self.baselines: dict[Path, Baseline | None] = {}
         # Each suite's metrics, until one of its results changes.
         self.metrics: dict[Path, list[Measurement]] = {}
         # What has changed since it was last taken.
@@ -133,8 +139,15 @@ class Board:
         posted = Posted(key, result, state_of(result), run, any(map(_can_regrade, result.attempts)))
         if earlier := self._posted.get(key):
             self._take_down(earlier)
+        baseline, regressed = self.baselines.get(result.suite), {}
+        change = (
+            baseline and result.waits != "stale" and baseline.change(result, self.target_counts.get(result.suite) == 1)
+        )
+        if baseline and change and change.is_regression:
+            posted.regression = baseline.name
+            regressed = {leaf.place: baseline.name for grade in change.regressed for leaf in grade.leaves()}
         self._put_up(posted)
-        self.pins.pin(key, notes_of(result, self.targets_of(result.suite, result.parent or result.case) > 1))
+        self.pins.pin(key, notes_of(result, self.targets_of(result.suite, result.parent or result.case) > 1, regressed))
         if not is_current:
             self._outdate(posted)
             posted.run = run
@@ -186,9 +199,10 @@ class Board:
             standing.counts[posted.state] -= 1
             standing.counts["changed"] += 1
             standing.regradable -= posted.can_regrade
+            standing.regressions -= bool(posted.regression)
         for _, counts, verdict in posted.verdicts:
             counts[verdict] -= 1
-        posted.state, posted.run, posted.can_regrade = "changed", None, False
+        posted.state, posted.run, posted.can_regrade, posted.regression = "changed", None, False, None
         self._changed[posted.result.suite][posted] = self._current[posted.result.suite].pop(posted)
         self._note_change(posted)
 

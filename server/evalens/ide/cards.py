@@ -32,6 +32,8 @@ def _result(posted: Posted, is_one_of_several: bool) -> Iterator[str]:
     result = posted.result
     attempt = result.deciding
     facts = [f"**{tally({posted.state: 1})}**"]
+    if posted.regression:
+        facts.append(f"**a regression** from {as_code(posted.regression)}")
     if is_one_of_several:
         facts.append(f"{as_code(result.case)} on {as_code(result.target)}")
     if len(result.attempts) > 1:

@@ -65,7 +65,7 @@ def _squiggle_at(
     if where is None or (known := drawn.get(spot)) is None or known[0] != where:
         span = spot.span
         known = drawn[spot] = where, span and _from_notes(span, notes[spot])
-    return known[1]  # type: ignore[no-any-return]
+    return known[1]
 
 
 def _from_notes(span: Span, by_result: Mapping[Hashable, list[Note]]) -> Squiggle:

@@ -34,6 +34,7 @@ class Wish:
     turn: int | None = None
     sample: int | None = None
     regrade: bool = False
+    audit: bool = False
 
 
 class Cancel(NamedTuple):
@@ -89,8 +90,23 @@ class LensMaker:
         if source.kind.name != "turns":
             count = self.linked[0].count(source) or 0
             yield from self._run_lenses(0, Wish(source.path), (source.path, None), count, None)
+            yield from self._audit_lenses()
             if self.has_views and (source.path, None) in self.board.standings:
                 yield Lens(0, "☰ Results", Results(self.linked[0].source.path))
+
+    def _audit_lenses(self) -> Iterator[Lens]:
+        """On the suite's `controls`. With none, an audit needs outputs that passed."""
+        source, linked, key = self.source, self.linked[0], (self.source.path, None)
+        line, standing = linked.controls_line, self.board.standings.get(key)
+        if linked.source is source and line is not None:
+            run = self.running.get(key)
+            yield (
+                Lens(line, "⚑ Audit", Wish(source.path, audit=True))
+                if run is None
+                else Lens(line, RUNNING, Cancel(run))
+            )
+        elif line is None and standing and standing.counts["passed"] and key not in self.running:
+            yield Lens(0, "⚑ Audit", Wish(source.path, audit=True))
 
     def _entry_lenses(self, entry: Entry) -> Iterator[Lens]:
         source, linked, line = self.source, self.linked[0], entry.block.start[0]
@@ -111,6 +127,7 @@ class LensMaker:
         if count is not None and count > SAMPLE and (entry or not self.source.kind.is_suite):
             yield Lens(line, f"▶ Run {SAMPLE}", replace(wish, sample=SAMPLE))
         title = "▶ Run" if count is None else "▶ Run 1 case" if count == 1 else f"▶ Run all {count:,} cases"
+        title = title if entry or self.linked[0].is_counted else "▶ Run all"
         standing = self.board.standings.get(key)
         yield Lens(line, " · ".join([title, *self._state(standing, count, entry)]) if standing else title, wish)
         if standing and standing.regradable:
@@ -138,6 +155,8 @@ class LensMaker:
         elif not standing.regraded and (total == 1 or standing.elapsed):
             verdict += f" in {duration(standing.elapsed or result.seconds)}"
         yield verdict + f", {unrun:,} not run" * (unrun > 0)
+        if count := standing.regressions:
+            yield "▼ regression" if total == 1 else f"▼ {count:,} regression{'s' * (count > 1)}"
         if entry is None:
             gates = {one.gate for one in self.board.metrics.get(self.source.path, ())}
             yield from islice((f"gates {word}" for word in ("missed", "undecided", "held") if word in gates), 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -62,16 +62,19 @@ class Pins:
             self._by_owner.setdefault(owner, []).append((place.file, spot))
 
 
-def notes_of(result: Result, show_target: bool) -> Iterator[tuple[Place, Part, Note]]:
+def notes_of(result: Result, show_target: bool, regressed: Mapping[Place, str]) -> Iterator[tuple[Place, Part, Note]]:
+    """`regressed` has the assertions that passed in a baseline, with its name."""
     if result.xfail and result.status == "passed":
         yield result.place.at("xfail"), "value", Note("This case passed, but is marked as known to fail.", "warning")
     if result.up_to and result.status == "skipped" and result.output is not None:
         yield result.place, "first line", Note(f"Turn {result.up_to} got: {result.output[:1500]}", "info")
     for attempt in result.attempts:
-        yield from _attempt_notes(result, attempt, show_target)
+        yield from _attempt_notes(result, attempt, show_target, regressed)
 
 
-def _attempt_notes(result: Result, attempt: Attempt, show_target: bool) -> Iterator[tuple[Place, Part, Note]]:
+def _attempt_notes(
+    result: Result, attempt: Attempt, show_target: bool, regressed: Mapping[Place, str]
+) -> Iterator[tuple[Place, Part, Note]]:
     who = [result.target] * show_target + [f"attempt {attempt.number}"] * (len(result.attempts) > 1)
     who += ["stale"] * (attempt.waits == "stale")
     # A failure that did not lose the case, was expected or is stale is worth seeing, but is no alarm.
@@ -89,6 +92,8 @@ def _attempt_notes(result: Result, attempt: Attempt, show_target: bool) -> Itera
     if attempt.status == "failed" and attempt.note:
         found.append((Fault(attempt.note, result.place), "first line", ()))
     for (message, place), part, via in found:
+        if place in regressed:
+            message = f"Regression: this passed in the baseline `{regressed[place]}`.\n{message}"
         is_own = place.block is result.place.block and not result.row
         name = ", ".join(who if is_own else [result.case, *who])
         yield (

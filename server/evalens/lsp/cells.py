@@ -66,6 +66,7 @@ class Cells:
             "costUsd": result.cost_usd,
             "madeAt": made and made.time,
             "regraded": result.is_regraded,
+            "regression": posted.regression,
             "canRegrade": posted.can_regrade,
             "input": _first_input(attempt),
             "preview": output and output[:_PREVIEW],

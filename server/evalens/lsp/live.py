@@ -54,6 +54,8 @@ class Followed:
     # Changes with all that its results depend on, apart from each case's and row's own text.
     version: Hashable = None
     epoch: int = 0
+    # That of the store which its baseline was read from.
+    store_identity: Hashable = None
     # The cases that have stored results.
     stored: set[str] = field(default_factory=set)
     # The files of code that its results depend on.
@@ -97,10 +99,21 @@ class Live:
         return suite
 
     async def _restore(self, suite: Followed) -> None:
-        if stored := await self.stores.cases(suite.root, suite.path):
+        stored = await self.stores.cases(suite.root, suite.path)
+        await self._load_baseline(suite)
+        if stored:
             suite.stored |= stored
             suite.everything = True
             self._schedule(suite, 0)
+
+    async def _load_baseline(self, suite: Followed) -> None:
+        if suite.store_identity != (identity := self.stores.identity(suite.root)):
+            suite.store_identity = identity
+            baseline = await self.stores.baseline(suite.root, suite.path)
+            if baseline is not self.board.baselines.get(suite.path):
+                self.board.baselines[suite.path] = baseline
+                suite.epoch += 1
+                self.notice()
 
     def notice(self) -> None:
         """Call it after any change. What may no longer hold is marked at once, and graded again soon after."""
@@ -166,7 +179,9 @@ class Live:
                     suite.epoch += 1
                     self.notice()
                     await self._restore(suite)
-                elif news := [one for one in written if one.suite == suite.path]:
+                    continue
+                await self._load_baseline(suite)
+                if news := [one for one in written if one.suite == suite.path]:
                     suite.stored.update(one.parent for one in news)
                     suite.ids.update(one.case for one in news)
                     self._schedule(suite, 0)

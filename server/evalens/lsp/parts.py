@@ -33,6 +33,8 @@ class Part(NamedTuple):
 
     def _narrow(self, case: Case) -> Case | None:
         is_named = self.only is None or case.id in self.only
+        # Only the runner can tell a generator's cases apart, so naming one names them all.
+        is_named |= bool(case.generator) and any(one.startswith(f"{case.id}[") for one in self.only or ())
         if case.id in self.without or not (is_named or case.rows or case.errors):
             return None
         if not case.rows or (is_named and not self.without):

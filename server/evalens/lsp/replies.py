@@ -56,7 +56,7 @@ def code_lens(lens: Lens, uri: str) -> dict[str, Any]:
     if isinstance(action, Wish):
         named = {"uri": uri, "case": action.case, "line": action.line, "turn": action.turn, "sample": action.sample}
         argument = {name: value for name, value in named.items() if value is not None}
-        argument |= {"regrade": True} if action.regrade else {}
+        argument |= {name: True for name in ("regrade", "audit") if getattr(action, name)}
     else:
         argument = {
             name: value.as_uri() if isinstance(value, Path) else value for name, value in action._asdict().items()

@@ -40,7 +40,9 @@ def initialize(params: types.InitializeParams) -> None:
     options = params.initialization_options if isinstance(params.initialization_options, dict) else {}
     server.live.is_trusted = options.get("trusted", True) is True
     server.display.is_wanted = options.get("results") is True
-    server.runs.options = replace(server.runs.options, python=options.get("python") or None)
+    server.runs.options = replace(
+        server.runs.options, python=options.get("python") or None, trust_local=options.get("trustLocal") is True
+    )
     name = params.client_info.name.lower() if params.client_info else ""
     server.is_vs_code = any(word in name for word in ("code", "codium", "cursor"))
     server.editor.columns = Columns(server.workspace.position_encoding or "utf-16")

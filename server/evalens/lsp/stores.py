@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from evalens.model.changes import Baseline
 from evalens.project import disk
 from evalens.store.database import StoreError, database_path
 from evalens.store.store import Store, Written
@@ -20,7 +21,7 @@ T = TypeVar("T")
 @dataclass(slots=True)
 class _Seen:
     stamp: Hashable = None
-    # Changes when the store is replaced, or loses runs.
+    # Changes when the store is replaced, loses runs, or has a baseline set or cleared.
     identity: Hashable = None
     last: int = 0
 
@@ -40,6 +41,12 @@ class Stores:
                 root, lambda store: (store.identity(), store.last_number())
             ) or (None, 0)
         return await self._read(root, lambda store: store.cases(suite)) or set()
+
+    def identity(self, root: Path) -> Hashable:
+        return self._seen[root].identity if root in self._seen else None
+
+    async def baseline(self, root: Path, suite: Path) -> Baseline | None:
+        return await self._read(root, lambda store: store.baseline_for(suite))
 
     async def news(self, root: Path) -> list[Written] | None:
         """The results that others have stored since the last look. None if any may have changed."""

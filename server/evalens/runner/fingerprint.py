@@ -5,9 +5,9 @@ from __future__ import annotations
 import hmac
 import json
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from hashlib import sha256
 from itertools import pairwise
 from pathlib import Path
@@ -64,7 +64,7 @@ class Fingerprinter:
         self._image_id = cache(image_id_if_known if asks_docker else lambda name: None)
         self._file = cache(lambda path: _file_digest(path, disk.stamp(path)))
         self._name = cache(lambda path: FILE + relative_name(Path(path), suite.root))
-        self._variables = lambda settings, folder: dict(_variables(settings, folder, environment, key))
+        self._variables = partial(_variables, environment, key)
         self._models: dict[type, Target | Embedder | None] = {Judge: suite.judge, Similar: suite.embedder}
         self._model_digests = {kind: digest(_bearing(one.spec)) for kind, one in self._models.items() if one}
         self._model_sources: dict[int, dict[str, str]] = {}
@@ -190,8 +190,10 @@ def _file_digest(path: Path, stamp: disk.Stamp) -> str:
         return ""
 
 
-def _variables(settings: str, folder: Path, environment: Environment, key: bytes) -> Iterator[tuple[str, str]]:
+def _variables(environment: Environment, key: bytes, settings: str, folder: Path) -> dict[str, str]:
+    found = {}
     for name in ENV_REFERENCE.findall(settings):
         with suppress(CallError):
             if value := environment.get(name, folder):
-                yield VARIABLE + name, hmac.new(key, value.encode(errors="replace"), "sha256").hexdigest()[:_LENGTH]
+                found[VARIABLE + name] = hmac.new(key, value.encode(errors="replace"), "sha256").hexdigest()[:_LENGTH]
+    return found
