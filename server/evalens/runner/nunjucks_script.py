@@ -14,7 +14,8 @@ from evalens.targets.foreign.nunjucks import render, render_prompt
 
 def write_nunjucks_script(case: Case, target: Target) -> Script:
     (turn,) = case.turns
-    around: Around = turn.input
+    around = turn.input
+    assert isinstance(around, Around)
     sent: Any = ""
     # A function's prompt is made when the target is called, since no code runs before that.
     if not (isinstance(target.spec, Prompted) and target.spec.prompt_code):

@@ -24,7 +24,7 @@ _PROBLEMS = {
     "found unknown escape character": (
         "In double quotes a backslash starts an escape, and this is not one. Use single quotes, or write `\\\\`."
     ),
-    "found invalid Unicode character escape code": "YAML has no surrogate pairs. Type the character itself.",
+    "found invalid Unicode character escape code": "This escape is no whole character. Type the character itself.",
     "did not find expected ',' or ']'": "This list needs a `,` or a closing `]`.",
     "did not find expected ',' or '}'": "This mapping needs a `,` or a closing `}`.",
     "did not find expected node content": "A value or a closing bracket is missing here.",

@@ -22,6 +22,11 @@ MAX_BLOCK_EXPANSION = 2_000_000
 
 # libyaml breaks lines at U+0085, U+2028 and U+2029, and refuses control characters. To an editor they are text.
 _AWKWARD = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+# libyaml refuses a surrogate pair, which is how JSON writers escape an emoji. This stands in for its backslashes.
+_HIDDEN_BACKSLASH = "\U0010fffd"
+_PAIR = r"\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})"
+_ESCAPED_PAIR = re.compile(rf"\\\\|{_PAIR}")
+_HIDDEN_PAIR = re.compile(_PAIR.replace(r"\\", _HIDDEN_BACKSLASH))
 _DROPPED_COMMENT = re.compile(r" (#)[^\s#]")
 _NO_KEY: Any = object()
 _MERGE: Any = object()
@@ -36,7 +41,19 @@ def _events(text: str) -> tuple[Iterator[Any], dict[int, int] | None]:
         spare = (point for point in range(0x10F000, 0xF0000, -1) if chr(point) not in used)
         restore = dict(zip(spare, map(ord, set(_AWKWARD.findall(text))), strict=False))
         text = text.translate({awkward: stand_in for stand_in, awkward in restore.items()})
+    if "\\ud" in text or "\\uD" in text:
+        text = _ESCAPED_PAIR.sub(
+            lambda found: found[0].replace("\\", _HIDDEN_BACKSLASH) if found[1] else found[0], text
+        )
+        restore = (restore or {}) | {ord(_HIDDEN_BACKSLASH): ord("\\")}
     return iter(yaml.CBaseLoader(text).get_event, None), restore
+
+
+def _restored(event: Any, restore: dict[int, int]) -> str:
+    value: str = getattr(event, "value", "")
+    if getattr(event, "style", None) == '"':
+        value = _HIDDEN_PAIR.sub(lambda found: bytes.fromhex(found[1] + found[2]).decode("utf-16-be"), value)
+    return value.translate(restore)
 
 
 def tokens(text: str) -> Iterator[Token]:
@@ -56,7 +73,7 @@ def tokens(text: str) -> Iterator[Token]:
                 value = getattr(event, "value", "")
                 while end > start and text[end - 1] in " \n":
                     end -= 1
-                yield Token("scalar", value.translate(restore) if restore else value, start, end)
+                yield Token("scalar", _restored(event, restore) if restore else value, start, end)
             elif isinstance(event, yaml.DocumentEndEvent):
                 return
 
@@ -105,7 +122,7 @@ class _Builder:
         for event in events:
             kind = type(event)
             if kind is yaml.ScalarEvent:
-                value = event.value.translate(restore) if restore else event.value
+                value = _restored(event, restore) if restore else event.value
                 is_key = top.key is _NO_KEY and type(top.value) is dict
                 if not event.style and not is_key and event.tag is None:
                     if has_comments:

@@ -1,6 +1,6 @@
 """The models of what promptfoo takes under `assert`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from evalens.formats.foreign.reading import ForeignSpec, idle_key
 from evalens.model.fields import Amount, Flag, Json, JsonTemplate, Text
@@ -48,7 +48,7 @@ class Counted(ForeignSpec):
 
 
 class Check(Counted):
-    usual = ("value",)
+    usual: ClassVar[tuple[str, ...]] = ("value",)
     value: JsonTemplate = key("It is not used by this type.", "")
     transform: Text | None = key(
         "JavaScript, or `file://` code, that turns `output` into what is checked.", "output.trim()"

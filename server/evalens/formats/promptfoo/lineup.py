@@ -163,13 +163,17 @@ class Lineup:
         if made is None:
             return None, ()
         options = self.config.evaluate_options
-        fields = {"id": written.id, "env": env, "timeout": ((options and options.timeout_ms) or 0) / 1000 or _TIMEOUT}
+        fields: dict[str, Any] = {
+            "id": written.id,
+            "env": env,
+            "timeout": ((options and options.timeout_ms) or 0) / 1000 or _TIMEOUT,
+        }
         fields |= {"prompt_code": prompt.code} if prompt and prompt.code else {}
         fields |= {"transform": transform} if transform else {}
         fields |= {"protocol": "json"} if transform or (prompt and prompt.code) else {}
         fields |= {"is_judge": True} if prompt is None else {"prompt_label": prompt.name} if "config" in made[1] else {}
         needs = tuple(one for one in maker.found if isinstance(one, Use) and one.what != FILE)
-        return made[0].model_construct(name=written.label, **fields, **made[1]), needs
+        return made[0].model_construct(name=written.label, **fields | made[1]), needs
 
     def _with_files(self, value: Any, site: Site, path: KeyPath) -> Any:
         if isinstance(value, list):

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from evalens.formats.foreign.facts import head_site
 from evalens.formats.foreign.lowering import Broken, ForeignLowering, faults_of
 from evalens.formats.interface import Entry, Source, Unreadable, beside
 from evalens.formats.promptfoo import assertions as written
@@ -28,12 +29,11 @@ from evalens.model.targets import Echo
 from evalens.syntax.spans import KeyPath
 
 if TYPE_CHECKING:
-    pass
+    from evalens.formats.promptfoo.linked import PromptfooLinked
 
 _SCORING = Scoring(is_graded=True)
 _UNUSABLE = Echo.model_construct(type="echo")
-# What is wrong under one of these keys stops only the results that need it.
-_SCOPED = ("providers", "targets", "prompts", "scenarios", "defaultTest", "redteam")
+_SCOPED = (("providers",), ("targets",), ("prompts",), ("redteam",))
 
 
 class _Layer(NamedTuple):
@@ -41,29 +41,16 @@ class _Layer(NamedTuple):
     place: Place
 
 
-class Lowering(ForeignLowering["PromptfooLinked"]):
+class Lowering(ForeignLowering[Any]):
+    linked: PromptfooLinked
+
     def lower_suite(self, suite: Suite) -> Suite:
         linked = self.linked
         config: ConfigFile = linked.source.head.spec
-        faults = self.faults(linked.source, linked.source.head)
-        has_parts = any(use.what == uses.CASE for use in linked.head.facts.uses)
-        general = [one for one in faults if not _is_under(one, (*_SCOPED, *["tests"] * has_parts))]
-        # What names a file of parts that cannot be read belongs to no test.
-        file_uses = (
-            use
-            for use in linked.head.facts.uses
-            if use.what in (uses.DEFAULT_FILE, uses.SCENARIO_FILE, uses.PARTS_FILE)
-        )
-        general += (one for use in file_uses for one in _under(faults, use.path))
-        general += (
-            one
-            for source in linked.part_sources
-            if not source.head.block.parsed.readable
-            for one in self.faults(source, source.head)
-        )
-        general += self._outside_parts(faults)
-        if general or linked.lineup is None:
-            raise Broken(dict.fromkeys(general or faults))
+        if linked.lineup is None:
+            raise Broken(self.faults(linked.source, linked.source.head))
+        if faults := [one for source in (linked.source, *linked.part_sources) for one in self._general_faults(source)]:
+            raise Broken(faults)
         self._models: dict[int, Target | Embedder] = {}
         self._frames: dict[int, _Layer] = {}
         settings = [one for one in (config.command_line, config.evaluate_options) if one]
@@ -73,17 +60,11 @@ class Lowering(ForeignLowering["PromptfooLinked"]):
         columns = (column for its_columns in linked.lineup.columns.values() for column in its_columns)
         return replace(suite, targets=tuple(map(self._target, columns)), concurrency=concurrency)
 
-    def _outside_parts(self, faults: list[Fault]) -> Iterator[Fault]:
-        """Those of scenarios themselves, and of files of tests that the config names. No one test would show them."""
-        linked = self.linked
-        for source in (linked.source, *linked.part_sources):
-            parts = [use.path for use in source.head.facts.uses if use.what in (uses.DEFAULT, uses.SCENARIO, uses.CASE)]
-            its_faults = (
-                self.faults(source, source.head)
-                if source is not linked.source
-                else [one for one in faults if _is_under(one, ("scenarios", "tests", "defaultTest"))]
-            )
-            yield from (one for one in its_faults if not any(_under([one], path) for path in parts))
+    def _general_faults(self, source: Source) -> list[Fault]:
+        """What is wrong with a provider, a prompt or a test stops only the results that need it. The rest stops all."""
+        parts = (use for use in head_site(source).facts.uses if use.what in (uses.DEFAULT, uses.SCENARIO, uses.CASE))
+        scoped = [*(use.path for use in parts), *_SCOPED]
+        return [one for one in self.faults(source, source.head) if not any(_under([one], path) for path in scoped)]
 
     def _faults_at(self, source: Source, entries: Iterable[Entry], path: KeyPath) -> list[Fault]:
         return _under(self.faults(source, next(iter(entries))), path)
@@ -115,7 +96,8 @@ class Lowering(ForeignLowering["PromptfooLinked"]):
         return replace(case, rows=_numbered(Row(_slug(words), one, case.place) for words, one in rows))
 
     def frame_cases(self, source: Source) -> Iterator[Case]:
-        place, rows = Place(source.path, source.head.block), []
+        place = Place(source.path, source.head.block)
+        rows: list[Row] = []
         for layers in self.linked.framed.get(source, ()):
             own = layers[-1]
             case = Case("", Place(own.site.source.path, own.site.source.head.block, own.path))
@@ -251,7 +233,8 @@ class Lowering(ForeignLowering["PromptfooLinked"]):
         )
         if column is None and not is_given and (project := linked.project) and project.project:
             self.require_sound(project.project, project.project.head)
-            if found := project.judge if role == "text" else project.embedder:
+            found: Target | Embedder | None = project.judge if role == "text" else project.embedder
+            if found:
                 return found
         column = column or getattr(linked.fallback, role)
         if id(column) not in self._models:
@@ -271,10 +254,6 @@ def _written_at(part: Part) -> Any:
 
 def _under(faults: list[Fault], path: KeyPath) -> list[Fault]:
     return [one for one in faults if one.place.finding and one.place.finding.path[: len(path)] == path]
-
-
-def _is_under(fault: Fault, keys: tuple[str, ...]) -> bool:
-    return any(_under([fault], (name,)) for name in keys)
 
 
 def _slug(words: str) -> str:

@@ -48,7 +48,7 @@ def with_env(value: Any, env: Mapping[str, str]) -> Any:
 
     def value_of(found: re.Match[str]) -> str:
         name = found[1] or found[2]
-        return with_env(env[name], {}) if name in env else f"${{env:{name}}}"  # type: ignore[no-any-return]
+        return with_env(env[name], {}) if name in env else f"${{env:{name}}}"
 
     return map_text(value, lambda text: _ENV.sub(value_of, text) if "{{" in text else text)
 
@@ -123,7 +123,7 @@ class Maker:
         fields = {"type": "http", "url": url, "method": method, "retries": config.get("maxRetries") or 0}
         fields |= {"headers": config.get("headers"), "query": config.get("queryParams"), "body": config.get("body")}
         for name in ("responseParser", "transformResponse"):
-            if text := config.get(name):
-                fields["read_response"] = code = uses.response_code(str(text))
-                self.found += uses.check_code(str(text), code, (*at, name))
+            if text := str(config.get(name) or ""):
+                fields["read_response"] = code = uses.response_code(text)
+                self.found += uses.check_code(text, code, (*at, name))
         return prompted.PromptedHttp, fields

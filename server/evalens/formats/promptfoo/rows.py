@@ -59,30 +59,20 @@ def _assertion(cell: str) -> dict[str, Any]:
 
 
 def _misspelt(cell: str, check: dict[str, Any]) -> Iterator[Finding]:
-    start = re.match(r"([a-z][a-z_-]{3,30})(?:\([\d.]+\))?(?::|$)", cell)
-    if (
-        start
-        and check.get("value") == cell
-        and check["type"] == "equals"
-        and (fix := nearest(start[1], _TYPES, by_start=False))
-    ):
-        # With no colon, an ordinary word can be close to a type by chance.
-        if ":" in cell or "-" in cell:
-            message = (
-                f"`{start[1]}` is no type, so {TOOL} compares the output with the whole cell. Did you mean `{fix}`?"
-            )
-            yield Finding("unknown-type", message, word=start[1], severity="warning", fix=fix)
+    # A word with neither a colon nor a hyphen can be close to a type by chance.
+    start = re.match(r"[a-z][a-z_-]{3,30}(?=(\([\d.]+\))?:)|[a-z]+-[a-z-]{1,30}$", cell)
+    is_whole = check["type"] == "equals" and check.get("value") == cell
+    if start and is_whole and (fix := nearest(start[0], _TYPES, by_start=False)):
+        message = f"`{start[0]}` is no type, so {TOOL} compares the output with the whole cell. Did you mean `{fix}`?"
+        yield Finding("unknown-type", message, word=start[0], severity="warning", fix=fix)
 
 
 def check_columns(columns: list[str]) -> Iterator[Finding]:
     for name in columns:
+        if not name.startswith("_") or name.startswith(("__expected", "__metadata:")) or name in _COLUMNS:
+            continue
         if name.startswith("__config:") and not _CONFIG.fullmatch(name):
             yield Finding("wrong-value", "Write this column as `__config:__expected1:threshold`.", word=name)
-        elif (
-            name.startswith("_")
-            and not name.startswith(("__expected", "__metadata:", "__config:"))
-            and name not in _COLUMNS
-        ):
-            if fix := nearest(name.rstrip("0123456789"), _COLUMNS, by_start=False):
-                message = f"{TOOL} takes `{name}` for a variable, which can drop a check. Did you mean `{fix}`?"
-                yield Finding("unknown-key", message, word=name, fix=fix)
+        elif fix := nearest(name.rstrip("0123456789"), _COLUMNS, by_start=False):
+            message = f"{TOOL} takes `{name}` for a variable, which can drop a check. Did you mean `{fix}`?"
+            yield Finding("unknown-key", message, word=name, fix=fix)

@@ -154,7 +154,7 @@ def _request(family: str, model: str, settings: dict[str, Any]) -> dict[str, Any
         params.pop("temperature", None)
     limit = settings.get("max_tokens", _MAX_TOKENS if has_defaults and "thinking" not in params else None)
     fields = {"type": "anthropic" if family == "anthropic" else "openai", "model": model}
-    prices = [settings.get(name, settings.get("cost")) for name in ("inputCost", "outputCost")]
+    prices: list[Any] = [settings.get(name, settings.get("cost")) for name in ("inputCost", "outputCost")]
     return fields | {
         "params": params | settings.get("passthrough", {}) | settings.get("extra_body", {}),
         "max_tokens": None if is_reasoning else limit,
@@ -166,8 +166,9 @@ def _request(family: str, model: str, settings: dict[str, Any]) -> dict[str, Any
 def _at_azure(deployment: str, settings: dict[str, Any], fields: dict[str, Any], env: dict[str, str]) -> dict[str, Any]:
     host = settings.get("apiBaseUrl") or settings.get("apiHost") or env.get("AZURE_API_HOST") or "${env:AZURE_API_HOST}"
     address = host.rstrip("/") if "://" in host or "apiBaseUrl" in settings else f"https://{host}"
+    version = settings.get("apiVersion", _AZURE_VERSION)
     return {
-        "base_url": f"{address}/openai/deployments/{deployment}?api-version={settings.get('apiVersion', _AZURE_VERSION)}",
+        "base_url": f"{address}/openai/deployments/{deployment}?api-version={version}",
         "api_key": None,
         "headers": {"api-key": fields["api_key"] or "${env:AZURE_API_KEY}"} | fields["headers"],
     }

@@ -69,7 +69,8 @@ class ChatCaller(PromptedCaller[PromptedOpenAi | PromptedAnthropic]):
         return f"Thinking: {thoughts}\n\n{text}" if thoughts and self.spec.shows_thinking else text
 
     def _anthropic_output(self, blocks: list[dict[str, Any]]) -> str:
-        pieces, follows_text = [], False
+        pieces: list[str] = []
+        follows_text = False
         for block in blocks:
             if block["type"] == "text":
                 pieces.append((pieces.pop() if follows_text else "") + block["text"])

@@ -32,7 +32,7 @@ class HttpCaller(PromptedCaller[PromptedHttp]):
         elif spec.body is not None:
             headers.setdefault("content-type", "application/x-www-form-urlencoded")
         body = None if spec.body is None or spec.method == "GET" else _body(spec.body, headers["content-type"], scope)
-        outgoing = web.request(spec.method, _url(spec, scope), headers, (body and body.encode(errors="replace")) or None)
+        outgoing = web.request(spec.method, _url(spec, scope), headers, body.encode(errors="replace") if body else None)
 
         async def attempt() -> Answer:
             answer = await web.send(outgoing, spec.timeout, spec.max_output_bytes)
