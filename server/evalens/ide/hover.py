@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from evalens.ide import docs
 from evalens.ide.completion import key_at
+from evalens.ide.toml import hover_toml
 from evalens.project.source import FileSource
 from evalens.syntax.cursor import find_cursor
 from evalens.syntax.spans import Position, Span
 
 
 def hover(source: FileSource, position: Position) -> tuple[str, Span] | None:
+    if source.document.language.name == "toml":
+        return hover_toml(source, position)
     cursor, root = find_cursor(source.document, position), source.kind.shape
     if cursor is None or root is None:
         return None

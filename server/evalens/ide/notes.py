@@ -94,7 +94,7 @@ def _attempt_notes(
     for (message, place), part, via in found:
         if place in regressed:
             message = f"Regression: this passed in the baseline `{regressed[place]}`.\n{message}"
-        is_own = place.block is result.place.block and not result.row
+        is_own = place.block is result.place.block and not (result.row or result.parent)
         name = ", ".join(who if is_own else [result.case, *who])
         yield (
             place,

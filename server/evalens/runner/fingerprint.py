@@ -150,7 +150,7 @@ class Fingerprinter:
 
     def code(self, spec: Spec, folder: Path) -> dict[str, str]:
         """The files of code that a target or an assertion names."""
-        module = split_function(getattr(spec, "function", ""))[0]
+        module = split_function(getattr(spec, "function", None) or "")[0]
         names = [module] if module.lower().endswith(_CODE_SUFFIXES) else _module_files(module)
         names += [name for name in (spec.source, spec.file) if name] if isinstance(spec, Checker) else []
         paths = [beside(folder / "_", name) for name in names]
