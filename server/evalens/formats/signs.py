@@ -20,6 +20,8 @@ _YAML_KEY = re.compile(r"""^["']?([\w$]+)["']? *:(?!\S)""", re.MULTILINE)
 _JSON_KEY = re.compile(r'"(\w+)"\s*:')
 # AgentV's `target` is a name, and never a mapping or a list.
 _INLINE_TARGET = re.compile(r"^target: *(?:[\[{]|(?:#.*)?$)", re.MULTILINE)
+# A JSON Schema that describes a config has a mapping here.
+_JSON_PROVIDERS = re.compile(r'"(?:providers|targets)"\s*:\s*[\["]')
 _AGENTV_LISTS = {"tests", "eval_cases", "evalcases"}
 _PART = re.compile(r"""\b(?:assert|assertions|vars|criteria|expected_output)["']? *:|^ *- +type:""", re.MULTILINE)
 
@@ -32,7 +34,7 @@ def load_format(name: str) -> Format:
 
 
 def needs_text(path: Path) -> bool:
-    return path.suffix.lower() in (".yaml", ".yml", ".json", ".jsonl") and kind_of(path) in (None, SUITE)
+    return path.suffix.lower() in (".yaml", ".yml", ".json", ".jsonl", ".toml") and kind_of(path) in (None, SUITE)
 
 
 def by_name(path: Path) -> str | None:
@@ -40,12 +42,17 @@ def by_name(path: Path) -> str | None:
     name = path.name.lower()
     if kind_of(path):
         return NATIVE
+    if path.name == "evalarc.toml":
+        return "evalarc"
     return "promptfoo" if name.startswith("promptfooconfig") and name.endswith((".yaml", ".yml", ".json")) else None
 
 
 def claims(path: Path, text: str) -> list[str]:
     """The formats that the text has signs of, the likeliest first."""
     text, suffix = text[:SAMPLE].replace("\r", "\n"), path.suffix.lower()
+    if suffix == ".toml":
+        has_jobs = all(word in text for word in ("[[jobs]]", "task", "candidate"))
+        return ["evalarc"] * (has_jobs or "evalarc.suite-config" in text)
     return list(_of_yaml(path, text) if suffix in (".yaml", ".yml") else _of_json(text, suffix))
 
 
@@ -86,10 +93,12 @@ def _of_json(text: str, suffix: str) -> Iterator[str]:
     keys = set(_JSON_KEY.findall(text))
     if suffix == ".json" and not text.lstrip().startswith("["):
         # Results hold a copy of their config.
-        if "prompts" in keys and "results" not in keys and _is_promptfoo(keys, text):
+        if "prompts" in keys and "results" not in keys and _is_promptfoo(keys, text) and _JSON_PROVIDERS.search(text):
             yield "promptfoo"
     elif "id" in keys and not keys.isdisjoint(("input", "turns")):
-        if suffix == ".jsonl" and not keys.isdisjoint(("criteria", "expected_outcome")):
+        if suffix == ".jsonl" and (
+            keys & {"criteria", "expected_outcome"} or {"expected_output", "assertions"} <= keys
+        ):
             yield "agentv"
         if ("assertions" in keys and "type" in keys) or {"judge", "rubric"} <= keys or {"adapter", "type"} <= keys:
             yield "hasna"

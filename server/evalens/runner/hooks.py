@@ -3,27 +3,38 @@
 from __future__ import annotations
 
 import asyncio
+import json
+import re
 from collections.abc import Awaitable, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from evalens.model.suite import Fault, Hook, HookName, Suite
+from evalens.model.javascript import to_text
+from evalens.model.messages import as_messages
+from evalens.model.suite import Case, Fault, Hook, HookName, Suite
 from evalens.targets.errors import CallError, timed_out
+from evalens.targets.foreign import workspace
+from evalens.targets.foreign.prompts import as_prompt
 from evalens.targets.processes import Child
 from evalens.targets.services import Services
 
 T = TypeVar("T")
 
+_NEWS = re.compile(r"\{\{(\w+)\}\}")
+
 
 class Hooks:
     """One set-up and its clean-up. What the set-up leaves running, such as a server, lasts until the clean-up."""
 
-    def __init__(self, suite: Suite, services: Services, env: Mapping[str, str]) -> None:
+    def __init__(self, suite: Suite, services: Services, env: Mapping[str, str], case: Case | None = None) -> None:
         self.suite = suite
         self.services = services
         self.env = env
+        self.case = case
         self._children: list[Child] = []
 
     async def set_up(self, name: HookName) -> Fault | None:
+        if any(hook.is_told for hooks in self.suite.hooks.values() for hook in hooks):
+            workspace.make(self.services)
         for hook in self.suite.hooks.get(name, ()):
             if fault := await self._run(name, hook):
                 return fault
@@ -38,14 +49,29 @@ class Hooks:
             return [fault for hook in self.suite.hooks.get(name, ()) if (fault := await self._run(name, hook))]
         finally:
             await asyncio.gather(*(child.end() for child in self._children))
+            if name == "after_all":
+                workspace.remove(self.services)
+
+    def _news(self, name: HookName) -> dict[str, Any]:
+        case, folder = self.case, workspace.make(self.services)
+        said = case.turns[0].input if case else None
+        return {
+            "workspace_path": str(folder),
+            "test_id": case.id if case else f"__{name}__",
+            "eval_run_id": folder.name,
+            "case_input": as_prompt(as_messages(said)) if case else None,
+            "case_metadata": dict(case.metadata) or None if case else None,
+        }
 
     async def _run(self, name: HookName, hook: Hook) -> Fault | None:
-        folder = hook.place.folder
+        folder, line, news = hook.folder or hook.place.folder, hook.line, self._news(name) if hook.is_told else None
+        if news:
+            line = tuple(_NEWS.sub(lambda found: to_text(news.get(found[1], found[0]) or ""), word) for word in line)
         try:
-            child = await Child.start(hook.line, folder, self.services.process_env(folder, self.env), limit=0)
+            child = await Child.start(line, folder, self.services.process_env(folder, self.env), limit=0)
             self._children.append(child)
             if not isinstance(hook.line, str):
-                child.write(b"", last=True)
+                child.write(json.dumps(news).encode() if news else b"", last=True)
             try:
                 async with asyncio.timeout(hook.timeout):
                     await child.exited()

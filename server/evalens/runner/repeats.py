@@ -17,6 +17,16 @@ _T = (
 _NORMAL = 1.96
 
 
+def is_settled(attempts: Sequence[Attempt], case: Case) -> bool:
+    """Whether no more attempts are to come."""
+    if len(attempts) == case.repeat or not case.scoring.one_by_one:
+        return len(attempts) == case.repeat
+    scoring, statuses = case.scoring, [attempt.status for attempt in attempts]
+    spent = sum(attempt.cost_usd or 0 for attempt in attempts)
+    is_spent = scoring.repeats_usd is not None and spent >= scoring.repeats_usd - ROUNDING
+    return is_spent or "error" in statuses or (not scoring.repeats and statuses.count("passed") >= case.min_passes)
+
+
 def verdict(attempts: Sequence[Attempt], case: Case) -> Status:
     """An outage in any attempt is an error, however many of the others passed."""
     statuses = [attempt.status for attempt in attempts]

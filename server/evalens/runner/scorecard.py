@@ -45,7 +45,7 @@ class Slot:
             return self.grade.score if self.grade else 1.0
         if spec.negated and any(slot.grade is None for slot in leaves(self.members)):
             return 1.0
-        score = _mean(self.members, is_graded=not spec.by_verdicts)
+        score = 0.0 if _misses_required(self.members) else _mean(self.members, is_graded=not spec.by_verdicts)
         return 1 - score if spec.negated else score
 
     @property
@@ -89,7 +89,9 @@ class Scorecard:
         aggregate = _AGGREGATIONS[self.case.aggregation]
         overall = [self._score(self._overall)] if self._overall else []
         if self.case.scoring.all_turns_count:
-            return aggregate([*map(self._score, self._turns), *overall])
+            stops = (index for index in range(len(self._turns)) if not self.turn_can_pass(index))
+            held = next(stops, len(self._turns)) + 1 if self.case.stop_on_failure else len(self._turns)
+            return aggregate([*map(self._score, self._turns[:held]), *(0.0 for _ in self._turns[held:]), *overall])
         turn_scores = [self._score(turn) for turn in self._turns if turn]
         parts = [(aggregate(turn_scores), len(turn_scores))] if turn_scores else []
         return _weighted([*parts, *((score, 1) for score in overall)])

@@ -1,0 +1,55 @@
+"""Where AgentV looks for files: in the suite's folder, and then in each above it, up to the repository's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+
+from evalens.formats.interface import Files, beside
+
+_SCRIPT_FOLDERS = (".agentv/assertions", ".agentv/graders", ".agentv/judges")
+_SCRIPT_SUFFIXES = (".ts", ".js", ".mts", ".mjs")
+
+
+@lru_cache(maxsize=256)
+def _search_roots(folder: Path, project: Path) -> tuple[Path, ...]:
+    """Outside a repository it ends at the project's root, or else at the nearest folder that has `.agentv`."""
+    chain = [one for one in (folder, *folder.parents) if one == folder or (one.parents and one != Path.home())]
+    repository = next((one for one in chain if (one / ".git").exists()), None)
+    marked = next((one for one in chain if (one / ".agentv").is_dir()), folder)
+    top = repository or min(project, marked, key=lambda one: len(one.parts))
+    return tuple(dict.fromkeys([*(one for one in chain if one.is_relative_to(top)), project]))
+
+
+class Folders:
+    def __init__(self, suite: Path, files: Files) -> None:
+        self.files = files
+        self.home = suite.parent
+        self.roots = _search_roots(suite.parent, files.root)
+
+    def exists(self, path: Path) -> bool:
+        return path.name in self.files.listing(path.parent)
+
+    def first(self, names: Iterable[str]) -> Path | None:
+        names = list(names)
+        return next(
+            (path for root in self.roots for name in names if self.exists(path := beside(root / "_", name))), None
+        )
+
+    def find(self, name: str) -> Path:
+        """A leading `/` is tried as it is, and then from each root. For a missing file, the likeliest place."""
+        here = beside(self.home / "_", name)
+        return here if self.exists(here) else self.first([name.lstrip("/\\")]) or here
+
+    def template(self, name: str) -> Path:
+        if "/" in name or name.endswith((".yaml", ".yml")):
+            return self.find(name)
+        names = [f".agentv/templates/{name}.{suffix}" for suffix in ("yaml", "yml")]
+        return self.first(names) or self.roots[-1] / names[0]
+
+    def scripts(self) -> dict[str, Path]:
+        """Custom types of assertion, by name."""
+        folders = (root / name for root in reversed(self.roots) for name in _SCRIPT_FOLDERS)
+        paths = (folder / name for folder in folders for name in self.files.listing(folder))
+        return {path.stem: path for path in paths if path.suffix in _SCRIPT_SUFFIXES}

@@ -1,0 +1,267 @@
+"""Goes through a well-formed entry, for what is wrong with it and for what it asks of other files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from evalens.formats.agentv import assertions as written
+from evalens.formats.agentv import files
+from evalens.formats.agentv.inputs import attachments, messages_of, reference_of
+from evalens.formats.agentv.substitution import ENV
+from evalens.formats.foreign.facts import FILE, Use
+from evalens.formats.foreign.patterns import check_pattern
+from evalens.formats.foreign.reading import unsupported
+from evalens.formats.lints import warning
+from evalens.formats.validation import nearest
+from evalens.model.foreign.extraction import ABSENT, field_at, find_json
+from evalens.model.foreign.rubrics import PROMPT_VARIABLES, VARIABLE
+from evalens.model.javascript import to_text, trim
+from evalens.model.messages import IMAGE_TYPES
+from evalens.syntax.spans import Finding, KeyPath
+from evalens.syntax.values import texts_in
+
+# More kinds of Use. The value of a FILE that is a script is its `cwd` and its path.
+TARGET, PROMPT, CUSTOM, READER = "target", "prompt", "custom", "reader"
+# The key under which a type that AgentV does not know is read, as a `code-grader`.
+CUSTOM_TYPE = "custom type"
+HOOKS = ("before_all", "before_each", "after_each", "after_all")
+
+_SCRIPT = re.compile(r"(?![-/])[\w./@-]+\.(?:py|[cm]?[jt]s|sh|rb|pl|ps1)|\.\.?/[\w./-]+")
+_PROMPT_FILE = re.compile(r"\S+\.(?:md|txt)")
+_ALWAYS_PASSES = "AgentV gives it full marks every time."
+
+
+def lists_of(spec: Any) -> list[tuple[KeyPath, list[Any]]]:
+    """Each list of assertions of a test, a turn, a suite or a template. Only the first counts."""
+    found = []
+    for at, holder in (((), spec), (("execution",), vars(spec).get("execution"))):
+        for name in ("assertions", "assert_", "evaluators") if holder is not None else ():
+            if (listed := vars(holder).get(name)) is not None:
+                found.append(((*at, name.rstrip("_")), listed))
+    return sorted(found, key=lambda one: one[0] == ("evaluators",))
+
+
+def assertions_of(spec: Any) -> tuple[KeyPath, list[Any]]:
+    return next(iter(lists_of(spec)), ((), []))
+
+
+def prompt_file(prompt: str) -> str | None:
+    return prompt.removeprefix("file://") if prompt.startswith("file://") or _PROMPT_FILE.fullmatch(prompt) else None
+
+
+def check_prompt(text: str, needs_variable: bool, path: KeyPath) -> Iterator[Finding]:
+    names = dict.fromkeys(VARIABLE.findall(text))
+    if "file_changes" in names:
+        yield unsupported("evalens does not track `{{ file_changes }}`, so what needs this prompt is an error.", path)
+    if needs_variable and "output" not in names and "expected_output" not in names:
+        yield Finding("wrong-value", "AgentV refuses a prompt file that has no `{{ output }}`.", path)
+    for name in names.keys() - PROMPT_VARIABLES:
+        advice = f" Did you mean `{fix}`?" if (fix := nearest(name, PROMPT_VARIABLES)) else ""
+        yield warning("unknown-variable", f"The judge gets `{{{{ {name} }}}}` as it is written.{advice}", path)
+
+
+class Survey:
+    def __init__(self, value: dict[str, Any]) -> None:
+        self.value = value
+        self.findings: list[Finding] = []
+        self.uses: list[Use] = []
+
+    def error(self, code: str, message: str, path: KeyPath, is_key: bool = False) -> None:
+        self.findings.append(Finding(code, message, path, "key" if is_key else "value"))
+
+    def use(self, what: str, value: Any, path: KeyPath) -> None:
+        """What depends on the environment is left for the run to find."""
+        if not ENV.search(str(value)):
+            self.uses.append(Use(what, value, path))
+
+    def inputs(self, holder: Any, path: KeyPath = ()) -> None:
+        found = list(attachments(holder.get("input"), (*path, "input")))
+        found += (
+            ((*path, "input_files", index), {"value": one}) for index, one in enumerate(holder.get("input_files") or ())
+        )
+        for at, part in found:
+            if part.get("type") == "image" and not part["value"].lower().endswith(tuple(IMAGE_TYPES)):
+                self.findings.append(unsupported("evalens sends only PNG, JPEG, GIF and WebP images.", at))
+            elif not VARIABLE.search(part["value"]) or "id" in holder:
+                self.use(FILE, part["value"], at)
+
+    def workspace(self, spec: files.WorkspaceSpec, path: KeyPath) -> None:
+        if spec.isolation == "per_test":
+            self.findings.append(unsupported("evalens has one workspace for a suite.", (*path, "isolation")))
+        for name in HOOKS if spec.hooks and spec.hooks.enabled else ():
+            if hook := getattr(spec.hooks, name):
+                at = (*path, "hooks", name)
+                if hook.reset != "none":
+                    self.findings.append(unsupported("evalens does not restore a workspace.", (*at, "reset")))
+                self._script(hook, at)
+
+    def _script(self, spec: Any, path: KeyPath) -> None:
+        name = "command" if spec.command else "script"
+        line = vars(spec).get(name) or []
+        if isinstance(line, str) and re.search(r"[;&|<>$`'\"]", line):
+            return
+        words = line.split() if isinstance(line, str) else line
+        for index, word in enumerate(words):
+            if _SCRIPT.fullmatch(word) and (not index or "." in word.rpartition("/")[2].lstrip(".")):
+                at = (*path, name) if isinstance(line, str) else (*path, name, index)
+                self.use(FILE, (vars(spec).get("cwd"), word), at)
+                return
+
+    def assertions(self, holder: Any, path: KeyPath = ()) -> None:
+        lists = lists_of(holder)
+        for at, _ in lists[1:]:
+            message = f"AgentV reads only `{lists[0][0][-1]}`, and drops the checks that are here."
+            self.error("unknown-key", message, (*path, *at), is_key=True)
+        for at, listed in lists[:1]:
+            for index, one in enumerate(listed):
+                self._assertion(one, (*path, *at, index))
+        self.rubrics(vars(holder).get("rubrics"), (*path, "rubrics"))
+
+    def rubrics(self, items: list[Any] | None, path: KeyPath) -> None:
+        seen = set()
+        for index, item in enumerate(items or ()):
+            name = getattr(item, "id", None) or f"rubric-{index + 1}"
+            if name in seen:
+                self.error("duplicate-id", f"Another item has the id `{name}` too.", (*path, index, "id"))
+            seen.add(name)
+            for gate in (one for one in ("required", "min_score", "required_min_score") if getattr(item, one, None)):
+                message = "If this item is missed, the judge scores 0. AgentV keeps its score, so the test can pass."
+                self.findings.append(Finding("differs", message, (*path, index, gate), "key", severity="info"))
+        if items:
+            self.use(READER, None, ())
+
+    def _assertion(self, one: Any, path: KeyPath) -> None:
+        if isinstance(one, str | written.Judged | written.CodeGrader | written.Include | written.FieldAccuracy):
+            self.use(READER, None, ())
+        if isinstance(one, written.Include):
+            self.use(FILE, one.include, (*path, "include"))
+        if not isinstance(one, written.Written):
+            return
+        if one.min_score and not one.required:
+            message = "Without `required: true`, AgentV ignores `min_score`, and so does evalens."
+            self.findings.append(warning("not-used", message, (*path, "min_score"), "key"))
+        if isinstance(one, written.Judged):
+            self._judge(one, path)
+        elif isinstance(one, written.CodeGrader):
+            self._code(one, path)
+        elif isinstance(one, written.Composite):
+            self._composite(one, path)
+        elif isinstance(one, written.ToolTrajectory):
+            self._trajectory(one, path)
+        elif isinstance(one, written.FieldAccuracy):
+            self._fields(one, path)
+        elif "value" in vars(one):
+            self._text(one, path)
+
+    def _text(self, one: Any, path: KeyPath) -> None:
+        at, text = (*path, "value"), to_text(one.value)
+        for name in VARIABLE.findall(text):
+            if name.partition(".")[0] in self.value.get("vars", ()):
+                message = (
+                    f"AgentV does not fill in `vars` in an assertion, so this looks for `{{{{ {name} }}}}` itself."
+                )
+                self.findings.append(Finding("unrendered", message, at, severity="error" if one.negate else "warning"))
+        if isinstance(one, written.Regex) and not ENV.search(text + one.flags):
+            if set(one.flags) - set("dgimsu") or len(set(one.flags)) < len(one.flags):
+                self.error("wrong-value", "The flags are `i`, `m`, `s` and `u`, each once.", (*path, "flags"))
+            else:
+                self.findings += check_pattern(text, re.sub("[dg]", "", one.flags), at, one.negate, "AgentV")
+        elif one.type in ("starts-with", "ends-with") and not trim(text):
+            self.error("checks-nothing", f"Once it is trimmed, this is empty. {_ALWAYS_PASSES}", at)
+        elif "contains" in one.type and self.value.get("turns") and path[0] != "turns" and not one.negate:
+            said = [self.value["input"], *(turn["input"] for turn in self.value["turns"])]
+            fold = str.lower if one.type.startswith("i") else str
+            asked = fold(
+                "\n".join(text for _, text in texts_in([m["content"] for given in said for m in messages_of(given)]))
+            )
+            found = [fold(needle) in asked for needle in (one.value if isinstance(one.value, list) else [one.value])]
+            if any(found) if one.type.endswith("any") else all(found):
+                message = "This sees the whole transcript, and the user's own words already have it. Move it to a turn."
+                self.error("checks-nothing", f"{message} {_ALWAYS_PASSES}", at)
+
+    def _judge(self, one: Any, path: KeyPath) -> None:
+        if one.target:
+            self.use(TARGET, one.target, (*path, "target"))
+        for name in ("rubrics", "criteria"):
+            self.rubrics(vars(one).get(name), (*path, name))
+        prompt, at = vars(one).get("prompt"), (*path, "prompt")
+        if isinstance(prompt, written.PromptScript):
+            self._script(prompt, at)
+        elif prompt and (name := prompt_file(prompt)) is not None:
+            self.use(FILE, name, at)
+            self.use(PROMPT, (name, name != prompt), at)
+            if name == prompt:
+                message = (
+                    "Without `file://`, AgentV gives the judge this path and not the file. evalens reads the file."
+                )
+                self.findings.append(warning("differs", message, at, fix=f"file://{name}"))
+        elif prompt:
+            self.findings += check_prompt(prompt, False, at)
+
+    def _code(self, one: written.CodeGrader, path: KeyPath) -> None:
+        extra = one.model_extra or {}
+        if CUSTOM_TYPE in extra:
+            self.use(CUSTOM, extra[CUSTOM_TYPE], (*path, "type"))
+        else:
+            self._script(one, path)
+        for name in extra:
+            if (fix := nearest(name, ("required", "min_score", "negate", "weight"), by_start=False)) and fix[0] == name[
+                0
+            ]:
+                message = f"AgentV passes `{name}` to the script, and does not act on it. Did you mean `{fix}`?"
+                self.findings.append(
+                    Finding("unknown-key", f"{message} If not, put it under `config`.", (*path, name), "key", fix=fix)
+                )
+
+    def _composite(self, one: Any, path: KeyPath) -> None:
+        aggregator, at = one.aggregator, (*path, "aggregator")
+        if aggregator.type in ("code-grader", "llm-grader"):
+            self.findings.append(unsupported(f"evalens does not add scores up by `{aggregator.type}`.", (*at, "type")))
+        for index, member in enumerate(one.assertions):
+            where = (*path, "assertions", index)
+            self._assertion(member, where)
+            if isinstance(member, written.Written):
+                if member.name is None:
+                    self.error(
+                        "missing-key", "This needs a `name`. AgentV drops a member that has none.", (*where, "type")
+                    )
+                for name in ("negate", "required"):
+                    if getattr(member, name):
+                        self.error(
+                            "not-used",
+                            f"AgentV ignores a member's `{name}`, and so checks something else.",
+                            (*where, name),
+                            True,
+                        )
+                if member.weight != 1:
+                    message = "A member's own `weight` is ignored. Give it under the aggregator's `weights`."
+                    self.findings.append(warning("not-used", message, (*where, "weight"), "key"))
+        names = [vars(member).get("name") for member in one.assertions]
+        for name in aggregator.weights.keys() - names if None not in names else ():
+            self.error(
+                "unknown-key", f"No member is named `{name}`, so AgentV ignores this.", (*at, "weights", name), True
+            )
+
+    def _trajectory(self, one: written.ToolTrajectory, path: KeyPath) -> None:
+        needed, other = ("minimums", "expected") if one.mode == "any_order" else ("expected", "minimums")
+        if getattr(one, other):
+            self.error("not-used", f"In this mode AgentV reads only `{needed}`, and drops these.", (*path, other), True)
+        elif one.mode != "subset" and not (one.expected or any(one.minimums.values())):
+            self.error("checks-nothing", f"This mode needs `{needed}`. {_ALWAYS_PASSES}", (*path, "mode"))
+        for index, step in enumerate(one.expected if one.mode in ("superset", "subset") else ()):
+            if step.max_duration_ms is not None:
+                message = "AgentV checks a call's time only in the modes `in_order` and `exact`."
+                self.error("not-used", message, (*path, "expected", index, "max_duration_ms"), True)
+
+    def _fields(self, one: written.FieldAccuracy, path: KeyPath) -> None:
+        if "id" not in self.value or ENV.search(str(self.value)):
+            return
+        holder = self.value["turns"][path[1]] if path[0] == "turns" else self.value
+        reference = find_json(reference_of(holder.get("expected_output")))
+        for index, field in enumerate(one.fields):
+            if field_at(reference, field.path) is ABSENT:
+                message = f"`expected_output` has no `{field.path}`, so this checks nothing."
+                finding = Finding("checks-nothing", f"{message} {_ALWAYS_PASSES}", (*path, "fields", index, "path"))
+                self.findings.append(finding if field.required else finding._replace(severity="warning"))

@@ -1,0 +1,39 @@
+"""More checks of text: its length, its words, and the text of a whole conversation."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from evalens.graders.scene import Scene, Verdict, bounds, quoted, within
+from evalens.model import javascript
+from evalens.model.foreign import server_of
+from evalens.model.foreign.words import OnTranscript, SharedWords, UnitLength, word_sets
+
+
+async def unit_length(spec: UnitLength, subject: str, scene: Scene) -> Verdict:
+    count = javascript.length(subject)
+    wanted = f"have {bounds(spec.min, spec.max)} characters"
+    return Verdict(within(count, spec.min, spec.max), wanted, note=f"It has {count:,}.")
+
+
+async def shared_words(spec: SharedWords, subject: str, scene: Scene) -> Verdict:
+    """By ASCII words alone, any two texts in another script would be the same."""
+    pairs = zip(word_sets(subject), word_sets(spec.value), strict=True)
+    share = min((len(left & right) / len(left | right) for left, right in pairs if left | right), default=0)
+    wanted = f"share at least {spec.min_score:g} of its words with {quoted(spec.value)}"
+    return Verdict(share >= spec.min_score, wanted, note=f"They share {share:.2f}.")
+
+
+def transcript_text(scene: Scene) -> str:
+    return "\n\n".join(f"{message['role']}: {message['content']}" for message in scene.transcript)
+
+
+async def on_transcript(spec: OnTranscript, subject: str, scene: Scene) -> Verdict:
+    from evalens.graders.grading import GRADERS
+
+    grader = GRADERS.get(type(spec.inner)) or server_of(type(spec.inner), "graders", "GRADERS")
+    verdict: Verdict = await grader(spec.inner, transcript_text(scene), scene)
+    return verdict._replace(note=f"The output here is the whole transcript. {verdict.note}".strip())
+
+
+GRADERS: dict[type, Any] = {UnitLength: unit_length, SharedWords: shared_words, OnTranscript: on_transcript}
