@@ -97,7 +97,7 @@ def test_filters_combine(show):
         [
             *(result("agree", target=target, tags=["smoke"]) for target in "ab"),
             *(result("differ", state, target, tags=["smoke"]) for state, target in [("passed", "a"), ("failed", "b")]),
-            *(result("wrong", "failed", target, output="Goodbye") for target in "ab"),
+            *(result("wrong", "failed", target, output="Goodbye", regression="main") for target in "ab"),
             result("old", "stale", "a"),
         ]
     )
@@ -117,6 +117,12 @@ def test_filters_combine(show):
     expect(page.get_by_role("grid")).to_contain_text("No case matches")
     page.get_by_label("Tag").select_option("Any tag")
     expect(names(page)).to_have_text(["wrong"])
+
+    page.get_by_label("Filter cases").clear()
+    page.get_by_role("button", name="Regressions 1").click()
+    expect(page.get_by_role("gridcell")).to_contain_text(["regression", "regression"])
+    page.get_by_role("gridcell").first.click()
+    expect(page.locator(".detail")).to_contain_text('It did better in the baseline "main".')
 
 
 def test_the_selection_keeps_to_its_case_as_results_arrive(show):

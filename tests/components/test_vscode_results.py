@@ -75,10 +75,8 @@ cases:
         expect(window.lens(re.compile("^▶ Run · ✗ failed"))).to_be_visible()
         expect(window.gutter("failed")).to_have_count(2)
 
-        window.run_command("evalens: Restart Server")
-        expect(window.status()).to_be_hidden()
+    with open_window({"letter.eval.yaml": suite}) as window:
         expect(window.status()).to_have_text("1 failed")
-
         window.lens("⇄ Show diff").click()
         expect(window.page.locator(".tab.active")).to_contain_text("letter: expected ↔ actual")
         diff = window.page.locator(".monaco-diff-editor")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from components.programs import EVALENS, run, wait_until, write_files
+from components.programs import EVALENS, PATIENCE_SECONDS, run, wait_until, write_files
 
 # The first case passes only if the app runs under the expected interpreter.
 APP = """\
@@ -46,19 +46,23 @@ def write_project(workspace: Path, python_prefix: str = "plain-python") -> None:
 def expect_a_working_server(window) -> None:
     window.expect_underlined("contians")
     window.lens("▶ Run").first.click()
-    expect(window.lens(re.compile("✓ passed"))).to_be_visible()
+    expect(window.lens(re.compile("^▶ Run · ✓ passed"))).to_be_visible()
 
 
 def test_the_bundled_server_is_installed_and_kept_current(vscode, vsix, workspace, plain_python, tmp_path):
     def installs() -> list[Path]:
         return list(vscode.data.glob("User/globalStorage/evalens.evalens/server-*"))
 
+    def wait_for_install(window):
+        expect(window.notification("Installing evalens")).to_be_visible()
+        expect(window.notification("Installing evalens")).to_be_hidden(timeout=5 * PATIENCE_SECONDS * 1000)
+
     write_project(workspace)
     with vscode.open(workspace, "app.eval.yaml", environment=plain_python) as window:
         expect(window.notification(OFFER)).to_be_visible()
         assert installs() == []
         window.button("Install").click()
-        expect(window.notification("Installing evalens")).to_be_visible()
+        wait_for_install(window)
         expect_a_working_server(window)
         [first] = installs()
         assert list(first.glob("lib/*/site-packages/evalens/cli/__pycache__/init.*.pyc"))
@@ -69,6 +73,7 @@ def test_the_bundled_server_is_installed_and_kept_current(vscode, vsix, workspac
 
     vscode.install(with_another_wheel(vsix, tmp_path / "newer.vsix"))
     with vscode.open(workspace, "app.eval.yaml", environment=plain_python) as window:
+        wait_for_install(window)
         window.expect_underlined("contians")
         [second] = installs()
         assert second != first
@@ -99,8 +104,7 @@ def test_no_usable_python_is_explained_but_only_for_eval_files(vscode, workspace
         expect(window.notification("Python")).to_have_count(0)
 
         write_project(workspace)
-        window.run_command("File: Refresh Explorer")
-        window.open_file("app.eval.yaml")
+        window.go_to_file("app.eval.yaml")
         message = window.notification("evalens needs Python 3.11 or later, and found none")
         expect(message).to_contain_text("set evalens.python")
 
@@ -162,7 +166,7 @@ def test_an_untrusted_workspace_is_checked_and_runs_nothing(vscode, workspace, t
         window.run_command("Workspaces: Manage Workspace Trust")
         window.page.locator(".workspace-trust-editor").get_by_role("button", name=re.compile("^Trust")).first.click()
         wait_until(lambda: "setting-ran" in what_ran(), "the server restarts with the workspace's settings")
-        window.run_command("View: Close Editor")
+        window.page.locator(".monaco-modal-editor-block .codicon-close").click()
         expect_a_working_server(window)
         assert what_ran() >= {"app-ran", "venv-ran", "module-ran"}
 

@@ -68,6 +68,12 @@ def test_the_testing_view_and_the_lenses_share_one_state(open_window, workspace)
         expect(peek.locator(".original .view-lines").first).to_have_text("billing")
         expect(peek.locator(".modified .view-lines").first).to_have_text("sales")
 
+        window.test("extra").click(button="right")
+        window.choose("Show Results")
+        expect(window.panel().locator(".detail h2")).to_have_text("extra")
+        expect(window.panel().locator(".detail .note")).to_contain_text("AssertionError")
+        window.page.locator(".tab", has_text="Eval Results").locator(".codicon-close").click()
+
         window.go_to_file("tickets.eval.yaml")
         window.replace_line_end(6, "billing", "other")
         window.expect_tests({"plain": "Skipped"})

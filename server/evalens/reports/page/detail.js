@@ -46,6 +46,7 @@ export class DetailPane {
       this.element,
       this.#header(detail),
       note && !attempt?.errors.some(({ message }) => note.includes(message)) && h("p", `note ${group}`, note),
+      detail.regression && h("p", "note regressed", `It did better in the baseline "${detail.regression}".`),
       detail.history.length > 1 && this.#attempts(detail),
       ...(attempt ? this.#sections(detail, attempt) : []),
     );

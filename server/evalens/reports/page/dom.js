@@ -46,6 +46,7 @@ const SHAPES = {
   error: "M8 2l6.5 11.5h-13zM8 6.5v3m0 2v.01",
   outdated: `${RING}M8 4.75V8l2.25 1.5`,
   skipped: `${RING}M5.5 8h5`,
+  regressed: "M8 2.75v10.5M3.75 9L8 13.25L12.25 9",
   run: "M4.5 2.75v10.5L13 8z",
   close: "M4 4l8 8m0-8l-8 8",
 };

@@ -1,7 +1,7 @@
 /** The grid of cases by targets. Only the rows near the screen exist, and are asked of the host as they are needed. */
 
 /** @import { Cell, Page, Row, Summary } from "./types" */
-import { bar, fill, h, oneAtATime, verdict } from "./dom.js";
+import { bar, fill, h, icon, oneAtATime, verdict } from "./dom.js";
 import { duration, facts, GROUPS, money, number, plural, STATES } from "./words.js";
 
 const ROW_HEIGHT = 48;
@@ -70,6 +70,12 @@ export class Grid {
     this.#settle();
     this.#reveal();
     this.load();
+  }
+
+  /** Selects in rows that may not have loaded yet, as after `reset`. @param {number} row @param {number} [column] */
+  async goTo(row, column) {
+    await this.#load();
+    this.select(row, column);
   }
 
   async #load() {
@@ -186,5 +192,6 @@ function cellLines(cell) {
     cell.preview !== null && duration(cell.seconds),
   );
   const text = cell.preview ?? cell.failures[0]?.message ?? cell.note;
-  return [h("div", "line", verdict(cell.state), h("span", "dim figures", figures)), h("div", "line", text)];
+  const mark = cell.regression && h("span", "verdict regressed", icon("regressed"), "regression");
+  return [h("div", "line", verdict(cell.state), mark, h("span", "dim figures", figures)), h("div", "line", text)];
 }

@@ -32,7 +32,7 @@ export class Table {
   summary(overview) {
     /** @type {Summary["targets"]} */
     const targets = overview.targets.map((name) => ({ name, counts: noCounts(), costUsd: null }));
-    const groups = { ...noCounts(), differing: 0 };
+    const groups = { ...noCounts(), differing: 0, regressed: 0 };
     const tags = /** @type {Set<string>} */ (new Set());
     for (const row of this.#rows(overview)) {
       for (const group of groupsOf(row)) groups[group] += 1;
@@ -71,6 +71,7 @@ function groupsOf(row) {
   /** @type {Set<NonNullable<Filter["group"]>>} */
   const groups = new Set(row.cells.flatMap((cell) => (cell ? [STATES[cell.state].group] : [])));
   if (groups.has("passed") && groups.has("failed")) groups.add("differing");
+  if (row.cells.some((cell) => cell?.regression)) groups.add("regressed");
   if (!row.cells.every((cell) => cell?.state === "passed")) groups.delete("passed");
   return groups;
 }

@@ -15,7 +15,7 @@ export interface Host {
 
 export interface View {
   /** Shows a suite, and with a case, selects that. */
-  show(suite: string, caseId?: string): void;
+  show(suite: string, caseId?: string, target?: string): void;
   /** Asks the host again, keeping the filter, the selection and the scroll position. */
   refresh(): void;
 }
@@ -39,7 +39,7 @@ export interface Summary {
   cases: number;
   total: number;
   /** How many rows each choice of `Filter.group` has. */
-  groups: Counts & { differing: number };
+  groups: Record<NonNullable<Filter["group"]>, number>;
   tags: string[];
   metrics: Metric[];
 }
@@ -50,7 +50,7 @@ export type Counts = Record<Group, number>;
 
 export interface Filter {
   text: string;
-  group: Group | "differing" | null;
+  group: Group | "differing" | "regressed" | null;
   tag: string | null;
 }
 
@@ -94,6 +94,8 @@ export interface Cell extends Key {
   costUsd: number | null;
   madeAt: number | null;
   regraded: boolean;
+  /** The baseline in which it did better. */
+  regression?: string | null;
   input: string | null;
   preview: string | null;
   failures: { message: string; location: Location; expected?: string; actual?: string }[];

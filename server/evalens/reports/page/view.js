@@ -41,7 +41,7 @@ class ResultsView {
   #summary;
   /** @type {Key | null} */
   #selected = null;
-  /** A case to select once the suite has loaded. @type {string | undefined} */
+  /** A case to select once the suite has loaded. @type {{ caseId: string, target?: string } | undefined} */
   #wanted;
 
   /** @param {HTMLElement} root @param {Host} host */
@@ -79,10 +79,11 @@ class ResultsView {
     this.refresh();
   }
 
-  /** @param {string} suite @param {string} [caseId] */
-  show(suite, caseId) {
+  /** @param {string} suite @param {string} [caseId] @param {string} [target] */
+  show(suite, caseId, target) {
     if (suite !== this.#suite || caseId !== undefined) {
-      [this.#suite, this.#wanted, this.#search.value] = [suite, caseId, ""];
+      [this.#suite, this.#search.value] = [suite, ""];
+      this.#wanted = caseId === undefined ? undefined : { caseId, target };
       if (caseId !== undefined) this.#tab = "Cases";
       this.#setFilter(NO_FILTER);
     }
@@ -107,11 +108,12 @@ class ResultsView {
     this.#grid.load();
     this.#loadDetail();
     if (this.#wanted !== undefined) {
-      const wanted = this.#wanted;
+      const { caseId, target } = this.#wanted;
       this.#wanted = undefined;
       const { rows } = await this.#host.rows(suite, NO_FILTER, 0, summary?.cases ?? 0);
-      const index = rows.findIndex((row) => row.cells.some((cell) => cell?.case === wanted || cell?.parent === wanted));
-      if (index >= 0) this.#grid.select(index);
+      const index = rows.findIndex((row) => row.cells.some((cell) => cell?.case === caseId || cell?.parent === caseId));
+      const column = summary?.targets.findIndex(({ name }) => name === target);
+      if (index >= 0) await this.#grid.goTo(index, column);
     }
   }
 
@@ -149,7 +151,7 @@ class ResultsView {
   /** @param {Summary} summary */
   #drawFilters({ groups, tags }) {
     /** @type {[NonNullable<Filter["group"]>, string][]} */
-    const choices = [...GROUPS, ["differing", "Targets differ"]];
+    const choices = [...GROUPS, ["regressed", "Regressions"], ["differing", "Targets differ"]];
     const chips = choices.map(([group, name]) => {
       const isOn = this.#filter.group === group;
       const attributes = { class: "chip", "data-key": group, "aria-pressed": String(isOn) };
@@ -192,7 +194,7 @@ class ResultsView {
       this.#closeDetail();
     } else if (event.key === "ArrowDown" && (isInSearch || event.target === document.body)) {
       this.#grid.element.focus();
-      this.#grid.select(0);
+      void this.#grid.goTo(0);
     } else {
       return;
     }
