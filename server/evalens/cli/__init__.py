@@ -9,10 +9,20 @@ from typing import Annotated
 import typer
 
 from evalens import __version__
-from evalens.cli import audit, baseline, check, compare, init, lsp, proof, report, run, runs, schema
+from evalens.cli import audit, baseline, check, compare, doctor, init, lsp, proof, report, run, runs, schema
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (init.init, check.check, run.run, audit.audit, report.report, compare.compare, lsp.lsp, schema.schema):
+for command in (
+    init.init,
+    check.check,
+    run.run,
+    audit.audit,
+    report.report,
+    compare.compare,
+    doctor.doctor,
+    lsp.lsp,
+    schema.schema,
+):
     app.command()(command)
 app.add_typer(runs.app, name="runs")
 app.add_typer(baseline.app, name="baseline")

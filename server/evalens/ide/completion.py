@@ -49,6 +49,10 @@ def complete(
     source: FileSource, format: Format, position: Position, vocabulary: Callable[[KeyPath, Any], Vocabulary]
 ) -> Completions:
     position = source.document.buffer.clamp(position)
+    if source.document.language.name == "toml" and source.kind.shape:
+        from evalens.ide.toml import complete_toml
+
+        return complete_toml(source, source.kind.shape, position)
     cursor = find_cursor(source.document, position)
     if cursor is None or source.kind.shape is None:
         return Completions([], position[1], position[1])

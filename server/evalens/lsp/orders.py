@@ -34,6 +34,7 @@ class Argument(BaseModel, defer_build=True):
     exclude: list[Test] = []
     sample: PositiveInt | None = None
     regrade: bool = False
+    audit: bool = False
     # It comes back in the run's notifications.
     ticket: str | None = None
 

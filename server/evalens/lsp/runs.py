@@ -10,15 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from evalens.ide.lenses import SAMPLE
+from evalens.ide.notes import Note
 from evalens.lsp.consent import has_consent
 from evalens.lsp.live import Live
 from evalens.lsp.orders import Argument, Order, order_for
 from evalens.lsp.parts import result_count
 from evalens.lsp.progress import show_progress
 from evalens.lsp.runner_link import CANCEL_GRACE
+from evalens.model.audits import BAD, AuditReport
 from evalens.model.results import CANCELLED, Result, Summary
 from evalens.model.suite import Suite
 from evalens.project.loading import UsageError
+from evalens.reports.audit import conclusion
 from evalens.runner import wire
 from evalens.runner.options import Options, Selection
 
@@ -69,15 +72,44 @@ class Runs:
             run.suites = [await part.lower() for part in order.parts]
             options = replace(self.options, mode="regrade" if given.regrade else "run")
             start = wire.Start(run.suites, Selection(sample=given.sample), options)
+            if given.audit:
+                return await self._audit(run, replace(start, is_audit=True))
             size = sum(result_count(suite, given.sample) for suite in run.suites)
             is_uncounted = any(case.generator for suite in run.suites for case in suite.cases)
             if ((order.is_whole_file or is_uncounted) and not given.sample) or size > SAMPLE:
-                run.helpers.append(asking := asyncio.create_task(has_consent(editor, self.link, order.title, start)))
-                await asyncio.wait([asking])
-                run.is_cancelled |= asking.cancelled() or not asking.result()
+                await self._ask(run, start)
             return Summary(stopped=CANCELLED) if run.is_cancelled else await self._follow(run, start, given)
         finally:
             self._end(run)
+
+    async def _ask(self, run: _Run, start: wire.Start) -> None:
+        run.helpers.append(asking := asyncio.create_task(has_consent(self.editor, self.link, run.order.title, start)))
+        await asyncio.wait([asking])
+        run.is_cancelled |= asking.cancelled() or not asking.result()
+
+    async def _audit(self, run: _Run, start: wire.Start) -> Summary:
+        """What it finds stays on its lines until they are edited, or until the next audit."""
+        # Only controls can cost anything here.
+        calling = [
+            replace(one, targets=tuple(each.target for each in one.controls)) for one in run.suites if one.controls
+        ]
+        await self._ask(run, replace(start, suites=calling))
+        if run.is_cancelled:
+            return Summary(stopped=CANCELLED)
+        async for message in self.link.run(run.number, start):
+            if isinstance(message, wire.Started) and run.is_cancelled:
+                self.link.cancel(run.number)
+            elif isinstance(message, AuditReport):
+                for suite in run.suites:
+                    found = (
+                        one for one in message.trials if one.suite == suite.file and one.outcome in (*BAD, "error")
+                    )
+                    notes = [(one.place, Note(f"Audit: {one.message}", "warning", one.name)) for one in found]
+                    self.editor.board.pins.pin((suite.file, "audit"), ((at, "first line", note) for at, note in notes))
+                self.display.tell(conclusion(message))
+        if not isinstance(message, Summary):
+            raise UsageError(message.message)
+        return message
 
     def _end(self, run: _Run) -> None:
         if self._runs.pop(run.number, None):
@@ -86,7 +118,8 @@ class Runs:
             self.display.now()
 
     async def _follow(self, run: _Run, start: wire.Start, given: Argument) -> Summary:
-        self.editor.board.target_counts.update((suite.file, len(suite.targets)) for suite in run.suites)
+        for suite in run.suites:
+            self.editor.board.expect(suite)
         last: Summary | wire.Rejected = Summary()
         try:
             async for message in self.link.run(run.number, start):

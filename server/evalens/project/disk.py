@@ -118,7 +118,7 @@ def walk(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES))
 
 
-_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
+_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".toml")
 
 
 def eval_files(folder: Path) -> list[Path]:

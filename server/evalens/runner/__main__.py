@@ -11,12 +11,14 @@ import threading
 import traceback
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from typing import Any, BinaryIO
 
-from evalens.model.results import Result
+from evalens.model.results import CANCELLED, Result, Summary
 from evalens.model.suite import Suite
 from evalens.project.loading import UsageError
 from evalens.runner import wire
+from evalens.runner.audit import Audit
 from evalens.runner.options import Options
 from evalens.runner.run import Run, Runner
 from evalens.runner.selection import count_results, select
@@ -26,8 +28,9 @@ class Host:
     def __init__(self, runner: Runner, answers: BinaryIO) -> None:
         self.runner = runner
         self.answers = answers
-        self.runs: dict[int, Run] = {}
+        self.runs: dict[int, Run | Audit] = {}
         self.tasks: set[asyncio.Task[None]] = set()
+        self.is_closing = False
 
     def send(self, number: int, message: Any) -> None:
         # With the server gone there is nobody to tell, but clean-up hooks must still run.
@@ -40,14 +43,33 @@ class Host:
             if run := self.runs.get(number):
                 run.cancel()
             return
+        self.tasks.add(task := asyncio.create_task(self._answer(number, message)))
+        task.add_done_callback(self.tasks.discard)
+
+    async def _answer(self, number: int, message: wire.Start) -> None:
         try:
-            suites = select(message.suites, message.selection, message.options)
+            self.send(number, await self._execute(number, message))
         except UsageError as error:
             self.send(number, wire.Rejected(str(error), is_fatal=False))
-            return
+        except Exception:
+            self.send(number, _failure())
+        finally:
+            self.runs.pop(number, None)
+
+    async def _execute(self, number: int, message: wire.Start) -> Summary | wire.Quote | wire.Rejected:
+        choose = partial(select, message.suites, message.selection, message.options)
+        # A generator is the user's code, and may take its time.
+        generates = any(case.generator for suite in message.suites for case in suite.cases)
+        suites = await asyncio.to_thread(choose) if generates else choose()
+        if self.is_closing:
+            return Summary(stopped=CANCELLED)
         if message.is_estimate:
-            self.send(number, _quote(suites, message.options))
-            return
+            return _quote(suites, message.options)
+        if message.is_audit:
+            audit = self.runs[number] = Audit(self.runner, suites, message.options)
+            self.send(number, wire.Started("", 0))
+            self.send(number, report := await audit.execute())
+            return Summary(stopped=report.stopped, exit_code=report.exit_code)
 
         def on_result(result: Result) -> None:
             # Nobody asked for a live re-grade, so it has nothing to say of what has no stored output.
@@ -60,16 +82,7 @@ class Host:
 
         run = self.runs[number] = Run(self.runner, suites, message.options, on_result)
         self.send(number, wire.Started(run.info.id, count_results(suites)))
-        self.tasks.add(task := asyncio.create_task(self._execute(number)))
-        task.add_done_callback(self.tasks.discard)
-
-    async def _execute(self, number: int) -> None:
-        try:
-            self.send(number, await self.runs[number].execute())
-        except Exception:
-            self.send(number, _failure())
-        finally:
-            del self.runs[number]
+        return await run.execute()
 
 
 def _quote(suites: list[Suite], options: Options) -> wire.Quote | wire.Rejected:
@@ -104,6 +117,7 @@ async def serve(requests: BinaryIO, answers: BinaryIO) -> None:
         threading.Thread(target=listen, daemon=True).start()
         await asyncio.gather(runner.patterns.warm_up(), runner.live_patterns.warm_up())
         await closed.wait()
+        host.is_closing = True
         for run in host.runs.values():
             run.cancel()
         await asyncio.gather(*host.tasks)

@@ -78,7 +78,8 @@ def _narrow(suite: Suite, selection: Selection, known: dict[str, dict[str, None]
             heapq.nsmallest(selection.sample, runnable, key=lambda name: sha256(name.encode(errors="replace")).digest())
         )
         cases = [case for case in cases if case.id in kept]
-    targets = suite.targets
+    # Leaving out other targets' cases leaves those of the chosen ones whole.
+    targets, is_whole = suite.targets, suite.is_whole and len(cases) == len(everything)
     if selection.targets:
         known["target"].update((name, None) for target in targets for name in (target.name, *target.aliases))
         targets = tuple(one for one in targets if not set(selection.targets).isdisjoint((one.name, *one.aliases)))
@@ -86,7 +87,6 @@ def _narrow(suite: Suite, selection: Selection, known: dict[str, dict[str, None]
         names = {one.name for one in targets}
         cases = [case for case in cases if case.targets is None or not names.isdisjoint(case.targets) or suite.errors]
     is_elsewhere = bool(everything) and not cases
-    is_whole = suite.is_whole and len(cases) == len(everything)
     return replace(suite, cases=cases, targets=targets, is_whole=is_whole, errors=() if is_elsewhere else suite.errors)
 
 

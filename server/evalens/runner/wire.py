@@ -31,6 +31,8 @@ class Start:
     options: Options
     # It is answered with a Quote, and runs nothing.
     is_estimate: bool = False
+    # It is answered with an AuditReport and then a Summary.
+    is_audit: bool = False
 
 
 class Cancel(NamedTuple):

@@ -10,7 +10,6 @@ from evalens.model.shapes import Mark, Spec, key, refuse
 from evalens.model.targets import Backend, check_arguments
 
 SCHEMA_VERSION = "evalarc.suite-config.v1"
-MAX_ATTEMPTS = 1000
 
 
 def _label(longest: int) -> AfterValidator:

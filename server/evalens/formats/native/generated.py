@@ -20,7 +20,8 @@ _OWN = {"threshold", "aggregation", "window", "repeat", "min_passes", "skip", "x
 
 
 def lower_generated(suite: Suite, node: Case, seed: int, values: list[Any]) -> Iterator[Case]:
-    place, names = node.place.at("generate"), set()
+    assert node.generator is not None
+    place, names = node.generator.place, set()
     for number, value in enumerate(values, 1):
         name = str(value.get("id", number) if isinstance(value, dict) else number)
         spec, problem = _check(value)

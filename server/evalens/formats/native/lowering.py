@@ -201,7 +201,9 @@ class Lowering:
             min_passes=spec.min_passes or (None if spec.repeat else self.spec.min_passes) or repeat,
             skip=spec.skip,
             xfail=spec.xfail,
-            generator=Generator(spec.generate, tuple(spec.seeds or ())) if spec.generate else None,
+            generator=Generator(spec.generate, tuple(spec.seeds or ()), place.at("generate"))
+            if spec.generate
+            else None,
         )
 
     def _rows(self, source: Source, case: Entry, only: Entry | None) -> tuple[Row, ...]:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import posixpath
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from evalens.targets.errors import CallError
-from evalens.targets.programs.owners import is_abandoned
+from evalens.targets.programs.owners import is_abandoned, owner
 
 OWNER_LABEL = "evalens.owner"
 _PATIENCE = 60
+_USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 class Engine:
@@ -33,6 +36,28 @@ class Engine:
             except NotFound:
                 advice = f"Get it with `docker pull {name}`, or name another."
                 raise CallError(f"Docker has no image `{name}`, and evalens pulls none. {advice}") from None
+
+    def info(self) -> dict[str, Any]:
+        with reporting("Docker does not answer. Restart it."):
+            return dict(self.api.info())
+
+    def has_program(self, image: str, program: str) -> bool:
+        """Looks into a container that is never started."""
+        from docker.errors import NotFound
+
+        with reporting(f"The image `{image}` cannot be inspected."):
+            variables = (self.api.inspect_image(image).get("Config") or {}).get("Env") or ()
+            folders = next((one[5:] for one in variables if one.startswith("PATH=")), _USUAL_PATH).split(":")
+            container = self.api.create_container(image, entrypoint=[program], labels={OWNER_LABEL: owner()})["Id"]
+            try:
+                for folder in folders:
+                    with suppress(NotFound):
+                        # The engine holds the container until all of the file has been read.
+                        deque(self.api.get_archive(container, posixpath.join(folder, program))[0], maxlen=0)
+                        return True
+                return False
+            finally:
+                self.remove(container)
 
     def abandoned(self) -> list[str]:
         """The containers of runners that were killed."""

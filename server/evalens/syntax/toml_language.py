@@ -1,0 +1,170 @@
+"""TOML. Values come from `tomllib`, and a forgiving scan says where they are."""
+
+from __future__ import annotations
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from evalens.syntax.index import Token
+from evalens.syntax.language import Cut, Definitions, Language, LineList, Parsed, Piece, cut_at, unreadable
+from evalens.syntax.spans import Finding, KeyPath
+from evalens.syntax.values import MAX_DEPTH, TOO_DEEP
+
+_ONE_LINE = r""""(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?"""
+_NAME = re.compile(rf"[ \t]*({_ONE_LINE}|[\w-]+)[ \t]*(\.)?")
+_SCALAR = re.compile(rf""""{{3}}(?:[^\\]|\\.)*?"{{3,5}}|'{{3}}.*?'{{3,5}}|{_ONE_LINE}|[^\s,\]}}#]+""", re.DOTALL)
+_BLANK = re.compile(r"(?:[\s,]|#.*)*+")
+_EQUALS = re.compile(r"[ \t]*=?[ \t]*")
+_WHERE = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", re.DOTALL)
+_NEVER = re.compile(r"(?!)")
+
+
+@dataclass(slots=True)
+class _Node:
+    kind: Literal["map", "list", "scalar"]
+    start: int
+    end: int
+    key: Token | None = None
+    children: dict[str | int, _Node] = field(default_factory=dict)
+
+    def tokens(self) -> Iterator[Token]:
+        if self.kind == "scalar":
+            yield Token("scalar", "", self.start, self.end)
+            return
+        yield Token(self.kind, "", self.start, self.start)
+        for child in self.children.values():
+            yield from [child.key] if child.key else ()
+            yield from child.tokens()
+        # Only a closing bracket has a width.
+        yield Token("end", "", self.end - (self.end > self.start), self.end)
+
+
+class _Scanner:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.at = 0
+
+    def document(self) -> _Node:
+        table = root = _Node("map", 0, 0)
+        while self._skip():
+            start = self.at
+            if not self.text.startswith("[", start):
+                self._pair(table, 0)
+            else:
+                is_list = self.text.startswith("[[", start)
+                self.at += 1 + is_list
+                table = self._follow(root, self._names(), start, "list" if is_list else "map")
+                if is_list:
+                    table = table.children.setdefault(len(table.children), _Node("map", start, start))
+            self.at = max(self.text.find("\n", self.at), 0) or len(self.text)
+        return root
+
+    def _skip(self) -> bool:
+        self.at = _BLANK.match(self.text, self.at).end()  # type: ignore[union-attr]
+        return self.at < len(self.text)
+
+    def _names(self) -> list[Token]:
+        names: list[Token] = []
+        while len(names) < MAX_DEPTH and (found := _NAME.match(self.text, self.at)):
+            names.append(Token("scalar", found[1].strip("\"'"), *found.span(1)))
+            self.at = found.end()
+            if not found[2]:
+                break
+        return names
+
+    def _follow(self, node: _Node, names: list[Token], start: int, last: Literal["map", "list"] = "map") -> _Node:
+        for name in names:
+            if node.kind == "list" and node.children:
+                node = node.children[len(node.children) - 1]
+            node = node.children.setdefault(name.text, _Node(last if name is names[-1] else "map", start, start, name))
+        return node
+
+    def _pair(self, table: _Node, depth: int) -> None:
+        if names := self._names():
+            self.at = _EQUALS.match(self.text, self.at).end()  # type: ignore[union-attr]
+            value = self.value(depth + len(names))
+            value.key = names[-1]
+            self._follow(table, names[:-1], names[0].start).children.setdefault(names[-1].text, value)
+
+    def value(self, depth: int) -> _Node:
+        start, opening = self.at, self.text[self.at : self.at + 1]
+        if opening not in ("[", "{") or depth > MAX_DEPTH:
+            self.at = found.end() if (found := _SCALAR.match(self.text, start)) else start
+            return _Node("scalar", start, self.at)
+        node = _Node("list" if opening == "[" else "map", start, start)
+        self.at += 1
+        while self._skip() and self.text[before := self.at] not in "]}":
+            if node.kind == "map":
+                self._pair(node, depth)
+            else:
+                node.children[len(node.children)] = self.value(depth + 1)
+            self.at = max(self.at, before + 1)
+        node.end = self.at = min(self.at + 1, len(self.text))
+        return node
+
+
+class Toml(Language):
+    """The items of its list are the sections under `[[name]]`, or else the inline tables of `name = [...]`."""
+
+    name = "toml"
+
+    def find_line_list(self, lines: list[str], list_path: KeyPath) -> LineList | None:
+        starts = re.compile(rf"""\s*\[\[\s*["']?{re.escape(str(list_path[0]))}["']?\s*\]\]""")
+        first = next((row for row, line in enumerate(lines) if starts.match(line)), None)
+        return None if first is None else LineList(first, starts, _NEVER)
+
+    def cut(self, lines: list[str], list_path: KeyPath) -> Cut:
+        text = "\n".join(lines)
+        found = _Scanner(text).document().children.get(list_path[0])
+        items = list(found.children.values()) if found and found.kind == "list" else []
+        if not found or not all(one.kind == "map" for one in items) or not _parse(text).readable:
+            return Cut(text)
+        return cut_at(text, [(one.start, one.end) for one in items], found.end - 1)
+
+    def parse_frame(self, text: str) -> Parsed:
+        return _parse(text)
+
+    def parse_item(self, piece: Piece, definitions: Definitions) -> Parsed:
+        if piece.text.startswith("{"):
+            return Parsed(_read(f"item = {piece.text}")["item"])
+        if not (parsed := _parse(piece.text)).readable:
+            return parsed
+        (items, *_), (_, *others) = parsed.value.values(), _Scanner(piece.text).document().children.values()
+        strays = (one.key for one in others if one.key)
+        findings = [
+            Finding("unknown-key", f"Unknown table `{key.text}`.", offsets=(key.start, key.end)) for key in strays
+        ]
+        return Parsed(items[0], tuple(findings))
+
+    def tokens(self, piece: Piece, is_item: bool) -> Iterator[Token]:
+        scanner = _Scanner(piece.text)
+        if is_item and piece.text.startswith("{"):
+            return scanner.value(0).tokens()
+        root = scanner.document()
+        return (next(iter(root.children.values())).children.get(0, root) if is_item else root).tokens()
+
+
+def _read(text: str) -> Any:
+    """A date becomes text, as in the other languages."""
+    return json.loads(json.dumps(tomllib.loads(text), default=str))
+
+
+def _parse(text: str) -> Parsed:
+    try:
+        return Parsed(_read(text))
+    except RecursionError:
+        return unreadable(Finding("limit", TOO_DEEP, part="first line"))
+    except ValueError as error:
+        message, line, column = found.groups() if (found := _WHERE.fullmatch(str(error))) else (str(error), None, None)
+    lines = text.rstrip().split("\n")
+    row = min(int(line or len(lines)), len(lines)) - 1
+    end = len("\n".join(lines[: row + 1]))
+    start = min(end - len(lines[row]) + int(column or 1) - 1, max(0, end - 1))
+    return unreadable(Finding("syntax", f"This is not TOML: {message[:1].lower()}{message[1:]}.", offsets=(start, end)))
+
+
+TOML = Toml()
