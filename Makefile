@@ -12,7 +12,7 @@ PACKAGE := .venv/.installed
 DEV_TOOLS := .venv/.installed-dev
 NODE_TOOLS := vscode-extension/node_modules/.installed
 
-.PHONY: demo test lint schemas vsix install-extension bench screenshots
+.PHONY: demo test lint schemas vsix install-extension bench bench-peers screenshots
 
 # With the environment active, the examples' own `python` commands find the packages that they import.
 demo: $(PACKAGE)
@@ -48,6 +48,9 @@ install-extension: vsix
 
 bench: $(PACKAGE) bench/node_modules/.installed
 	@$(BIN)/python bench/run.py $(ARGS)
+
+bench-peers: $(PACKAGE) bench/rivals/node_modules/.installed
+	@$(BIN)/python bench/peers.py --modules "$(CURDIR)/bench/rivals/node_modules" $(ARGS)
 
 screenshots: $(DEV_TOOLS) vsix
 	PYTHONPATH=tests $(BIN)/python -m components.screenshot "$(VSIX)" docs/images

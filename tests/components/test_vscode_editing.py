@@ -226,3 +226,10 @@ cases:
         expect_at("style.assert.yaml", 1)
         window.run_command("References: Find All References")
         expect(window.page.get_by_role("treeitem", name=re.compile("include: style"))).to_be_visible()
+
+
+def test_another_tools_file_starts_the_server(open_window):
+    config = "providers: [echo]\nprompts: [Hi]\ntests:\n  - assert: [{type: equals, value: Hi}]\n"
+    with open_window({"promptfooconfig.yaml": config}) as window:
+        window.lens("▶ Run").click()
+        expect(window.gutter("passed")).to_have_count(2)

@@ -1,7 +1,7 @@
 /** The palette's commands. `evalens.run` and `evalens.cancel` are the server's, and the client registers them. */
 
 import * as vscode from "vscode";
-import { isEvalFile } from "./files";
+import { isEvalFile, isSynced } from "./files";
 import { log } from "./log";
 import type { Session } from "./session";
 
@@ -20,7 +20,8 @@ export function registerCommands(session: Session): vscode.Disposable[] {
 
 async function run(session: Session, scope: "case" | "file"): Promise<unknown> {
   const editor = vscode.window.activeTextEditor;
-  if (!editor || !isEvalFile(editor.document)) {
+  // A server knows better than a name whether a file has cases.
+  if (!editor || !(session.started ? isSynced : isEvalFile)(editor.document)) {
     void vscode.window.showInformationMessage("Open a suite (*.eval.yaml) or a dataset (*.cases.jsonl) to run it.");
     return undefined;
   }

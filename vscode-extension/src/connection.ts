@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import { CloseAction, type ErrorHandler, LanguageClient } from "vscode-languageclient/node";
 import { DuplicateFilter } from "./duplicates";
-import { EVAL_FILE_PATTERNS, SYNCED_FILES } from "./files";
+import { SYNCED_FILES, WATCHED_FILES } from "./files";
 import type { Server } from "./locate";
 import { log, messageOf } from "./log";
 import type { Mirror } from "./results/mirror";
@@ -19,7 +19,7 @@ export class Connection {
     mirror: Mirror,
   ) {
     const duplicates = new DuplicateFilter();
-    const watchers = EVAL_FILE_PATTERNS.map((pattern) => vscode.workspace.createFileSystemWatcher(pattern));
+    const watcher = vscode.workspace.createFileSystemWatcher(WATCHED_FILES);
     this.client = new Client(
       "evalens",
       { command: server.command, args: server.args, options: processOptions() },
@@ -32,13 +32,13 @@ export class Connection {
           results: true,
         },
         initializationFailedHandler: () => false,
-        synchronize: { fileEvents: watchers },
+        synchronize: { fileEvents: watcher },
         middleware: { handleDiagnostics: (uri, diagnostics, next) => duplicates.handle(uri, diagnostics, next) },
         outputChannel: log,
       },
     );
-    const listeners = [duplicates, reportViewports(this.client), mirror.follow(this.client), ...watchers];
-    this.listeners = vscode.Disposable.from(...listeners);
+    const { client } = this;
+    this.listeners = vscode.Disposable.from(duplicates, watcher, reportViewports(client), mirror.follow(client));
   }
 
   async open(): Promise<void> {

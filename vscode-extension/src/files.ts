@@ -2,24 +2,37 @@
 
 import * as vscode from "vscode";
 
-export const EVAL_FILE_PATTERNS = [
-  "**/*.{eval,assert,turns}.{yaml,yml}",
-  "**/*.cases.{jsonl,json,yaml,yml}",
-  "**/evalens.{yaml,yml}",
+// package.json activates on these too.
+const SUITES = [
+  "**/{*.eval,*.EVAL,eval,EVAL}.{yaml,yml}",
+  "**/promptfooconfig*.{yaml,yml,json}",
   "**/{suite,*.suite,evalarc}.toml",
 ];
+const PARTS = [
+  "**/*.{assert,turns}.{yaml,yml}",
+  "**/*.cases.{jsonl,json,yaml,yml}",
+  "**/evalens.{yaml,yml}",
+  "**/.agentv/targets.{yaml,yml}",
+];
 
-/** Eval files, and any file that could be a suite's data, schema or prompt, since unsaved edits to those count. */
-export const SYNCED_FILES = [{ scheme: "file", pattern: "**/*.{yaml,yml,json,jsonl,csv,tsv,md,txt,toml}" }];
+/** The server tells some formats by their text, so any of these could be a suite. */
+export const WATCHED_FILES = "**/*.{yaml,yml,json,jsonl,toml}";
 
+/** Those, and any file that could be a suite's data or prompt, since unsaved edits to them count. */
+export const SYNCED_FILES = [{ scheme: "file", pattern: "**/*.{yaml,yml,json,jsonl,toml,csv,tsv,md,txt,j2}" }];
+
+/** Whether a file is reason enough to start the server. */
 export function isEvalFile(document: vscode.TextDocument): boolean {
-  const selector = EVAL_FILE_PATTERNS.map((pattern) => ({ scheme: "file", pattern }));
-  return vscode.languages.match(selector, document) > 0;
+  const selector = [...SUITES, ...PARTS].map((pattern) => ({ scheme: "file", pattern }));
+  if (vscode.languages.match(selector, document) > 0) return true;
+  // Other tools' datasets have no fixed name.
+  const start = isSynced(document) && document.fileName.endsWith(".jsonl") && new vscode.Range(0, 0, 5, 0);
+  return start && /"(assertions|criteria|judge)"\s*:/.test(document.getText(start));
 }
 
 export async function workspaceHasSuites(): Promise<boolean> {
-  const found = await vscode.workspace.findFiles("**/*.eval.{yaml,yml}", "**/{node_modules,.*}/**", 1);
-  return found.length > 0;
+  const searches = SUITES.map((pattern) => vscode.workspace.findFiles(pattern, "**/{node_modules,.*}/**", 1));
+  return (await Promise.all(searches)).some((found) => found.length > 0);
 }
 
 export function isSynced(document: vscode.TextDocument): boolean {

@@ -56,8 +56,8 @@ function asCell(run, result) {
 
 /** @param {unknown} input */
 function lastSaid(input) {
-  const last = /** @type {{ content?: unknown } | null | undefined} */ (Array.isArray(input) ? input.at(-1) : null);
-  const said = typeof last?.content === "string" ? last.content : input;
+  const last = Array.isArray(input) ? /** @type {unknown[]} */ (input).at(-1) : null;
+  const said = last instanceof Object && "content" in last && typeof last.content === "string" ? last.content : input;
   return typeof said === "string" ? said : JSON.stringify(said);
 }
 
