@@ -195,3 +195,11 @@ def test_an_interrupt_cleans_up(project):
     with pytest.raises(KeyboardInterrupt):
         ev.run(suite(cases(itertools.count()), after_all=CLEAN_UP), on_result=interrupt)
     assert (project.root / "cleaned").exists()
+
+
+def test_a_generator_that_an_earlier_run_read_from_is_refused():
+    suite = ev.Suite((ev.Case("a", expected="a") for _ in range(5000)), target=ev.Echo(), assertions=[ev.Equals()])
+    for _ in ev.stream(suite):
+        break
+    with pytest.raises(ev.UsageError, match="An earlier run has read"):
+        ev.run(suite)

@@ -1,5 +1,6 @@
 """The store, and `evalens run --regrade`."""
 
+import asyncio
 import sqlite3
 import subprocess
 import sys
@@ -8,6 +9,11 @@ from contextlib import closing
 
 import pytest
 
+from evalens.project.loading import load
+from evalens.project.workspace import Workspace
+from evalens.runner.options import Options, Selection
+from evalens.runner.run import Run, Runner
+from evalens.runner.selection import select
 from support.servers import HANG, Reply, rules
 
 
@@ -104,9 +110,73 @@ def test_with_nothing_stored_a_re_grade_cannot_tell_and_judges_no_gate(project):
     assert report.summary["metrics"][0]["gate"] == "not judged"
 
 
-def test_a_later_error_hides_an_earlier_pass(project, serve):
-    project.suite(suite(serve("1", Reply("down", 503)).http(), equals("1")))
-    assert [project.run(*flags).statuses for flags in ([], [], ["--regrade"])] == [["passed"], ["error"], ["error"]]
+def live(project):
+    """What the editor shows."""
+    results = []
+
+    async def work():
+        options = Options(mode="live")
+        suites = select(load(Workspace([project.root]), [project.root]), Selection(), options)
+        async with Runner() as runner:
+            await Run(runner, suites, options, results.append).execute()
+
+    asyncio.run(work())
+    return results
+
+
+@pytest.mark.parametrize("cause", ["a hook", "the server"])
+def test_an_outage_keeps_the_paid_output_but_is_not_shown_as_a_pass(project, serve, cause):
+    server = serve("1", Reply("", 401), "1") if cause == "the server" else serve("1")
+    hook = [sys.executable, "-c", "import os; exit(os.path.exists('down'))"]
+    project.suite(suite(server.http(), equals("1")) | {"before_all": subprocess.list2cmdline(hook)}).run()
+    down = project.write("down" if cause == "a hook" else "other", "")
+    assert [project.run(*flags).statuses for flags in ([], ["--regrade", "--no-store"])] == [["error"], ["passed"]]
+    (result,) = live(project)
+    assert (result.status, result.waits) == ("skipped", "run") and "its last run ended in an error" in result.message
+    down.unlink()
+    project.run()
+    assert live(project)[0].status == "passed"
+
+
+def test_an_error_of_changed_code_hides_the_earlier_pass(project):
+    project.suite(suite({"type": "python", "function": "app.py:answer"}, equals("1")))
+    for body, status in (("return '1'", "passed"), ("raise ValueError", "error")):
+        project.write("app.py", f"def answer(text):\n    {body}\n")
+        assert project.run().statuses == project.run("--regrade").statuses == [status]
+
+
+def test_a_re_grade_without_the_judge_keeps_its_verdict(project, serve):
+    written = suite({"type": "echo"}, {"type": "judge", "value": "Is kind."}) | {"judge": serve(rules(False)).openai()}
+    project.suite(written).run(), project.run("--regrade", "--no-judge")
+    assert live(project)[0].status == "failed"
+
+
+def test_a_re_grade_that_a_run_overtakes_does_not_hide_the_newer_output(project, serve):
+    def overtaken(_):
+        with start_run(project) as process:
+            process.communicate()
+        return rules(True)
+
+    written = suite(serve("1", "2").http(), equals("1"), {"type": "judge", "value": "Is kind."})
+    project.suite(written | {"judge": serve(rules(True), overtaken).openai()}).run()
+    assert project.run("--regrade").statuses == ["passed"]
+    assert [(one.output, one.status) for one in live(project)] == [("2", "failed")]
+
+
+def test_a_row_takes_its_newest_output_unless_another_row_has_the_same_input(project, serve):
+    server = serve("1", "1", "2", "3", "4")
+    project.suite(suite(server.http(), equals("1"), each="rows.csv", input="{{ text }}"))
+
+    def outputs(rows, *flags):
+        project.write("rows.csv", "\n".join(["text", *rows, ""]))
+        return [one["output"] for one in project.run("--concurrency", 1, *flags).results]
+
+    assert (outputs("AB"), outputs("XAB", "--case", "a[3]"), outputs("AB", "--regrade")) == (
+        ["1", "1"],
+        ["2"],
+        ["1", "2"],
+    )
+    assert outputs("CC") == outputs("CC", "--regrade") == ["3", "4"]
 
 
 def test_a_run_that_makes_no_call_keeps_the_stored_output(project):

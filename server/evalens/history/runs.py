@@ -15,6 +15,7 @@ from evalens.model.finished import FinishedRun, RunInfo
 from evalens.model.results import INTERRUPTED, Summary
 from evalens.project import disk
 from evalens.project.loading import UsageError
+from evalens.project.recognition import eval_files
 from evalens.reports.contents import Listed
 from evalens.runner.metrics import sum_up
 from evalens.store.archive import Archive, Entry
@@ -54,7 +55,7 @@ class Runs:
     @cached_property
     def roots(self) -> list[Path]:
         """Those that `evalens run` would store in from here."""
-        files = {file.parent: file for file in disk.eval_files(disk.project_folder(self.folder) or self.folder)}
+        files = {file.parent: file for file in eval_files(disk.project_folder(self.folder) or self.folder)}
         return [self.root, *(disk.find_root(file, [self.folder]) for file in files.values())]
 
     def entries(self, with_editor: bool = True) -> list[Entry]:

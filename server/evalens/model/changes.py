@@ -14,7 +14,7 @@ T = TypeVar("T")
 Kind = Literal["regression", "fix", "weakened", "changed", "added", "removed", "not assessed", "same"]
 
 _ASSESSED = ("passed", "failed")
-_LENIENCY = {"min": 0, "mean": 1, "max": 2}
+_LENIENCY: dict[object, int] = {"min": 0, "mean": 1, "max": 2}
 
 
 @dataclass(slots=True)

@@ -94,7 +94,7 @@ class Comparison:
         self.differences += _differences(old.conditions, new.conditions)
         was, now = self.before.sources(old), self.after.sources(new)
         for first, second in targets:
-            if first not in old.targets or second not in new.targets:
+            if not (first and second and first in old.targets and second in new.targets):
                 continue
             self.differences += _differences(_having(RUNTIME, was[first]), _having(RUNTIME, now[second]))
             if first != second:

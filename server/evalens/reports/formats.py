@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from evalens.project import disk
 from evalens.project.loading import UsageError
+from evalens.project.recognition import identify
 from evalens.reports.contents import Contents
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def check_writable(path: Path) -> None:
     folder = next((one for one in disk.absolute(path).parents if os.path.lexists(one)), Path())
     if path.is_dir():
         raise UsageError(f"`{path}` is a folder.")
-    if path.is_file() and disk.identify(disk.absolute(path)):
+    if path.is_file() and identify(disk.absolute(path)):
         raise UsageError(f"`{path}` is an eval file, so it is not written over.")
     if not _is_device(path) and not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise UsageError(f"`{path}` cannot be written: `{folder}` is not a folder that you can write to.")

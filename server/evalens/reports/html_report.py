@@ -27,7 +27,11 @@ def render(contents: Contents) -> str:
     words = {"counts": closing(run.summary), "about": identity(run.info), "stopped": unfinished(run)}
     if comparison:
         words |= {"against": change_words.heading(comparison), "tally": change_words.tally(comparison)}
-    runs = [*contents.earlier(), Listed(run.info, run.summary)]
+    earlier = {one.info.id: one for one in contents.earlier()}
+    # On a CI machine, the baseline is the only other run that there is.
+    if comparison and comparison.before.info.started < run.info.started:
+        earlier[comparison.before.info.id] = Listed(comparison.before.info, comparison.before.summary)
+    runs = [*sorted(earlier.values(), key=lambda one: one.info.started), Listed(run.info, run.summary)]
     charts = [_charts(run, suite, runs) for suite in run.info.suites]
     data = {"report": run_json(run, comparison), "exitCode": contents.exit_code, "words": words, "charts": charts}
     # No tag and no comment can open inside it, so nothing in it can end its element.

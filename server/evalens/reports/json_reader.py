@@ -52,9 +52,7 @@ class _Reader:
     def _suite(self, data: shapes.SuiteJson) -> SuiteInfo:
         file = self._path(data["file"])
         targets, self._sources[file] = read_targets(data["targets"])
-        metrics = tuple(
-            Metric(**_only(one, Metric._fields) | {"place": self._place(one["place"])}) for one in data["metrics"]
-        )
+        metrics = tuple(Metric(place=self._place(one["place"]), **_only(one, _METRIC)) for one in data["metrics"])
         root, name, conditions = self._path(data["root"]), data["name"], data["conditions"]
         return SuiteInfo(file, root, name, targets, conditions, metrics, data["whole"], data["size"], data["selection"])
 
@@ -102,7 +100,8 @@ class _Reader:
                 raise ValueError(f"`groups` names assertion {part}, and there are only {len(leaves)}")
             return leaves[part]
 
-        exchanges = tuple(map(_exchange, data.get("turns") or [data] * (data["output"] is not None)))
+        turns: Any = data.get("turns") or [data] * (data["output"] is not None)
+        exchanges = tuple(map(_exchange, turns))
         return Attempt(
             data["attempt"],
             data["status"],
@@ -127,6 +126,7 @@ class _Reader:
         return self._at(data["file"], data["line"])
 
 
+_METRIC = tuple(name for name in Metric._fields if name != "place")
 _GRADE = ("type", "status", "score", "message", "label", "turn", "expected", "actual", "ignore_case")
 
 

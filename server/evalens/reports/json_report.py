@@ -99,7 +99,7 @@ def result_json(result: Result) -> dict[str, Any]:
         "status": result.status,
         "score": result.score,
         "cost_usd": result.cost_usd,
-        "seconds": round(result.seconds, 6),
+        "seconds": round(sum(round(one.seconds, 6) for one in result.attempts), 6),
     }
     found |= {
         "order": result.order,

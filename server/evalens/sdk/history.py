@@ -44,8 +44,9 @@ class History:
         """One run, by default the latest, or a run's shards, merged and with their gates judged."""
         run = resolve(runs or ["latest"], self.folder)
         with collector_paused():
-            results = [cast(Result, public(one, lambda place: place)) for one in run.results]
-        return Report.of(run, results, None if baseline is None else Gate.of(baseline, strict, self.folder))
+            results = [one if isinstance(one, Result) else public(one, lambda place: place) for one in run.results]
+        gate = None if baseline is None else Gate.of(baseline, strict, self.folder)
+        return Report.of(run, cast(list[Result], results), gate)
 
     def resume(self, run: str = "latest", **options: Unpack[CaseOptions]) -> Report:
         """Finish an interrupted run, paying only for what it lacks."""

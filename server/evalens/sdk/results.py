@@ -91,7 +91,9 @@ class Report(FinishedRun):
 
     @classmethod
     def of(cls, run: FinishedRun, results: list[Result], gate: Gate | None) -> Report:
-        return cls(run.info, run.summary, results, None if gate is None else gate.judge(run))
+        # A comparison knows results by their identity, so it is given these very ones.
+        same = FinishedRun(run.info, run.summary, results)
+        return cls(run.info, run.summary, results, None if gate is None else gate.judge(same))
 
     @property
     def exit_code(self) -> Literal[0, 1, 2]:

@@ -17,7 +17,8 @@ const OUTCOMES = [
 ];
 /** @type {Record<string, Group>} */
 const CHANGE_TONES = { regression: "failed", fix: "passed", added: "outdated", "not assessed": "skipped" };
-const CHANGES_AT_ONCE = 50;
+const FIRST_CHANGES = 6;
+const MOST_NOTES = 50;
 
 export function showReport() {
   /** @type {unknown} */
@@ -41,7 +42,7 @@ export function showReport() {
   /** @param {ChangeJson} change */
   function open(change) {
     choose("Results");
-    view?.show(change.suite, change.case);
+    view?.show(change.suite, change.case, change.target);
   }
 
   const [group, outcome] = OUTCOMES[data.exitCode];
@@ -55,7 +56,7 @@ export function showReport() {
 /** @param {PageData} data @param {Host} host @param {(change: ChangeJson) => void} open */
 async function summarySections({ report, words, charts }, host, open) {
   const { errors, warnings } = report.summary;
-  const notes = [...errors, ...warnings].slice(0, CHANGES_AT_ONCE).map((fault) => {
+  const notes = [...errors, ...warnings].slice(0, MOST_NOTES).map((fault) => {
     const tone = errors.includes(fault) ? "failed" : "error";
     return h("p", `note text ${tone}`, `${fault.file}:${String(fault.line)}: ${fault.message}`);
   });
@@ -76,18 +77,20 @@ async function summarySections({ report, words, charts }, host, open) {
 
 /** @param {ComparisonJson} comparison @param {PageData["words"]} words @param {(change: ChangeJson) => void} open */
 function comparisonSection({ reason, differences, target_changes, targets, changes }, words, open) {
-  const rate = (/** @type {RateJson} */ { value, total }) => (value === null ? "none" : `${percent(value)} of ${number(total)}`);
+  const rate = (/** @type {RateJson} */ { value, total, interval }) =>
+    value === null || !interval ? "none" : `${percent(value)} of ${number(total)} (${interval.map(percent).join(" to ")})`;
   const shifts = targets.map(({ target, before, after, reading }) =>
     h("p", "", h("span", "name", target), `: ${rate(before)}, then ${rate(after)}. `, h("span", "dim", reading)),
   );
   const list = h("ul", "changes");
-  const more = button({ class: "link" }, () => extend(list.childElementCount * 4), "Show more");
+  const more = button({ class: "link" }, () => extend(list.childElementCount * 9));
   function extend(/** @type {number} */ count) {
     const next = changes.slice(list.childElementCount, list.childElementCount + count);
     list.append(...next.map((one) => changeItem(one, targets.length > 1, open)));
     more.hidden = list.childElementCount === changes.length;
+    more.textContent = `Show more (${number(changes.length - list.childElementCount)} left)`;
   }
-  extend(CHANGES_AT_ONCE);
+  extend(FIRST_CHANGES);
   const mismatch = ["The conditions differ, so the two runs do not match:", ...differences].join("\n");
   return h(
     "article",
@@ -95,7 +98,7 @@ function comparisonSection({ reason, differences, target_changes, targets, chang
     h("h2", "", words.against),
     h("p", "", h("strong", "", `${words.tally ?? ""}. `), reason),
     differences.length > 0 && h("p", "note text error", mismatch),
-    ...target_changes.map((one) => h("p", "dim", one)),
+    ...target_changes.map((one) => h("p", "dim", ...withCode(one))),
     ...shifts,
     list,
     more,
@@ -106,12 +109,15 @@ function comparisonSection({ reason, differences, target_changes, targets, chang
 function changeItem(change, namesTarget, open) {
   const { kind, before, after, regressed, notes } = change;
   const name = after ? button({ class: "link" }, () => open(change), change.case) : h("span", "", change.case);
-  const about = facts(namesTarget && change.target, `${before ?? "absent"}, then ${after ?? "absent"}`, change.suite);
-  const lines = [...regressed.map(({ type, message }) => `${type}: ${message}`), ...notes];
-  return h(
-    "li",
-    CHANGE_TONES[kind] ?? "error",
-    h("span", "kind verdict", kind),
-    h("div", "", name, h("span", "dim", ` ${about}`), ...lines.map((line) => h("div", "text", line.slice(0, 1000)))),
-  );
+  const movement = before === after ? `${String(after)} both times` : `${before ?? "absent"}, then ${after ?? "absent"}`;
+  const about = h("span", "dim", ` ${facts(namesTarget && `on ${change.target}`, movement, change.suite)}`);
+  const failures = regressed.map(({ type, message }) => h("div", "text", h("code", "", type), ` ${message}`));
+  const remarks = notes.map((note) => h("div", "text", ...withCode(note)));
+  const details = h("div", "", name, about, ...failures, ...remarks);
+  return h("li", CHANGE_TONES[kind] ?? "error", h("span", "kind verdict", kind), details);
+}
+
+/** Names are between backticks. @param {string} text */
+function withCode(text) {
+  return text.split("`").map((part, index) => (index % 2 ? h("code", "", part) : part));
 }

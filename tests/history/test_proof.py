@@ -1,0 +1,218 @@
+"""`evalens proof`."""
+
+import hashlib
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import evalens as ev
+from history.helpers import case, commit, contains, data, refusal, suite
+from support.servers import Reply, rules
+
+ORACLE = Path(__file__).parents[3] / "shared" / "oracles" / "contracts.jsonl"
+PLAN = {
+    "schema": "hasna.validation_plan.v1",
+    "id": "p",
+    "createdAt": "2026-01-05T09:00Z",
+    "objective": "Ship it.",
+    "checks": [{"id": "ok", "kind": "eval", "expected": "It is fine."}],
+}
+
+
+def plan(project, *flags):
+    assert project.cli("proof", "plan", "-o", "plan.json", *flags).exit_code == 0
+    assert project.cli("proof", "verify", "plan.json").exit_code == 0
+    return json.loads((project.root / "plan.json").read_bytes())
+
+
+def bundle(project, *flags):
+    """Of the latest run, with `statuses` by check and `risks` as one text."""
+    planned = ["--plan", "plan.json"] * (project.root / "plan.json").exists()
+    outcome = project.cli("proof", "bundle", *planned, *flags)
+    found = json.loads(outcome.stdout)
+    assert ev.verify_proof(found) == []
+    assert outcome.exit_code == {"passed": 0, "failed": 1}.get(found["verdict"], 2)
+    statuses = {one["checkId"]: one["status"] for one in found["checks"]}
+    return found | {"statuses": statuses, "risks": "\n".join(found["residualRisks"])}
+
+
+@pytest.mark.skipif(not ORACLE.exists(), reason="The verdicts of the contracts' own validator are not here.")
+def test_verify_agrees_with_the_contracts_own_validator(project):
+    rows = [json.loads(line) for line in ORACLE.read_text("utf-8").splitlines()]
+    assert len(rows) > 30
+    for row in rows:
+        project.write("document.json", row["document"])
+        outcome = project.cli("proof", "verify", "document.json", "--format", "json")
+        paths = [one["path"] for one in json.loads(outcome.stdout)["issues"]]
+        assert (outcome.exit_code, paths) == (int(not row["valid"]), row["paths"]), row["name"]
+
+
+@pytest.mark.parametrize(
+    ("change", "path"),
+    [
+        ({"updatedAt": None, "metadata": {"any": None}, "createdAt": "2024-02-29T23:59:59.5Z"}, None),
+        ({"checks": [{"id": "a", "kind": "manual", "timeoutMs": 5.0}]}, None),
+        ({"createdAt": "2026-01-05T09:00:00Z\n"}, "createdAt"),
+        ({"createdAt": "2026-01-05T24:00:00Z"}, "createdAt"),
+        ({"schema": "hasna.validation_plan.v2"}, "schema"),
+        ({"extra": 1}, "extra"),
+        ({"verifier": {"kind": "human", "id": "a", "extra": 1}}, "verifier.extra"),
+        ({"checks": [{"id": "a", "kind": "manual", "required": 1}]}, "checks.0.required"),
+        ({"checks": [{"id": "a", "kind": "manual", "timeoutMs": True}]}, "checks.0.timeoutMs"),
+        ({"subject": {"kind": "run", "id": "a", "sourcePackage": "b"}}, "subject.externalId"),
+    ],
+)
+def test_the_contracts_other_rules(change, path):
+    assert [one.path for one in ev.verify_proof(PLAN | change)] == [path] * bool(path)
+
+
+def test_verify_tells_unreadable_from_invalid(project):
+    project.write("list.json", "[]"), project.write("cut.json", "{")
+    assert [project.cli("proof", "verify", name).exit_code for name in ("list.json", "cut.json", "none.json")] == [
+        1,
+        2,
+        2,
+    ]
+
+
+def test_a_bundle_of_a_planned_run_passes_and_copies_nothing_private(project, serve, monkeypatch):
+    monkeypatch.setenv("JUDGE_KEY", "the key from the environment")
+    judge = serve(rules(True, reason="Private reasoning.")).openai(api_key="${env:JUDGE_KEY}")
+    cases = [
+        case("judged", {"type": "judge", "value": "Is kind."}),
+        case("plain", {"type": "contains"}, expected="Private"),
+        case("known", xfail="Not yet."),
+        case("later", skip="Slow."),
+    ]
+    project.suite(suite(*cases, judge=judge, target=serve("Private output.").http(headers={"X-Key": "an inline key"})))
+    planned = plan(project, "--objective", "Ship it.", "--subject", "release:1.4", "--require-evidence", "report")
+    assert [(one["id"], one["required"], one["expected"]) for one in planned["checks"][:3]] == [
+        ("judged", True, "Is kind."),
+        ("plain", True, "Private"),
+        ("known", False, "The case `known` passes."),
+    ]
+    project.run("-o", "report.html")
+    assert bundle(project)["verdict"] == "inconclusive"
+    found = bundle(project, "--evidence", "report=report.html", "--verifier", "human:ada", "--risk", "English only.")
+    assert (found["verdict"], found["statuses"]) == ("passed", {"judged": "succeeded", "plain": "succeeded"})
+    assert (found["subject"]["id"], found["verifier"]["id"], found["validationPlanRef"]["id"]) == (
+        "1.4",
+        "ada",
+        planned["id"],
+    )
+    assert found["evidenceRefs"][0]["sha256"] == hashlib.sha256((project.root / "report.html").read_bytes()).hexdigest()
+    assert "English only." in found["risks"] and "`known`" in found["risks"] and found["freshness"] == "unknown"
+    for private in ("Private reasoning", "Private output", "inline key", "from the environment"):
+        assert private not in json.dumps([planned, found])
+
+
+@pytest.mark.parametrize(
+    ("edit", "flags", "answer", "verdict", "status"),
+    [
+        ({}, [], "ok", "passed", "succeeded"),
+        ({"tags": ["new"], "assert": [contains("k", label="new"), contains("o")]}, [], "ok", "passed", "succeeded"),
+        ({}, [], "a private no", "failed", "failed"),
+        ({"xfail": "Not yet."}, [], "no", "failed", "failed"),
+        ({}, [], Reply("a private trace", 500), "inconclusive", "unknown"),
+        ({}, ["--case", "ok"], "ok", "inconclusive", "skipped"),
+        ({}, ["--target", "two"], "ok", "inconclusive", "unknown"),
+        ({"skip": "Slow."}, [], "ok", "inconclusive", "skipped"),
+        ({"id": "renamed"}, [], "ok", "inconclusive", "skipped"),
+        ({"assert": [contains("o")]}, [], "no", "inconclusive", "unknown"),
+        ({"threshold": 0.5}, [], "no", "inconclusive", "unknown"),
+        ({"input": "easier"}, [], "ok", "inconclusive", "unknown"),
+    ],
+)
+def test_only_the_case_as_it_was_planned_proves_its_check(project, app, edit, flags, answer, verdict, status):
+    targets, written = [app.target, app.target | {"name": "two"}], case("a", contains("o"), contains("k"))
+    plan(project.suite(suite(case("ok"), written, target=targets)))
+    app.answers = {"a": answer}
+    project.suite(suite(case("ok"), written | edit, target=targets)).run(*flags)
+    found = bundle(project)
+    assert (found["verdict"], found["statuses"]["a"]) == (verdict, status)
+    assert ("Required check `a`" in found["risks"]) == (verdict == "inconclusive") and "private" not in json.dumps(
+        found
+    )
+
+
+def test_a_judge_that_was_off_or_swapped_proves_nothing(project, serve):
+    judge, written = serve(rules(True)), suite(case("ok"), case("a", {"type": "judge", "value": "Is kind."}))
+    project.suite(written | {"judge": judge.openai()}).run("--no-judge")
+    assert bundle(project)["verdict"] == "inconclusive"
+    plan(project)
+    project.suite(written | {"judge": judge.openai(model="lenient")}).run()
+    assert bundle(project)["statuses"] == {"ok": "succeeded", "a": "unknown"}
+
+
+@pytest.mark.parametrize(
+    ("written", "verdict"),
+    [
+        (suite(case("ok"), case("not planned")), "failed"),
+        (
+            suite(case("ok"), case("b", contains("b"), contains("c"), threshold=0.5), metrics={"score": {"min": 0.9}}),
+            "failed",
+        ),
+        (suite(case("ok"), after_all="exit 1"), "inconclusive"),
+        (suite(case("ok", skip="Slow.")), "not_run"),
+    ],
+)
+def test_all_of_the_run_counts(project, written, verdict):
+    plan(project.suite(suite(case("ok"))))
+    project.suite(written).run()
+    assert bundle(project)["verdict"] == verdict
+
+
+def test_one_result_never_answers_for_two_checks(project):
+    project.suite(suite(case("ok"))).write("b.eval.yaml", suite(case("ok")))
+    plan(project)
+    project.run("a.eval.yaml")
+    assert bundle(project)["statuses"] == {"a.eval.yaml:ok": "succeeded", "b.eval.yaml:ok": "skipped"}
+    project.write("plan.json", PLAN | {"checks": PLAN["checks"] * 2})
+    assert "2 checks with the id `ok`" in refusal(project, "proof", "bundle", "--plan", "plan.json")
+
+
+def test_another_tools_plan_is_matched_by_id_and_says_so(project):
+    project.suite(suite(case("ok"))).run(), project.write("plan.json", PLAN)
+    found = bundle(project)
+    assert found["verdict"] == "passed" and "matched by id alone" in found["risks"]
+    project.write("plan.json", PLAN | {"checks": [*PLAN["checks"], {"id": "review", "kind": "manual"}]})
+    assert bundle(project)["verdict"] == "inconclusive"
+
+
+def test_what_cannot_be_planned_is_refused(project):
+    assert "a.eval.yaml:" in refusal(project.suite(suite(case("a", {"type": "eqals"}))), "proof", "plan")
+    assert "require nothing" in refusal(project.suite(suite(case("a", skip="Slow."))), "proof", "plan")
+    assert "`subject.kind`" in refusal(project.suite(suite(case("a"))), "proof", "plan", "--subject", "thing:1")
+
+
+def test_freshness_follows_the_cases_and_the_code(project):
+    project.write("app.py", "from words import WORD\n\ndef answer(text):\n    return WORD\n")
+    project.write("words.py", "WORD = 'ok'\n"), project.write("data.txt", "")
+    written = suite(case("a"), target={"type": "python", "function": "app.py:answer"})
+    project.write(".gitignore", "run.json\n__pycache__\n")
+    commit(project.suite(written))
+    project.run("-o", "run.json")
+    assert [bundle(project, *run)["freshness"] for run in ([], ["run.json"])] == ["fresh", "fresh"]
+    for name, content, freshness, reason in [
+        ("words.py", "WORD = 'no'\n", "stale", "`words.py` has changed"),
+        ("a.eval.yaml", written | {"cases": [case("a", contains("o"))]}, "stale", "the case `a` has changed"),
+        ("a.eval.yaml", written | {"before_all": "echo"}, "stale", "the target `python` has changed"),
+        ("data.txt", "new", "unknown", "the repository has changed"),
+    ]:
+        before = (project.root / name).read_bytes()
+        project.write(name, content)
+        found = bundle(project, "run.json")
+        assert (found["freshness"], reason in found["risks"]) == (freshness, True), found["risks"]
+        project.write(name, before)
+
+
+def test_a_command_is_not_fresh_once_code_beside_it_is_written(project):
+    project.write("app.py", "print('ok')\n")
+    project.suite(suite(case("a"), target={"type": "command", "command": [sys.executable, "app.py"]})).run()
+    assert data(project, "report")["summary"]["passed"] == 1 and bundle(project)["freshness"] == "fresh"
+    os.utime(project.write("helper.py", ""), (time.time() + 5,) * 2)
+    assert bundle(project)["freshness"] == "unknown"

@@ -1,0 +1,75 @@
+"""History, comparison, reports and proof from Python."""
+
+import json
+
+import pytest
+
+import evalens as ev
+from history.helpers import VALIDATOR, case, data, suite
+from support.project import SUITE
+from support.servers import Reply, says
+
+
+@pytest.fixture(autouse=True)
+def in_project(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+
+
+def in_code(answer):
+    cases = [ev.Case(text, id=text, assertions=[ev.Contains(text)]) for text in "abcdef"]
+    return ev.Suite(cases, target=ev.PythonTarget(answer, name="app"), metrics={"pass_rate": ev.Metric(min=0.5)})
+
+
+def test_suites_in_code_are_compared_sharded_reported_and_proved_without_a_store(project):
+    before, after = ev.run(in_code(lambda _: "abcd")), ev.run(in_code(lambda _: "bcdef"))
+    comparison = ev.compare(before, after)
+    assert not comparison and [one.result.case for one in comparison.regressions] == ["a"]
+    assert (len(comparison.fixes), comparison.targets[0].p_value) == (2, 1) and "regression a" in str(comparison)
+    assert ev.compare(after, after)
+
+    before.write("before.json")
+    gated = ev.run(in_code(lambda _: "bcdef"), baseline="before.json")
+    assert after and not gated and "::error" in gated.render("github")
+    VALIDATOR.validate(gated.to_json())
+
+    merged = ev.History().report(*(ev.run(in_code(lambda _: "ab"), shard=f"{number}/2") for number in (1, 2)))
+    assert (merged.exit_code, merged.summary.metrics[0].gate, merged["b"].passed) == (1, "missed", True)
+
+    plan = ev.proof_plan(in_code(str), "It echoes.")
+    assert ev.proof_bundle(ev.run(in_code(str)), plan=plan) and not ev.proof_bundle(after, plan=plan)
+    plan.write("plan.json")
+    assert ev.verify_proof("plan.json") == [] and not (project.root / ".evalens").exists()
+
+
+def test_the_sdk_and_the_cli_share_a_history(project):
+    project.suite(suite(case("ok"), case("bad")))
+    report, history = ev.run(SUITE, store=True), ev.History()
+    assert [(one.info.id, one.info.origin, one.summary.failed) for one in history.runs()] == [
+        (report.info.id, "sdk", 1)
+    ]
+    assert history.report().to_json() == data(project, "report") and "Got:" in history.report()["bad"].reason
+    history.set_baseline("main", report)
+    assert json.loads(history.export_baseline("main", "main.json")) == json.loads(
+        project.cli("baseline", "export", "main").stdout
+    )
+    assert [one.case for one in ev.run(SUITE, failed=True, store=True)] == ["bad"]
+    assert history.report(baseline="main") and not history.report(baseline="main", strict=True)
+    assert history.report("main", baseline="main").render("csv").count('"same"') == 2
+    assert len(history.prune(keep=0)) == 1
+    with pytest.raises(ev.UsageError, match="is the baseline"):
+        history.delete("latest")
+    history.clear_baseline("main")
+    assert (history.delete("latest"), history.runs(), history.baselines()) == ([report.info.id], [], [])
+
+
+def test_an_interrupted_run_is_resumed(project, serve):
+    model = serve(says("ok"), Reply("", 401), says("ok"))
+    project.suite(suite(case("a"), case("b"), target=model.openai(), concurrency=1))
+    assert ev.run(SUITE, store=True).summary.stopped
+    assert ev.History().resume().summary.passed == 2 and len(model.requests) == 3
+
+
+@pytest.mark.parametrize("options", [{"shard": "3/2"}, {"failed": True}, {"strict": True}, {"baseline": "main"}])
+def test_a_bad_option_is_refused(options):
+    with pytest.raises(ev.UsageError):
+        ev.run(in_code(str), **options)
