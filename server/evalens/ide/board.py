@@ -39,9 +39,9 @@ class Posted:
     verdicts: list[tuple[Block, Counter[str], str]] = field(default_factory=list)
 
     @property
-    def blocks(self) -> list[Block]:
-        """The text that is its own."""
-        return [place.block for place in (self.result.place, self.result.row) if place]
+    def blocks(self) -> set[Block]:
+        """The text that is its own. A row can be written in its case."""
+        return {place.block for place in (self.result.place, self.result.row) if place}
 
 
 @dataclass(slots=True)

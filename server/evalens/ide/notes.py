@@ -104,5 +104,5 @@ def _attempt_notes(
         for include in (*via, *(result.via if place.file != result.suite else ())):
             name = ", ".join(who if include.block is result.place.block and not result.row else [result.case, *who])
             yield include, "value", Note(message, severity, name, place)
-        if result.row:
+        if result.row and result.row.block is not result.place.block:
             yield result.row, "first line", Note(message, severity, ", ".join([result.case, *who]), place)
