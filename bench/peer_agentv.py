@@ -2,6 +2,8 @@
 
 import json
 import re
+import shlex
+import sys
 from pathlib import Path
 
 import yaml
@@ -34,10 +36,10 @@ def verdict_of(result: dict) -> tuple:
 
 
 def _verdict(name: str, target: str, status: str, score: float, output: str) -> tuple:
-    """Of several trials, the tools report different ones."""
+    """Of several trials, the tools report different ones. AgentV reports an alias under its target's name."""
     if status == "error" or name.startswith("trial"):
         return name, target, status
-    return name, target, status, round(score, 6), re.sub(r"\S*(notes\.md)", r"\1", output.strip())
+    return name, target.replace("alias", "mock"), status, round(score, 6), output.strip()
 
 
 def answer(path: str, body: dict) -> dict | str:
@@ -98,7 +100,7 @@ def suite(url: str, target: str | list[str], tests: list, files: dict | None = N
         # Its input is its answers, one for each call.
         {
             "name": "next",
-            "command": "echo >> {EVAL_ID}.n; cut -d, -f$(($(wc -l < {EVAL_ID}.n))) {PROMPT_FILE} > {OUTPUT_FILE}",
+            "command": "echo >> {EVAL_ID}$PPID; cut -d, -f$(($(wc -l < {EVAL_ID}$PPID))) {PROMPT_FILE} > {OUTPUT_FILE}",
             **command,
         },
     ]
@@ -254,7 +256,10 @@ def scripts() -> list[dict]:
     checks = [script(path=path, **{"is": value}) for path, value in seen]
     checks += (script(say=text) for text in ('{"score": 7}', '{"score": -1}', "looks fine"))
     checks += [script(say=json.dumps({"assertions": [{"text": "a", "passed": one} for one in (True, False)]}))]
-    checks += [script(say="too long", code=1), {"type": "code-grader", "command": "python grade.py", "say": "fine"}]
+    checks += [
+        script(say="too long", code=1),
+        {"type": "code-grader", "command": f"{shlex.quote(sys.executable)} grade.py", "say": "fine"},
+    ]
     return crossed([said], checks, criteria="Be done", expected_output={"n": 1}, metadata={"maxWords": 3})
 
 
@@ -326,13 +331,18 @@ def suites(url: str) -> dict:
         test("skips", "a", has("a"), execution={"skip_defaults": True}),
     ]
     trials = [test(f"trial{number}", said, has("y")) for number, said in enumerate(("y,y,y", "n,n,y", "n,n,n"))]
+    # AgentV keeps one answer for a test, whatever the number of targets, so both give the same.
+    matrix = [test("both", "Red, green", has("Red")), test("one", "a", has("z"), execution={"targets": ["copy"]})]
     return {
         "text": suite(url, "copy", crossed(TEXTS, TEXT_CHECKS)),
         "tools and metrics": suite(url, "copy", crossed(RUNS, RUN_CHECKS)),
         "fields": suite(url, "copy", crossed(READINGS, fields, expected_output=INVOICE)),
         "scores": suite(url, "copy", scores(), grader),
         "code graders": suite(url, "copy", scripts(), grader),
-        "inputs": suite(url, ["model", "words", "alias"], inputs(), more),
+        "inputs to a model": suite(url, "model", inputs(), more),
+        "inputs to a command": suite(url, "words", inputs(), more),
+        "matrix": suite(url, ["mock", "copy"], matrix),
+        "alias": suite(url, "alias", matrix[:1]),
         "defaults": suite(url, "words", shared, input=[{"role": "system", "content": "Own: x"}], assertions=[has("z")]),
         "judges": suite(url, "copy", judges(), {"judge.md": "Grade this: {{ output }}"}),
         "conversations": suite(url, "model", conversations()),

@@ -56,6 +56,12 @@ def claims(path: Path, text: str) -> list[str]:
     return list(_of_yaml(path, text) if suffix in (".yaml", ".yml") else _of_json(text, suffix))
 
 
+def lingers(name: str | None, text: str) -> bool:
+    """Whether a file that was in a format still has some sign of it, though too little to claim it."""
+    keys = _YAML_KEY.findall(text[:SAMPLE]) if name == "promptfoo" else []
+    return "cases" not in keys and any(key in ("providers", "prompts", "defaultTest", "scenarios") for key in keys)
+
+
 def may_be_part(text: str) -> bool:
     """Whether a file that is no suite looks enough like cases or assertions to search for a suite that uses it."""
     return _PART.search(text, 0, SAMPLE) is not None
@@ -68,6 +74,7 @@ def _of_yaml(path: Path, text: str) -> Iterator[str]:
         yield NATIVE
     if "promptfoo.dev/config-schema.json" in text[:500] or _is_promptfoo(keys, text):
         yield "promptfoo"
+        return
     if by_name(path) == "promptfoo":
         return
     if keys & _AGENTV_LISTS and (is_named or name in ("eval.yaml", "eval.yml") or _has_agentv_tests(text)):

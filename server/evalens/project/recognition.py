@@ -34,7 +34,9 @@ class Recogniser:
         if not signs.needs_text(path):
             return signs.by_name(path)
         claims = _claims_on_disk(path, disk.stamp(path)) if text is None else signs.claims(path, text)
-        return earlier if earlier in claims else next(iter(claims), None) or earlier or signs.by_name(path)
+        if earlier in claims or signs.lingers(earlier, text or ""):
+            return earlier
+        return next(iter(claims), None) or earlier or signs.by_name(path)
 
     def setting(self, path: Path) -> str | None:
         """The last glob that matches decides. One with no slash is for a name in any folder."""

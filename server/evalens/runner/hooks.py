@@ -8,12 +8,11 @@ import re
 from collections.abc import Awaitable, Mapping
 from typing import Any, TypeVar
 
-from evalens.model.javascript import to_text
 from evalens.model.messages import as_messages
 from evalens.model.suite import Case, Fault, Hook, HookName, Suite
+from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError, timed_out
 from evalens.targets.foreign import workspace
-from evalens.targets.foreign.prompts import as_prompt
 from evalens.targets.processes import Child
 from evalens.targets.services import Services
 
@@ -53,6 +52,8 @@ class Hooks:
                 workspace.remove(self.services)
 
     def _news(self, name: HookName) -> dict[str, Any]:
+        from evalens.targets.foreign.prompts import as_prompt
+
         case, folder = self.case, workspace.make(self.services)
         said = case.turns[0].input if case else None
         return {
@@ -66,7 +67,7 @@ class Hooks:
     async def _run(self, name: HookName, hook: Hook) -> Fault | None:
         folder, line, news = hook.folder or hook.place.folder, hook.line, self._news(name) if hook.is_told else None
         if news:
-            line = tuple(_NEWS.sub(lambda found: to_text(news.get(found[1], found[0]) or ""), word) for word in line)
+            line = tuple(_NEWS.sub(lambda found: as_text(news.get(found[1], found[0]) or ""), word) for word in line)
         try:
             child = await Child.start(line, folder, self.services.process_env(folder, self.env), limit=0)
             self._children.append(child)

@@ -104,7 +104,7 @@ class AgentvLinked(ForeignLinked):
     def _check_settings(self) -> None:
         if (settings := self.settings) is None:
             return
-        site = head_site(self.frame or self.source)
+        site = head_site(self.source if self.frame is None else self.frame)
         if self.frame is not None:
             self._check_uses(site, is_followed=self.frame is self.source)
         if self.frame is self.source and not len(self.source) and not any(getattr(settings, one) for one in LIST_NAMES):

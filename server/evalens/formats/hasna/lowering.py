@@ -35,7 +35,7 @@ class HasnaLowering(ForeignLowering[HasnaLinked]):
     def lower_suite(self, suite: Suite) -> Suite:
         source = self.linked.source
         self.require_sound(source, source.head)
-        if self.settings and self.settings.project and self.settings.borrowed:
+        if self.settings and self.settings.project is not None and self.settings.borrowed:
             self.require_sound(self.settings.project, self.settings.project.head)
         adapters = {key for facts in source.groups if (key := _adapter_of(facts))}
         namesakes = Counter([*(name for name, _ in adapters), *(one.name for one in self._defaults)])
@@ -46,16 +46,9 @@ class HasnaLowering(ForeignLowering[HasnaLinked]):
                 name = key[0] if namesakes[key[0]] == 1 else f"{key[0]}-{sha256(key[1].encode()).hexdigest()[:6]}"
                 place = Place(source.path, entry.block, ("adapter",))
                 self._adapters[key] = Target(name, self._target(entry.spec.adapter), place, aliases=(key[0],))
-        cases = (self._with_targets(case) for case in suite.cases)
+        self.default_targets = tuple(one.name for one in self._defaults or list(self._adapters.values())[:1]) or None
         embedder = self.settings.embedder if self.settings else None
-        return replace(suite, cases=cases, targets=(*self._defaults, *self._adapters.values()), embedder=embedder)
-
-    def _with_targets(self, case: Case) -> Case:
-        """One that cannot run is one error, and not one for each adapter of the others."""
-        if case.targets is not None:
-            return case
-        names = [one.name for one in self._defaults] or [one.name for one in self._adapters.values()][:1]
-        return replace(case, targets=tuple(names) or None)
+        return replace(suite, targets=(*self._defaults, *self._adapters.values()), embedder=embedder)
 
     def _target(self, adapter: files.Adapter) -> TargetSpec:
         source, keys = self.linked.source, {"type": adapter.type}

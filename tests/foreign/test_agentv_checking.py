@@ -1,0 +1,175 @@
+"""What is said of AgentV's files before anything runs."""
+
+import shutil
+from collections import Counter
+
+import pytest
+
+from foreign.agentv_helpers import EXAMPLES, TARGETS, case, has, suite, targets
+from support.project import SUITE
+
+SOUND = """\
+execution:
+  target: default
+tests:
+  - id: sound
+    input: a
+    assertions: [{type: contains, value: a}]
+"""
+TEST = SOUND + "  - id: other\n    input: a\n"
+CHECKED = TEST + "    assertions:\n      - {type: contains, value: a}\n"
+TALK = TEST + "    mode: conversation\n    turns:\n"
+
+# The text of a suite, what is underlined on the line that has `# here`, and a part of the message.
+IN_A_TEST = [
+    (TEST + "    criteria: Kind\n    asertions: [{type: contains, value: z}] # here", "asertions", "`assertions`"),
+    (CHECKED + "      - {type: contains, value: a, requird: true} # here", "requird", "`required`"),
+    (CHECKED + "    execution: {treshold: 1} # here", "treshold", "`threshold`"),
+    (CHECKED + "      - {type: contians, value: a} # here", "contians", "`contains`"),
+    (CHECKED + "      - {type: regex, value: '(?i)a'} # here", "'(?i)a'", "not a valid"),
+    (TALK + "      - {input: b, assertions: [{type: regex, value: '('}]} # here", "'('", "not a valid"),
+    (TALK + "      - {input: b, assertions: [{type: contians, value: a}]} # here", "contians", "`contains`"),
+    (CHECKED + "      - {type: contains, value: 42} # here", "42", "in quotes"),
+    (CHECKED + "      - {type: contains, value: a, weight: heavy} # here", "heavy", "a number"),
+    (CHECKED + "      - {type: llm-grader, prompt: 'file://gone.md'} # here", "'file://gone.md'", "no file"),
+    (SOUND + "  - id: 7 # here\n    input: a\n    criteria: Kind", "7", "in quotes"),
+    (SOUND + "  - id: sound # here\n    input: b\n    criteria: Kind", "sound", "already used"),
+    (CHECKED + "    depends_on: [gone] # here", "gone", "No test"),
+    (CHECKED + "    depends_on: [other] # here", "other", "each other"),
+    (
+        SOUND
+        + "  - id: b\n    criteria: Kind\n    input: [{role: user, content: [{type: file, value: gone.md}]}] # here",
+        "gone.md",
+        "no file",
+    ),
+    (CHECKED + "    input_files: [gone.md] # here", "gone.md", "no file"),
+    (CHECKED + "      - {type: code-grader, command: [python, gone.py]} # here", "gone.py", "no file"),
+    (SOUND + "  - file://gone.yaml # here", "file://gone.yaml", "no file"),
+    (SOUND + "  - file://cases/*.yaml # here", "file://cases/*.yaml", "No file matches"),
+    (CHECKED + "      - include: gone # here", "gone", "no file"),
+    (CHECKED + "      - {type: llm-grader, target: gone} # here", "gone", "Unknown target"),
+    (CHECKED + "      - {type: llm-judge} # here", "llm-judge", "`llm-grader`"),
+    (SOUND + "  - {id: b, criteria: Kind, input: [{role: human, content: a}]} # here", "human", "The choices"),
+    (SOUND + "  - {id: b, criteria: Kind, input: {role: user, content: 4}} # here", "4", "in quotes"),
+    # Each of these lets a test pass in AgentV with a check that is gone, or that cannot fail.
+    (SOUND + "  - {id: bare, input: a} # here", "bare", "nothing to check"),
+    (CHECKED + "    assert: [{type: contains, value: z}] # here", "assert", "reads only"),
+    (CHECKED + "    execution: {assertions: [{type: contains, value: z}]} # here", "assertions", "drops"),
+    (CHECKED + "    execution: {threshold: 0} # here", "0", "checks nothing"),
+    (CHECKED + "    turns: [{input: b, assertions: [Kind]}] # here", "turns", "`mode: conversation`"),
+    (TEST + "    mode: conversation\n    turns: [{input: b}] # here", "[{input: b}]", "nothing to check"),
+    (
+        TEST
+        + "    mode: conversation\n    aggregation: max\n    turns: [{input: b}, {input: c, assertions: [Kind]}] # here",
+        "turns",
+        "cannot fail",
+    ),
+    (TALK + "      - input: I am Ada\n    assertions: [{type: contains, value: Ada}] # here", "Ada", "own words"),
+    (
+        CHECKED + "      - {type: contains, value: '{{ x }}', negate: true} # here\n    vars: {x: a}",
+        "'{{ x }}'",
+        "does not fill",
+    ),
+    (CHECKED + "      - {type: tool-trajectory, mode: in_order} # here", "in_order", "full marks"),
+    (
+        CHECKED + "      - {type: tool-trajectory, mode: any_order, expected: [{tool: a}]} # here",
+        "expected",
+        "drops these",
+    ),
+    (
+        CHECKED
+        + "      - {type: field-accuracy, fields: [{path: totl, match: exact}]} # here\n    expected_output: {total: 1}",
+        "totl",
+        "full marks",
+    ),
+    (CHECKED + "      - {type: code-grader, command: 'true', negat: true} # here", "negat", "`negate`"),
+    (CHECKED + "      - {type: rubrics, criteria: [{score_ranges: {2: Bad}}]} # here", "{2: Bad}", "from 0 to 10"),
+    (
+        CHECKED + "      - type: composite\n        aggregator: {type: weighted_average}\n"
+        "        assertions: [{name: a, type: contains, value: a, negate: true}] # here",
+        "negate",
+        "ignores a member's",
+    ),
+    (CHECKED + "    workspace: {template: app} # here", "workspace", "does not support"),
+    (
+        CHECKED + "      - {type: llm-grader, prompt: 'See {{ file_changes }}'} # here",
+        "'See {{ file_changes }}'",
+        "does not track",
+    ),
+]
+IN_THE_SUITE = [
+    (SOUND.replace("target: default", "target: defualt # here"), "defualt", "`default`"),
+    (SOUND.replace("target: default", "budget_uds: 1 # here"), "budget_uds", "`budget_usd`"),
+    ("name: shop\nversion: 1.0 # here\n" + SOUND, "1.0", "in quotes"),
+    ("name: My Shop # here\n" + SOUND, "My Shop", "refuses"),
+    ("assertions: [{type: contians, value: a}] # here\n" + SOUND, "contians", "`contains`"),
+    ("evaluators: [{type: contains, value: z}] # here\n" + SOUND, "evaluators", "drops"),
+    ("workspace: {hooks: {before_all: ./seed.sh}} # here\n" + SOUND, "./seed.sh", "a mapping"),
+    ("workspace: {repos: [{path: a}]} # here\n" + SOUND, "repos", "does not support"),
+]
+
+
+@pytest.mark.parametrize(("text", "underlined", "message"), IN_A_TEST + IN_THE_SUITE, ids=lambda one: one[-30:])
+def test_a_mistake_is_on_its_line_and_stops_only_what_needs_it(project, text, underlined, message):
+    targets(project, {"provider": "mock", "response": "a"})
+    project.write(SUITE, text + "\n")
+    line = text[: text.index("# here")].count("\n") + 1
+    found = [(one["line"], one["text"]) for one in project.check() if message in one["message"]]
+    assert found == [(line, underlined)]
+    assert project.run().statuses == (["passed", "error"] if text.startswith(SOUND) else ["error"])
+
+
+def test_a_missing_file_of_tests_is_an_error(project):
+    targets(project)
+    project.write(SUITE, "tests: gone.yaml\n")
+    assert [one["text"] for one in project.check()] == ["gone.yaml"]
+    assert project.cli("run").exit_code == 2
+
+
+def test_what_agentv_s_own_validation_gets_wrong_is_left_alone(project):
+    project.write(".agentv/templates/style.yaml", "assertions: [{type: is_json}]")
+    suite(
+        project,
+        case("a", {"order": 7}, {"include": "style"}, has("7", weight="${{ WEIGHT }}", negate="${{ NO }}")),
+        version=1.0,
+    )
+    assert project.check() == []
+
+
+@pytest.mark.parametrize(
+    ("target", "underlined", "message"),
+    [
+        ({"provider": "codex"}, "codex", "does not run"),
+        ({"provider": "opnai"}, "opnai", "`openai`"),
+        ({"provider": "azure", "api_key": "${{ A }}", "model": "${{ B }}"}, "azure", "`endpoint`"),
+        ({"provider": "cli", "command": "app {PROMT} {OUTPUT_FILE}"}, "PROMT", "Unknown placeholder"),
+        ({"provider": "cli", "command": "app"}, "app", "{OUTPUT_FILE}"),
+        ({"use_target": "other"}, "other", "back to itself"),
+        ({"use_target": "gone"}, "gone", "Unknown target"),
+    ],
+)
+def test_a_target_that_cannot_run_is_marked_and_spares_the_others(project, target, underlined, message):
+    targets(project, other=target)
+    suite(project, case("a", "a", has("a")), execution={"targets": ["default", "other"]})
+    assert [one["text"] for one in project.check() if one["file"] == TARGETS and message in one["message"]] == [
+        underlined
+    ]
+    assert project.run().statuses == ["passed", "error"]
+
+
+def test_the_corpus_has_only_true_errors(project, shared):
+    shutil.copytree(shared / "corpus/agentv", project.root, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    errors = [one for one in project.check() if one["severity"] == "error"]
+    # Scripts were left out of the corpus, and so was this one text.
+    left_out = (".ts`", ".py`", ".mjs`", "`AGENTS.md`")
+    others = [
+        one for one in errors if one["code"] != "missing-file" or not any(name in one["message"] for name in left_out)
+    ]
+    # One is the name of such a script, and the other is no target of the corpus.
+    assert Counter(one["text"] for one in others) == {"word-count": 3, "dry-run": 1}
+    assert "Nothing was called" in project.cli("run", "--dry-run").output
+
+
+def test_the_example_passes(project):
+    shutil.copytree(EXAMPLES / "agentv", project.root, dirs_exist_ok=True)
+    assert (project.check(), project.run().statuses) == ([], ["passed"] * 5)
