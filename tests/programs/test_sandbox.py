@@ -228,6 +228,12 @@ def test_a_cancel_ends_its_containers(project, api):
     assert run.wait(60) == 2
 
 
+def test_a_container_that_someone_else_stops_is_no_fault_of_the_candidates(project, api):
+    run = start_run(project, api)
+    api.kill(api.containers()[0])
+    assert run.wait(60) == 2
+
+
 def test_what_a_killed_runner_left_is_swept_and_a_live_ones_is_not(project, api):
     run = start_run(project, api)
     assert evaluate(project, boxed(project, "", "other")).statuses == ["passed"]

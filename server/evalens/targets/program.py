@@ -75,7 +75,7 @@ async def _close(session: Session, scratch: Path) -> None:
     try:
         await session.kill()
     finally:
-        owners.remove_folder(scratch)
+        await asyncio.to_thread(owners.remove_folder, scratch)
 
 
 async def _run_once(session: Session, request: Request) -> Exchange:

@@ -15,12 +15,13 @@ from evalens.formats.foreign.facts import Facts, Site, Use, head_site
 from evalens.formats.foreign.linked import ForeignLinked
 from evalens.formats.foreign.lowering import Broken, ForeignLowering
 from evalens.formats.interface import Entry, Files, Kind, Pick, Source
-from evalens.formats.native import entries
 from evalens.formats.validation import Checker, suggest
 from evalens.model.suite import Case, Generator, Metric, Place, Suite, Target
+from evalens.model.targets import ProgramTarget
 from evalens.syntax.block import Block
 from evalens.syntax.spans import Finding
 from evalens.syntax.toml_language import TOML
+from evalens.syntax.values import typed
 from evalens.syntax.yaml_language import YAML
 
 MAX_JOBS = 100
@@ -30,7 +31,7 @@ MAX_ATTEMPTS = 1000
 @cache
 def _pack(task: str) -> Any:
     """The pack's own suite, which says all that a job leaves out."""
-    return entries.SUITE.check(YAML.parse_frame(packs.suite_file(task).read_text(encoding="utf-8")).value)[0]
+    return typed(YAML.parse_frame(packs.suite_file(task).read_text(encoding="utf-8")).value)
 
 
 def _in_pack(task: str, function: str) -> str:
@@ -38,7 +39,7 @@ def _in_pack(task: str, function: str) -> str:
 
 
 def _dimensions(task: str) -> dict[str, float]:
-    return {name: metric.weight for name, metric in _pack(task).metrics.items() if metric.weight}
+    return {name: metric["weight"] for name, metric in _pack(task)["metrics"].items() if "weight" in metric}
 
 
 def _entry(block: Block, checker: Checker, value: Any) -> Entry:
@@ -113,18 +114,18 @@ class _Lowering(ForeignLowering[EvalArcLinked]):
 
     def lower_case(self, source: Source, entry: Entry, case: Case) -> Case:
         job: Job = entry.spec
-        function = next(one.generate for one in _pack(job.task).cases if one.id == "standard")
+        function = next(one["generate"] for one in _pack(job.task)["cases"] if one["id"] == "standard")
         generator = Generator(_in_pack(job.task, function), tuple(job.seeds), case.place.at("task"))
         return replace(case, generator=generator, targets=(job.id,), repeat=job.attempts, min_passes=job.attempts)
 
 
 def _target(job: Job, place: Place) -> Target:
-    usual, runtime = _pack(job.task).target, job.runtime
+    usual, runtime = _pack(job.task)["target"], job.runtime
     settings = {name: getattr(runtime, name) for name in ("backend", "image", "timeout", "case_timeout")}
     settings |= {"candidate": job.candidate, "max_output_bytes": runtime.output_limit}
-    if usual.environment:
-        settings["environment"] = _in_pack(job.task, usual.environment)
-    return Target(job.id, usual.model_copy(update=settings), place)
+    if "environment" in usual:
+        settings["environment"] = _in_pack(job.task, usual["environment"])
+    return Target(job.id, ProgramTarget.model_construct(**usual | settings), place)
 
 
 def _metrics(job: Job, place: Place) -> Iterator[Metric]:

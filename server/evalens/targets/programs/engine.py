@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -69,6 +70,12 @@ class Engine:
         """It may be gone already, or on its way."""
         with suppress(OSError):
             self.api.remove_container(container, force=True, v=True)
+
+    def was_signalled(self, container: str) -> bool:
+        """Through the engine, and not by the kernel or by itself."""
+        return any(
+            self.api.events(since=1, until=f"{time.time():.9f}", filters={"container": container, "event": "kill"})
+        )
 
     def await_removal(self, container: str) -> None:
         with suppress(OSError):

@@ -86,7 +86,7 @@ class Sandbox:
     def close(self) -> None:
         """Blocks until its containers are gone."""
         for thread in list(self.threads):
-            thread.join()
+            thread.join(self.engine.api.timeout)
         self.engine.api.close()
 
 
@@ -164,6 +164,9 @@ class _Container(Process):
             report = exit_report.json()
             if report.get("Error"):
                 raise CallError("Docker lost the sandbox.", str(report["Error"]))
+            # 128 and a signal's number. Someone else may have stopped it, or the whole engine.
+            if report["StatusCode"] > 128 and not self._is_doomed and self._engine.was_signalled(self._id):
+                raise CallError("The sandbox was stopped from outside.")
             return int(report["StatusCode"])
 
     def _feed(self, pipe: Any) -> None:

@@ -36,6 +36,7 @@ class Session:
         # The running process, else the last one.
         self.process: Process | None = None
         self._is_running = False
+        self._state_checked = time.perf_counter()
 
     async def _running(self) -> Process:
         if not self._is_running:
@@ -95,10 +96,10 @@ class Session:
                 if (left := allowed - (time.perf_counter() - started)) <= 0:
                     name = "timeout" if allowed == spec.timeout else "case_timeout"
                     raise self._misstep(f"{if_late} within its `{name}` of {getattr(spec, name):g} s, and was ended.")
-                try:
+                with suppress(TimeoutError):
                     async with asyncio.timeout(min(left, _STATE_CHECK_SECONDS)):
                         await process.changed()
-                except TimeoutError:
+                if time.perf_counter() - self._state_checked >= _STATE_CHECK_SECONDS:
                     self._check_state()
         finally:
             self.seconds += time.perf_counter() - started
@@ -117,6 +118,7 @@ class Session:
                     room -= max(4096, Path(parent, name).lstat().st_size)
                 if room < 0:
                     raise self._misstep(f"kept more than its `state_mb` of {self.spec.state_mb}, and was ended.")
+        self._state_checked = time.perf_counter()
 
     def _misstep(self, what: str) -> Misstep:
         stderr = self.process.stderr.decode(errors="replace").strip()[-1000:] if self.process else ""
