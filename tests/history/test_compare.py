@@ -42,6 +42,16 @@ def test_one_assertion_can_regress_alone(project, app, keys):
     assert ['"y"' in one["message"] for one in change["regressed"]] == [True] and len(change["fixed"]) == 1
 
 
+def test_one_of_a_judges_criteria_can_regress_alone(project, serve):
+    judge = serve(rules(False), rules(True), rules(False), rules(False, reason="It rambles.")).openai()
+    project.suite(suite(case("a", {"type": "judge", "value": ["Is kind.", "Is brief."]}), judge=judge)).run()
+    project.cli("baseline", "set", "main"), project.cli("baseline", "export", "main", "-o", "main.json")
+    project.run("-o", "run.json")
+    for pair in (["main", "latest"], ["main.json", "run.json"]):
+        (change,) = compared(project, *pair)["changes"]
+        assert ["It rambles." in one["message"] for one in change["regressed"]] == [True]
+
+
 def test_a_turns_assertion_is_told_from_the_same_one_in_another_turn(project, serve):
     turns = [{"input": text, "assert": [contains("ok")]} for text in "ab"]
     target = serve("no", "ok", "ok", "no").http(body={"messages": "{{ messages }}"})
@@ -81,6 +91,14 @@ def test_a_change_to_an_assertions_code_is_noticed(project):
     project.suite(suite(case("a", {"type": "python", "function": "checks.py:check"})))
     for verdict in (False, True):
         project.write("checks.py", f"def check(output):\n    return {verdict}\n")
+        project.run()
+    assert compared(project)["kinds"] == {"a": "changed"}
+
+
+def test_a_change_to_a_file_of_answers_is_noticed(project):
+    project.suite(suite(case("a", {"type": "compare", "file": "answer.txt"})))
+    for answer in "ba":
+        project.write("answer.txt", answer)
         project.run()
     assert compared(project)["kinds"] == {"a": "changed"}
 

@@ -110,12 +110,12 @@ def test_with_nothing_stored_a_re_grade_cannot_tell_and_judges_no_gate(project):
     assert report.summary["metrics"][0]["gate"] == "not judged"
 
 
-def live(project):
+def live(project, mode="live"):
     """What the editor shows."""
     results = []
 
     async def work():
-        options = Options(mode="live")
+        options = Options(mode=mode)
         suites = select(load(Workspace([project.root]), [project.root]), Selection(), options)
         async with Runner() as runner:
             await Run(runner, suites, options, results.append).execute()
@@ -149,6 +149,17 @@ def test_a_re_grade_without_the_judge_keeps_its_verdict(project, serve):
     written = suite({"type": "echo"}, {"type": "judge", "value": "Is kind."}) | {"judge": serve(rules(False)).openai()}
     project.suite(written).run(), project.run("--regrade", "--no-judge")
     assert live(project)[0].status == "failed"
+
+
+def test_the_editors_re_grade_pays_only_for_what_was_edited(project, serve):
+    judge = serve(rules(True))
+
+    def write(*criteria):
+        checks = ({"type": "judge", "value": one} for one in criteria)
+        return project.suite(suite({"type": "echo"}, *checks) | {"judge": judge.openai()})
+
+    write("Is kind.", "Is brief.").run()
+    assert (live(write("Is kind.", "Is short."), "regrade")[0].status, len(judge.requests)) == ("passed", 3)
 
 
 def test_a_re_grade_that_a_run_overtakes_does_not_hide_the_newer_output(project, serve):

@@ -155,7 +155,16 @@ class Change:
                 is_looser = now is None
             self._note(f"`{name}` of `{after.title}` went from {_shown(was)} to {_shown(now)}.", is_looser)
 
-    def _compare_verdicts(self, was: Status, now: Status, grade: Grade) -> None:
+    def _compare_verdicts(self, was: list[Status], now: list[Status], grade: Grade) -> None:
+        """By its parts, where they tell more: a judge that failed on one criterion may now fail on another."""
+        found = len(self.regressed)
+        if 1 < len(was) == len(now):
+            for part in zip(was[1:], now[1:], grade.leaves(), strict=True):
+                self._compare_verdict(*part)
+        if len(was) == 1 or len(was) != len(now) or (grade.status == "failed" and len(self.regressed) == found):
+            self._compare_verdict(was[0], now[0], grade)
+
+    def _compare_verdict(self, was: Status, now: Status, grade: Grade) -> None:
         if was == "passed" and grade.status == "failed" and (now == "failed" or self.statuses == ("passed", "failed")):
             self.regressed.append(grade)
         elif was == "failed" and now == "passed":
@@ -171,14 +180,20 @@ def _shown(value: object) -> str:
     return "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 
-def verdicts(result: Result) -> list[Status]:
-    """One for each of its criteria, or none if it was not graded. Where attempts disagree, there is no verdict."""
+def verdicts(result: Result) -> list[list[Status]]:
+    """For each of its criteria, its own verdict and then its parts'. Empty if the case was not graded."""
     count = len(result.definition.criteria) if result.definition else 0
-    if not count or len(result.deciding.checks) < count:
+    if not count or len(deciding := result.deciding.checks) < count:
         return []
-    attempts = [checks[-count:] for one in result.attempts if len(checks := one.checks) >= count]
-    found = ({one.status for one in grades} - {"skipped"} for grades in zip(*attempts, strict=True))
-    return [statuses.pop() if len(statuses) == 1 else "skipped" for statuses in found]
+    attempts = (checks[-count:] for one in result.attempts if len(checks := one.checks) >= count)
+    return [_agreed(*grades) for grades in zip(deciding[-count:], *attempts, strict=True)]
+
+
+def _agreed(deciding: Grade, *attempts: Grade) -> list[Status]:
+    """Where attempts disagree, there is no verdict."""
+    rows = [[one.status, *(leaf.status for leaf in one.leaves() if one.children)] for one in (deciding, *attempts)]
+    columns = ({row[index] for row in rows if index < len(row)} - {"skipped"} for index in range(len(rows[0])))
+    return [statuses.pop() if len(statuses) == 1 else "skipped" for statuses in columns]
 
 
 def pair_up(

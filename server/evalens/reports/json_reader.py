@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
@@ -100,7 +100,7 @@ class _Reader:
                 raise ValueError(f"`groups` names assertion {part}, and there are only {len(leaves)}")
             return leaves[part]
 
-        turns: Any = data.get("turns") or [data] * (data["output"] is not None)
+        turns: Sequence[Any] = data["turns"] if "turns" in data else () if data["output"] is None else (data,)
         exchanges = tuple(map(_exchange, turns))
         return Attempt(
             data["attempt"],

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from evalens.formats.interface import Unreadable
+from evalens.formats.interface import Unreadable, beside
 from evalens.model.assertions import AssertionSpec, CodeSpec, Judge, Similar, needs_expected
 from evalens.model.definition import BOUNDS, RULES, Criterion, Definition, portable_digest
 from evalens.model.finished import SuiteInfo, TargetInfo
@@ -31,6 +32,7 @@ class Definitions:
 
     def __init__(self, root: Path, fingerprints: Fingerprinter) -> None:
         self._fingerprints = fingerprints
+        self._content = cache(_content_digest)
         self._text = cache(lambda name: _text_digest(root / name.removeprefix(FILE)))
 
     def of(self, case: Case, script: Script) -> Definition:
@@ -59,6 +61,8 @@ class Definitions:
         parts = [written, turn, expected if reads_expected else None]
         if isinstance(spec, CodeSpec):
             parts += self._code(spec, assertion.place)
+        if name := getattr(spec, "file", None):
+            parts.append(self._content(beside(assertion.place.file, name)))
         if assertion.transforms or assertion.model or check.members:
             parts += ([one.code, *self._code(one.code, one.place)] for one in assertion.transforms)
             parts += [assertion.model and _fingerprint(assertion.model)]
@@ -93,6 +97,13 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Message):
         return [value.role, value.parts]
     return value.name if isinstance(value, Attachment) else value.value if isinstance(value, JsonInput) else str(value)
+
+
+def _content_digest(path: Path) -> str | None:
+    try:
+        return sha256(disk.read_bytes(path).replace(b"\r\n", b"\n")).hexdigest()
+    except Unreadable:
+        return None
 
 
 def _text_digest(path: Path) -> str | None:

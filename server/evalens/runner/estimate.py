@@ -11,7 +11,7 @@ from evalens.model.assertions import Judge, Similar
 from evalens.model.messages import as_messages
 from evalens.model.results import NO_JUDGE
 from evalens.model.suite import Case, Embedder, Fault, Place, Suite, Target
-from evalens.model.targets import Anthropic, Echo, Embeddings, ModelSpec, TargetSpec
+from evalens.model.targets import Anthropic, Echo, Embeddings, ModelSpec, ProgramTarget, TargetSpec
 from evalens.runner.options import Options
 from evalens.runner.script import Check, Script, Unrenderable, write_script
 from evalens.runner.shards import shard_of
@@ -49,7 +49,7 @@ class Planned:
             pricing := pricing_for(spec.price, spec.model, spec.base_url or vendor.base_url)
         ):
             self.cost_usd += times * float(pricing(Tokens(sent, received)))
-        elif not isinstance(spec, Echo):
+        elif not isinstance(spec, Echo | ProgramTarget):
             self.unpriced.add(name)
 
 

@@ -54,11 +54,11 @@ class Codec:
         if isinstance(value, Metric):
             return value._asdict() | {"place": self._plain(value.place)}
         if isinstance(value, tuple | list):
-            return [self._plain(one) for one in value]
+            return [one if type(one) in _SCALARS else self._plain(one) for one in value]
         if not (defaults := _defaults(type(value))):  # type: ignore[arg-type]
             return value
         found = {
-            name: one if name in _FREE_FORM else self._plain(one)
+            name: one if type(one) in _SCALARS or name in _FREE_FORM else self._plain(one)
             for name, default in defaults
             if (one := getattr(value, name)) != default
         }
@@ -132,6 +132,7 @@ class Codec:
         return self._make(Measurement, data, suite=self.path_of, classes=classes)
 
 
+_SCALARS = {str, int, float, bool, type(None)}
 # Fields that are JSON already, and may be large.
 _FREE_FORM = {"input", "response", "state", "args", "result", "metadata", "definition"}
 

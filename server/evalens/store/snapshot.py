@@ -2,11 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from evalens.model.changes import verdicts
+from evalens.model.definition import Criterion
 from evalens.model.finished import FinishedRun, RunInfo, SuiteInfo
 from evalens.model.observation import RUNTIME, Fingerprint, Sources
 from evalens.model.results import Attempt, Grade, Result, Status, Summary
@@ -32,7 +34,8 @@ class _Result(TypedDict):
     status: Status
     parent: NotRequired[str]
     xfail: NotRequired[str]
-    verdicts: list[Status]
+    # For an assertion with parts, its own and then theirs.
+    verdicts: list[Status | Annotated[list[Status], Field(min_length=2)]]
     definition: NotRequired[DefinitionJson]
 
 
@@ -69,7 +72,7 @@ def _with_list(head: dict[str, Any], name: str, lines: list[str], indent: str) -
 def _result(result: Result) -> dict[str, Any]:
     found: dict[str, Any] = {"case": result.case, "target": result.target, "status": result.status}
     found |= {name: value for name in ("parent", "xfail") if (value := getattr(result, name))}
-    found["verdicts"] = verdicts(result)
+    found["verdicts"] = [one if len(one) > 1 else one[0] for one in verdicts(result)]
     return found | ({"definition": definition_json(result.definition)} if result.definition else {})
 
 
@@ -93,10 +96,8 @@ def read_snapshot(data: Any, root: Path) -> FinishedRun:
 
 def _read_result(data: _Result, place: StoredPlace, order: int, sources: Sources) -> Result:
     definition = read_definition(data.get("definition"))
-    grades = tuple(
-        Grade(one.type, status, float(status == "passed"), place, label=one.label, turn=one.turn)
-        for one, status in zip(definition.criteria if definition else (), data["verdicts"], strict=False)
-    )
+    criteria = definition.criteria if definition else ()
+    grades = tuple(_grade(*pair, place) for pair in zip(criteria, data["verdicts"], strict=False))
     return Result(
         place.file,
         data["case"],
@@ -109,3 +110,10 @@ def _read_result(data: _Result, place: StoredPlace, order: int, sources: Sources
         xfail=data.get("xfail"),
         definition=definition,
     )
+
+
+def _grade(criterion: Criterion, verdict: Status | list[Status], place: StoredPlace) -> Grade:
+    status, *parts = verdict if isinstance(verdict, list) else [verdict]
+    children = tuple(_grade(criterion, part, place) for part in parts)
+    score = float(status == "passed")
+    return Grade(criterion.type, status, score, place, label=criterion.label, turn=criterion.turn, children=children)
