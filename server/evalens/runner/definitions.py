@@ -61,8 +61,8 @@ class Definitions:
         parts = [written, turn, expected if reads_expected else None]
         if isinstance(spec, CodeSpec):
             parts += self._code(spec, assertion.place)
-        if name := getattr(spec, "file", None):
-            parts.append(self._content(beside(assertion.place.file, name)))
+        if file := getattr(spec, "file", None):
+            parts.append(self._content(beside(assertion.place.file, file)))
         if assertion.transforms or assertion.model or check.members:
             parts += ([one.code, *self._code(one.code, one.place)] for one in assertion.transforms)
             parts += [assertion.model and _fingerprint(assertion.model)]
