@@ -85,6 +85,9 @@ def _add_calls(planned: Planned, suite: Suite, case: Case, target: Target, scrip
             planned.charge(target.name, target.spec, history, reply, case.repeat)
         history += reply
     for assertion, spec, _ in checks:
+        if getattr(spec, "index", 0):
+            # The later items of a rubric share the call of its first.
+            continue
         model = assertion.model or (suite.judge if isinstance(spec, Judge) else suite.embedder)
         if isinstance(spec, Judge) and isinstance(model, Target) and options.use_judge:
             calls = case.repeat * (len(spec.value) if type(spec) is Judge and isinstance(spec.value, list) else 1)
