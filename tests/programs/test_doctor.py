@@ -1,8 +1,9 @@
 """`evalens doctor`."""
 
 import json
+import shutil
 
-from programs.helpers import program
+from programs.helpers import EXAMPLES, program
 from running.helpers import ECHO, case
 
 
@@ -58,6 +59,15 @@ def test_it_runs_no_candidate_and_shows_no_key(project, monkeypatch):
     target = program(project, f"open({str(marker)!r}, 'w')", env={"KEY": "${env:MY_KEY}"})
     outcome = project.suite({"target": target, "cases": [case()]}).cli("doctor")
     assert (outcome.exit_code, marker.exists(), "sk-a" in outcome.stdout) == (0, False, False)
+
+
+def test_another_tools_suite_is_checked_too(project):
+    shutil.copytree(EXAMPLES / "agentv", project.root, dirs_exist_ok=True)
+    assert problems(project) == {}
+    (suite := project.root / "evals/shop.eval.yaml").write_text(
+        suite.read_text().replace("[python,", "[no-such-python,")
+    )
+    assert "no-such-python" in problems(project)["command"]
 
 
 def test_a_candidate_can_be_checked_by_itself(project):

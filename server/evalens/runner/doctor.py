@@ -16,6 +16,7 @@ from typing import Literal, NamedTuple
 from evalens.formats.interface import beside
 from evalens.graders.compiler import NO_COMPILER, find_compiler
 from evalens.model.assertions import Checker, Judge, Similar
+from evalens.model.foreign.launch import Launch
 from evalens.model.shapes import Spec
 from evalens.model.suite import Embedder, Suite, Target
 from evalens.model.targets import ProgramTarget
@@ -109,7 +110,10 @@ class Doctor:
             self._check("Python", partial(self._python, folder, getattr(spec, "python", None), services))
         if isinstance(spec, Checker) and spec.source:
             self._check("compiler", _compiler)
-        if isinstance(command := getattr(spec, "command", None), list) and "${env:" not in command[0]:
+        command: object = getattr(spec, "command", None)
+        if isinstance(spec, Launch):
+            command, folder = spec.line, beside(folder / "_", spec.folder)
+        if command and isinstance(command, list) and "${env:" not in command[0]:
             self._check("command", partial(_installed, command[0], folder, services.process_env(folder, {})))
 
     def _python(self, folder: Path, chosen: str | None, services: Services) -> str:

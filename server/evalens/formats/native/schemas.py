@@ -24,6 +24,14 @@ class _Generator(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
+    def generate_inner(self, schema: Any) -> dict[str, Any]:
+        # A bound on a type that has a validator comes out under pydantic's own name.
+        found = super().generate_inner(schema)
+        for name, keyword in (("le", "maximum"), ("ge", "minimum")):
+            if name in found:
+                found[keyword] = found.pop(name)
+        return found
+
     def tagged_union_schema(self, schema: Any) -> dict[str, Any]:
         # Not `oneOf`: an empty mapping or a number can fit two members.
         return {"anyOf": [self.generate_inner(choice) for choice in schema["choices"].values()]}

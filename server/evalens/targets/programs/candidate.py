@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import os
 import stat
-import tomllib
 from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 from evalens.formats.candidates import MANIFEST_NAME, is_left_out, patched
-from evalens.formats.evalarc.files import MANIFEST
 from evalens.model.targets import Patch, ProgramTarget
 from evalens.project.recognition import identify
 from evalens.targets.errors import CallError
@@ -84,6 +82,10 @@ class Candidate:
             if "main.py" in (command := default or _DEFAULT_COMMAND) and "main.py" not in self.files:
                 raise self._refuse(f'has neither a `main.py` nor an `{MANIFEST_NAME}` with `command = ["./app"]`')
             return command
+        import tomllib
+
+        from evalens.formats.evalarc.files import MANIFEST
+
         try:
             manifest, findings = MANIFEST.check(tomllib.loads(self.files[MANIFEST_NAME].content.decode("utf-8-sig")))
         except (ValueError, RecursionError) as error:
