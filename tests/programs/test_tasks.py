@@ -39,6 +39,15 @@ def test_generated_cases_can_be_selected(project):
     assert project.cli("run", "--case", "made[3/a]").exit_code == 2
 
 
+@pytest.mark.parametrize("body", ["raise ValueError", "return [{'tags': ['b'], 'imput': 'a'}]"])
+def test_a_run_by_tag_does_not_pass_by_leaving_out_a_broken_generator(project, body):
+    project.write("cases.py", GENERATOR)
+    project.write("broken.py", f"def make(seed): {body}")
+    cases = [NODE, NODE | {"id": "broken", "generate": "broken.py:make"}]
+    assert evaluate(project, ECHO, cases, "--tag", "b").exit_code == 2
+    assert evaluate(project, ECHO, cases, metrics={"pass_rate": {"min": 0.1}}).exit_code == 2
+
+
 def test_an_edit_of_the_generator_makes_its_outputs_stale(project):
     project.write("cases.py", GENERATOR)
     evaluate(project, ECHO, [NODE])

@@ -45,7 +45,7 @@ def generate(suite: Suite, ids: Collection[str], options: Options) -> list[Case]
     if not nodes:
         return cases
     if options.mode == "live":
-        made = {id(node): list(_remembered(suite, node)) for node in nodes}
+        made = {id(node): _remembered(suite, node) for node in nodes}
     else:
         made = _complete(_call_all(suite, nodes, options))
     return [one for case in cases for one in made.get(id(case), [case])]
@@ -109,8 +109,11 @@ def _remember(path: Path, text: str) -> None:
         partial.replace(path)
 
 
-def _remembered(suite: Suite, node: Case) -> Iterator[Case]:
+def _remembered(suite: Suite, node: Case) -> list[Case]:
+    """All of them or none: the passes of some seeds must not be taken for those of all."""
     assert node.generator is not None
-    for seed in node.generator.seeds:
-        with suppress(OSError, ValueError):
-            yield from _lower(suite, node, seed, _Batch(*json.loads(_memo(node, seed).read_bytes())))
+    try:
+        batches = {seed: _Batch(*json.loads(_memo(node, seed).read_bytes())) for seed in node.generator.seeds}
+    except (OSError, ValueError):
+        return []
+    return [case for seed, batch in batches.items() for case in _lower(suite, node, seed, batch)]

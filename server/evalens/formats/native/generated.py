@@ -32,7 +32,10 @@ def lower_generated(suite: Suite, node: Case, seed: int, values: list[Any]) -> I
         if not problem:
             case = _lower(case, spec, place)
             problem = _misfit(case, suite)
-        yield replace(case, errors=(Fault(f"In the generated case `{name}`: {problem}", place),)) if problem else case
+        if problem:
+            fault = Fault(f"In the generated case `{name}`: {problem}", place)
+            case = replace(case, generator=node.generator, errors=(fault,))
+        yield case
 
 
 def _check(value: Any) -> tuple[Any, str | None]:
