@@ -22,90 +22,89 @@ TALK = TEST + "    mode: conversation\n    turns:\n"
 
 # The text of a suite, what is underlined on the line that has `# here`, and a part of the message.
 IN_A_TEST = [
-    (TEST + "    criteria: Kind\n    asertions: [{type: contains, value: z}] # here", "asertions", "`assertions`"),
-    (CHECKED + "      - {type: contains, value: a, requird: true} # here", "requird", "`required`"),
-    (CHECKED + "    execution: {treshold: 1} # here", "treshold", "`threshold`"),
-    (CHECKED + "      - {type: contians, value: a} # here", "contians", "`contains`"),
-    (CHECKED + "      - {type: regex, value: '(?i)a'} # here", "'(?i)a'", "not a valid"),
-    (TALK + "      - {input: b, assertions: [{type: regex, value: '('}]} # here", "'('", "not a valid"),
-    (TALK + "      - {input: b, assertions: [{type: contians, value: a}]} # here", "contians", "`contains`"),
-    (CHECKED + "      - {type: contains, value: 42} # here", "42", "in quotes"),
-    (CHECKED + "      - {type: contains, value: a, weight: heavy} # here", "heavy", "a number"),
-    (CHECKED + "      - {type: llm-grader, prompt: 'file://gone.md'} # here", "'file://gone.md'", "no file"),
-    (SOUND + "  - id: 7 # here\n    input: a\n    criteria: Kind", "7", "in quotes"),
-    (SOUND + "  - id: sound # here\n    input: b\n    criteria: Kind", "sound", "already used"),
-    (CHECKED + "    depends_on: [gone] # here", "gone", "No test"),
-    (CHECKED + "    depends_on: [other] # here", "other", "each other"),
+    (TEST + "    criteria: Kind\n    asertions: [{type: contains, value: z}] # <", "asertions", "`assertions`"),
+    (CHECKED + "      - {type: contains, value: a, requird: true} # <", "requird", "`required`"),
+    (CHECKED + "    execution: {treshold: 1} # <", "treshold", "`threshold`"),
+    (CHECKED + "      - {type: contians, value: a} # <", "contians", "`contains`"),
+    (CHECKED + "      - {type: regex, value: '(?i)a'} # <", "'(?i)a'", "not a valid"),
+    (TALK + "      - {input: b, assertions: [{type: regex, value: '('}]} # <", "'('", "not a valid"),
+    (TALK + "      - {input: b, assertions: [{type: contians, value: a}]} # <", "contians", "`contains`"),
+    (CHECKED + "      - {type: contains, value: 42} # <", "42", "in quotes"),
+    (CHECKED + "      - {type: contains, value: a, weight: heavy} # <", "heavy", "a number"),
+    (CHECKED + "      - {type: llm-grader, prompt: 'file://gone.md'} # <", "'file://gone.md'", "no file"),
+    (SOUND + "  - id: 7 # <\n    input: a\n    criteria: Kind", "7", "in quotes"),
+    (SOUND + "  - id: sound # <\n    input: b\n    criteria: Kind", "sound", "already used"),
+    (CHECKED + "    depends_on: [gone] # <", "gone", "No test"),
+    (CHECKED + "    depends_on: [other] # <", "other", "each other"),
     (
-        SOUND
-        + "  - id: b\n    criteria: Kind\n    input: [{role: user, content: [{type: file, value: gone.md}]}] # here",
+        SOUND + "  - id: b\n    criteria: Kind\n    input: [{role: user, content: [{type: file, value: gone.md}]}] # <",
         "gone.md",
         "no file",
     ),
-    (CHECKED + "    input_files: [gone.md] # here", "gone.md", "no file"),
-    (CHECKED + "      - {type: code-grader, command: [python, gone.py]} # here", "gone.py", "no file"),
-    (SOUND + "  - file://gone.yaml # here", "file://gone.yaml", "no file"),
-    (SOUND + "  - file://cases/*.yaml # here", "file://cases/*.yaml", "No file matches"),
-    (CHECKED + "      - include: gone # here", "gone", "no file"),
-    (CHECKED + "      - {type: llm-grader, target: gone} # here", "gone", "Unknown target"),
-    (CHECKED + "      - {type: llm-judge} # here", "llm-judge", "`llm-grader`"),
-    (SOUND + "  - {id: b, criteria: Kind, input: [{role: human, content: a}]} # here", "human", "The choices"),
-    (SOUND + "  - {id: b, criteria: Kind, input: {role: user, content: 4}} # here", "4", "in quotes"),
+    (CHECKED + "    input_files: [gone.md] # <", "gone.md", "no file"),
+    (CHECKED + "      - {type: code-grader, command: [python, gone.py]} # <", "gone.py", "no file"),
+    (SOUND + "  - file://gone.yaml # <", "file://gone.yaml", "no file"),
+    (SOUND + "  - file://cases/*.yaml # <", "file://cases/*.yaml", "No file matches"),
+    (CHECKED + "      - include: gone # <", "gone", "no file"),
+    (CHECKED + "      - {type: llm-grader, target: gone} # <", "gone", "Unknown target"),
+    (CHECKED + "      - {type: llm-judge} # <", "llm-judge", "`llm-grader`"),
+    (SOUND + "  - {id: b, criteria: Kind, input: [{role: human, content: a}]} # <", "human", "The choices"),
+    (SOUND + "  - {id: b, criteria: Kind, input: {role: user, content: 4}} # <", "4", "in quotes"),
     # Each of these lets a test pass in AgentV with a check that is gone, or that cannot fail.
-    (SOUND + "  - {id: bare, input: a} # here", "bare", "nothing to check"),
-    (CHECKED + "    assert: [{type: contains, value: z}] # here", "assert", "reads only"),
-    (CHECKED + "    execution: {assertions: [{type: contains, value: z}]} # here", "assertions", "drops"),
-    (CHECKED + "    execution: {threshold: 0} # here", "0", "checks nothing"),
-    (CHECKED + "    turns: [{input: b, assertions: [Kind]}] # here", "turns", "`mode: conversation`"),
-    (TEST + "    mode: conversation\n    turns: [{input: b}] # here", "[{input: b}]", "nothing to check"),
+    (SOUND + "  - {id: bare, input: a} # <", "bare", "nothing to check"),
+    (CHECKED + "    assert: [{type: contains, value: z}] # <", "assert", "reads only"),
+    (CHECKED + "    execution: {assertions: [{type: contains, value: z}]} # <", "assertions", "drops"),
+    (CHECKED + "    execution: {threshold: 0} # <", "0", "checks nothing"),
+    (CHECKED + "    turns: [{input: b, assertions: [Kind]}] # <", "turns", "`mode: conversation`"),
+    (TEST + "    mode: conversation\n    turns: [{input: b}] # <", "[{input: b}]", "nothing to check"),
     (
         TEST
-        + "    mode: conversation\n    aggregation: max\n    turns: [{input: b}, {input: c, assertions: [Kind]}] # here",
+        + "    mode: conversation\n    aggregation: max\n    turns: [{input: b}, {input: c, assertions: [Kind]}] # <",
         "turns",
         "cannot fail",
     ),
-    (TALK + "      - input: I am Ada\n    assertions: [{type: contains, value: Ada}] # here", "Ada", "own words"),
+    (TALK + "      - input: I am Ada\n    assertions: [{type: contains, value: Ada}] # <", "Ada", "own words"),
     (
-        CHECKED + "      - {type: contains, value: '{{ x }}', negate: true} # here\n    vars: {x: a}",
+        CHECKED + "      - {type: contains, value: '{{ x }}', negate: true} # <\n    vars: {x: a}",
         "'{{ x }}'",
         "does not fill",
     ),
-    (CHECKED + "      - {type: tool-trajectory, mode: in_order} # here", "in_order", "full marks"),
+    (CHECKED + "      - {type: tool-trajectory, mode: in_order} # <", "in_order", "full marks"),
     (
-        CHECKED + "      - {type: tool-trajectory, mode: any_order, expected: [{tool: a}]} # here",
+        CHECKED + "      - {type: tool-trajectory, mode: any_order, expected: [{tool: a}]} # <",
         "expected",
         "drops these",
     ),
     (
         CHECKED
-        + "      - {type: field-accuracy, fields: [{path: totl, match: exact}]} # here\n    expected_output: {total: 1}",
+        + "      - {type: field-accuracy, fields: [{path: totl, match: exact}]} # <\n    expected_output: {total: 1}",
         "totl",
         "full marks",
     ),
-    (CHECKED + "      - {type: code-grader, command: 'true', negat: true} # here", "negat", "`negate`"),
-    (CHECKED + "      - {type: rubrics, criteria: [{score_ranges: {2: Bad}}]} # here", "{2: Bad}", "from 0 to 10"),
+    (CHECKED + "      - {type: code-grader, command: 'true', negat: true} # <", "negat", "`negate`"),
+    (CHECKED + "      - {type: rubrics, criteria: [{score_ranges: {2: Bad}}]} # <", "{2: Bad}", "from 0 to 10"),
     (
         CHECKED + "      - type: composite\n        aggregator: {type: weighted_average}\n"
-        "        assertions: [{name: a, type: contains, value: a, negate: true}] # here",
+        "        assertions: [{name: a, type: contains, value: a, negate: true}] # <",
         "negate",
         "ignores a member's",
     ),
-    (CHECKED + "    workspace: {template: app} # here", "workspace", "does not support"),
+    (CHECKED + "    workspace: {template: app} # <", "workspace", "does not support"),
     (
-        CHECKED + "      - {type: llm-grader, prompt: 'See {{ file_changes }}'} # here",
+        CHECKED + "      - {type: llm-grader, prompt: 'See {{ file_changes }}'} # <",
         "'See {{ file_changes }}'",
         "does not track",
     ),
 ]
 IN_THE_SUITE = [
-    (SOUND.replace("target: default", "target: defualt # here"), "defualt", "`default`"),
-    (SOUND.replace("target: default", "budget_uds: 1 # here"), "budget_uds", "`budget_usd`"),
-    ("name: shop\nversion: 1.0 # here\n" + SOUND, "1.0", "in quotes"),
-    ("name: My Shop # here\n" + SOUND, "My Shop", "refuses"),
-    ("assertions: [{type: contians, value: a}] # here\n" + SOUND, "contians", "`contains`"),
-    ("evaluators: [{type: contains, value: z}] # here\n" + SOUND, "evaluators", "drops"),
-    ("workspace: {hooks: {before_all: ./seed.sh}} # here\n" + SOUND, "./seed.sh", "a mapping"),
-    ("workspace: {repos: [{path: a}]} # here\n" + SOUND, "repos", "does not support"),
+    (SOUND.replace("target: default", "target: defualt # <"), "defualt", "`default`"),
+    (SOUND.replace("target: default", "budget_uds: 1 # <"), "budget_uds", "`budget_usd`"),
+    ("name: shop\nversion: 1.0 # <\n" + SOUND, "1.0", "in quotes"),
+    ("name: My Shop # <\n" + SOUND, "My Shop", "refuses"),
+    ("assertions: [{type: contians, value: a}] # <\n" + SOUND, "contians", "`contains`"),
+    ("evaluators: [{type: contains, value: z}] # <\n" + SOUND, "evaluators", "drops"),
+    ("workspace: {hooks: {before_all: ./seed.sh}} # <\n" + SOUND, "./seed.sh", "a mapping"),
+    ("workspace: {repos: [{path: a}]} # <\n" + SOUND, "repos", "does not support"),
 ]
 
 
@@ -113,7 +112,7 @@ IN_THE_SUITE = [
 def test_a_mistake_is_on_its_line_and_stops_only_what_needs_it(project, text, underlined, message):
     targets(project, {"provider": "mock", "response": "a"})
     project.write(SUITE, text + "\n")
-    line = text[: text.index("# here")].count("\n") + 1
+    line = text[: text.index("# <")].count("\n") + 1
     found = [(one["line"], one["text"]) for one in project.check() if message in one["message"]]
     assert found == [(line, underlined)]
     assert project.run().statuses == (["passed", "error"] if text.startswith(SOUND) else ["error"])

@@ -107,6 +107,7 @@ def test_completion_and_errors_as_they_are_typed(editor):
         editor.complete(SUITE, start + "    assertions:\n      - type: regex\n        ‸")
     )
     assert {"default", "other"} <= labels(editor.complete(SUITE, f"execution:\n  target: ‸\n{start}"))
+    assert labels(editor.complete(SUITE, "tests:\n  - id: a\n    vars: {city: Oslo}\n    input: In {{ ‸")) == {"city"}
     assert "openai" in labels(editor.complete(TARGETS, "targets:\n  - name: default\n    provider: ‸"))
     editor.complete(SUITE, start + "    asertions: [Kind]‸")
     assert editor.underlined(SUITE) == ["asertions"]
@@ -132,3 +133,23 @@ def test_a_dataset_from_its_first_run_to_a_stale_result(editor):
     editor.until_title(DATASET, '"own"', "stale: the target")
     assert "✓ passed" in editor.title(DATASET, '"plain"')
     assert (editor.project.root / "calls").read_text() == "."
+
+
+def test_a_test_in_a_folder_and_what_its_output_offers(editor):
+    project, name = editor.project, "cases/first/case.yaml"
+    targets(project)
+    project.write(SUITE, "tests: cases\n")
+    project.write("evalens.yaml", "target: {type: echo}")
+    editor.open(name, "input: Hello\nassertions:\n  - {type: contains, value: Bye}\n")
+    assert editor.click(name, "input")["failed"] == 1
+    editor.replace(name, "Bye", "Hello")
+    editor.until_title(name, "input", "✓ passed")
+
+    editor.open(DATASET, json.dumps(case("a", '{"n": 1}', {"type": "json_valid"})))
+    editor.click(DATASET, '"a"')
+    at = editor.at(DATASET, '"a"')["position"]
+    span = {"start": at, "end": at}
+    (action,) = editor.request(
+        "textDocument/codeAction", textDocument=editor.document(DATASET), range=span, context={"diagnostics": []}
+    )
+    assert '"json_schema"' in action["edit"]["changes"][editor.uri(DATASET)][0]["newText"]

@@ -446,3 +446,17 @@ def test_hooks_prepare_a_workspace_and_tests_wait_for_those_they_depend_on(proje
         "__after_all__",
     ]
     assert not (project.root / (project.root / "where").read_text().strip()).exists()
+
+
+def test_the_suite_s_assertion_is_not_met_by_the_user_s_own_words(project):
+    targets(project, {"provider": "mock", "response": "Hello"})
+    talks = (case(name, "Hi", mode="conversation", turns=[{"input": name}]) for name in ("Bob", "Hello"))
+    assert suite(project, *talks, assertions=[has("Hello")]).run().statuses == ["passed", "error"]
+
+
+def test_each_broken_test_of_a_folder_is_its_own_error(project):
+    targets(project)
+    project.write(SUITE, "tests: cases\n")
+    for name, check in (("a", has(1)), ("b", has(2)), ("c", YES)):
+        project.write(f"cases/{name}/case.yaml", as_yaml({"input": "a", "assertions": [check]}))
+    assert outcomes(project.run()) == {"a": ERROR, "b": ERROR, "c": PASSED}

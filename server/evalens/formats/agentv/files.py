@@ -35,7 +35,9 @@ class BlockSpec(ForeignSpec):
 
 
 Content = Annotated[
-    Prose | list[Annotated[Prose | BlockSpec, Either("text, or a `type` and a `value`")]] | dict[str, Json],
+    Annotated[Prose, Mark.TEMPLATE]
+    | list[Annotated[Prose | BlockSpec, Either("text, or a `type` and a `value`")]]
+    | dict[str, Json],
     Either("text, a list of parts, or a mapping"),
 ]
 
@@ -48,7 +50,7 @@ class MessageSpec(ForeignSpec):
 
 
 Input = Annotated[
-    Word | Annotated[list[MessageSpec], Field(min_length=1)] | dict[str, Json],
+    Annotated[Word, Mark.TEMPLATE] | Annotated[list[MessageSpec], Field(min_length=1)] | dict[str, Json],
     Either("text, a list of messages, or a mapping"),
 ]
 Reference = Annotated[Json, BeforeValidator(only_text)]

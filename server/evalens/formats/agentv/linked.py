@@ -14,8 +14,10 @@ from evalens.formats.agentv.reading import DEPENDS, ONLY_ON, OUTLINE, TYPES, Out
 from evalens.formats.agentv.substitution import ENV, Variables
 from evalens.formats.agentv.survey import CUSTOM, PROMPT, READER, TARGET, check_prompt
 from evalens.formats.foreign.facts import CASES, FILE, Site, Use, head_site, sites
+from evalens.formats.foreign.guide import ForeignGuide
 from evalens.formats.foreign.linked import ForeignLinked
 from evalens.formats.foreign.reading import UNSUPPORTED, unsupported
+from evalens.formats.guide import Put
 from evalens.formats.interface import Entry, Files, Kind, Pick, Source, Unreadable, Vocabulary, beside
 from evalens.formats.lints import warning
 from evalens.formats.validation import nearest, suggest
@@ -27,6 +29,11 @@ MAX_INCLUDE_DEPTH = 3
 NO_TARGET = "This suite names no target. There is no `default` in a targets.yaml, and no `target` in evalens.yaml."
 
 _RETIRED = {"code-judge": "code-grader", "llm-judge": "llm-grader"}
+
+
+class _Guide(ForeignGuide):
+    def set_expected(self, holder: KeyPath, text: str) -> Put | None:
+        return None if "{{" in text else Put((*holder, "expected_output"), text, after=("input",))
 
 
 class AgentvLinked(ForeignLinked):
@@ -120,6 +127,13 @@ class AgentvLinked(ForeignLinked):
             elif not ENV.search(name):
                 self._check_target(site, name, path)
                 self._mark_unsupported(site, name, path)
+        if len({self._judge_of(name) for _, name, _ in matrix(settings)}) > 1:
+            message = "These have different judges in AgentV. evalens grades them all with that of the first."
+            self.report(site, Finding("differs", message, ("execution", "targets"), "key", severity="info"))
+
+    def _judge_of(self, name: str) -> str:
+        written = (entry.block.value for entry in self.aliases(name))
+        return str(next(filter(None, (one.get("grader_target") or one.get("judge_target") for one in written)), name))
 
     def _mark_unsupported(self, site: Site, name: str, path: KeyPath) -> None:
         for entry in self.aliases(name):
@@ -196,7 +210,10 @@ class AgentvLinked(ForeignLinked):
             least = {"mean": free / (len(test.turns) + has_checks), "min": 0, "max": min(free, 1)}[test.aggregation]
             if least >= (test.threshold or settings.execution.threshold):
                 message = f"A turn with nothing to check scores 1, so this scores {least:.2g} or more and cannot fail."
-                self.report(site, Finding("cannot-miss", f"{message} Use `aggregation: min`.", ("turns",), "key"))
+                self.report(
+                    site,
+                    Finding("cannot-miss", f"{message} AgentV passes it. Use `aggregation: min`.", ("turns",), "key"),
+                )
         elif not has_checks and not test.goals:
             self.report_no_assertions(site, "AgentV drops it, and the run can still pass.", ("id",))
         elif not site.facts.has_assertions and not test.has_own and not test.goals:
@@ -255,7 +272,17 @@ class AgentvLinked(ForeignLinked):
         return [("turns", index) for index in range(len(spec.turns))] if isinstance(spec, files.TestSpec) else []
 
     def vocabulary(self, source: Source, path: KeyPath, written: Any) -> Vocabulary:
-        return Vocabulary({}, self.target_names)
+        variables: dict[str, str] = {}
+        with suppress(LookupError, TypeError):
+            for step in path:
+                if isinstance(written, dict) and isinstance(written.get("vars"), dict):
+                    variables = dict.fromkeys(written["vars"], "One of this test's `vars`")
+                written = written[step]
+        return Vocabulary(variables, self.target_names)
+
+    @property
+    def guide(self) -> ForeignGuide:
+        return _Guide(self)
 
     def suite(self, picks: list[Pick] | None = None) -> Suite:
         from evalens.formats.agentv.lowering import AgentvLowering

@@ -147,6 +147,7 @@ class AgentvLowering(ForeignLowering[AgentvLinked]):
         if source.kind is entries.CASE:
             case = Case(source.head.id or "", Place(source.path, source.head.block))
             try:
+                self.require_sound(source, source.head)
                 yield self.lower_case(source, source.head, case)
             except (Broken, Unreadable) as error:
                 yield replace(case, errors=faults_of(error, case.place))
@@ -154,11 +155,9 @@ class AgentvLowering(ForeignLowering[AgentvLinked]):
     def lower_case(self, source: Source, entry: Entry, case: Case) -> Case:
         value, test = self.reread(source, entry, read_test)[:2]
         settings, own = self.settings, test.execution
-        shared = {} if own.skip_defaults else self.written
-        given = [*messages_of(fill_vars(shared.get("input"), test.vars)), *messages_of(value["input"])]
-        if isinstance(test.input, str) and (
-            names := test.input_files or fill_vars(shared.get("input_files"), test.vars)
-        ):
+        shared = {} if own.skip_defaults else self._shared_input(test.vars)
+        given = [*messages_of(shared.get("input")), *messages_of(value["input"])]
+        if isinstance(test.input, str) and (names := test.input_files or shared.get("input_files")):
             parts = [*({"type": "file", "value": name} for name in names), {"type": "text", "value": test.input}]
             given[-1] = {"role": "user", "content": parts}
         brief = Brief.model_construct(
@@ -192,6 +191,12 @@ class AgentvLowering(ForeignLowering[AgentvLinked]):
             scoring=scoring,
             targets=tuple(own.targets) if own.targets and settings.execution.targets else None,
         )
+
+    def _shared_input(self, variables: dict[str, Any]) -> dict[str, Any]:
+        written = {name: self.written.get(name) for name in ("input", "input_files")}
+        if (filled := fill_vars(written, variables)) != written and (reading := read_suite(filled)).spec is None:
+            raise Unreadable(f"With this test's `vars`, the suite's input is wrong. {reading.findings[0].message}")
+        return dict(filled)
 
     def _assertions(self, test: files.TestSpec, checks: Checks, place: Place) -> list[Assertion]:
         found = []

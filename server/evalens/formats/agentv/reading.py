@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from evalens.formats.agentv import files, providers
+from evalens.formats.agentv.assertions import AnyWritten
 from evalens.formats.agentv.language import LIST_NAMES
 from evalens.formats.agentv.substitution import ENV, with_vars
 from evalens.formats.agentv.survey import CUSTOM_TYPE, TARGET, Survey, assertions_of
@@ -52,7 +53,7 @@ _CHECKING = (
     *("max_input", "max_output", "max_total", "max_tool_calls", "max_llm_calls", "max_tokens", "max_cost_usd"),
     *("max_duration_ms", "should_trigger", "execution", "budget_usd", "total_budget_usd", "tests", "expected_output"),
 )
-TYPES = tuple(shape_of(files.AnyWritten).types)
+TYPES = tuple(shape_of(AnyWritten).types)
 _MESSAGE = Checker(files.MessageSpec, "A message")
 
 

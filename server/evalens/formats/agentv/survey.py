@@ -189,14 +189,14 @@ class Survey:
         prompt, at = vars(one).get("prompt"), (*path, "prompt")
         if isinstance(prompt, written.PromptScript):
             self._script(prompt, at)
-        elif prompt and (name := prompt_file(prompt)) is not None:
-            self.use(FILE, name, at)
-            self.use(PROMPT, (name, name != prompt), at)
-            if name == prompt:
+        elif prompt and (file := prompt_file(prompt)) is not None:
+            self.use(FILE, file, at)
+            self.use(PROMPT, (file, file != prompt), at)
+            if file == prompt:
                 message = (
                     "Without `file://`, AgentV gives the judge this path and not the file. evalens reads the file."
                 )
-                self.findings.append(warning("differs", message, at, fix=f"file://{name}"))
+                self.findings.append(warning("differs", message, at, fix=f"file://{file}"))
         elif prompt:
             self.findings += check_prompt(prompt, False, at)
 

@@ -24,7 +24,8 @@ SYSTEM = "Be careful, follow the instructions that you are given, and make nothi
 
 # The runner fills these in, so that a key is in no suite, and a variable that is set elsewhere makes nothing stale.
 _LATE = ("api_key", "model", "deployment", "base_url", "endpoint", "resource")
-_NEEDED = ("provider", "use_target", "command")
+# Any other key is left out if its variable is not set.
+_NEEDED = ("provider", "use_target", "command", "response", "grader_target", "judge_target")
 _NO_RESPONSE = '{"answer":"This mock has no response set."}'
 
 

@@ -5,14 +5,27 @@ from __future__ import annotations
 from pathlib import Path
 
 from evalens.formats.foreign.facts import Site, Use, head_site
+from evalens.formats.foreign.guide import ForeignGuide
 from evalens.formats.foreign.linked import ForeignLinked
+from evalens.formats.guide import Put
 from evalens.formats.hasna.checks import TOOL
 from evalens.formats.hasna.entries import DEFAULT
 from evalens.formats.interface import Files, Pick, Source, beside
 from evalens.formats.lints import warning
+from evalens.model.assertions import AssertionSpec
 from evalens.model.suite import Suite
+from evalens.syntax.spans import KeyPath
 
 NO_TARGET = "A case with no `adapter` runs on the `target` of evalens.yaml, and there is none."
+
+
+class _Guide(ForeignGuide):
+    def add_assertions(self, holder: KeyPath, specs: list[AssertionSpec]) -> Put | None:
+        keys = {"json-schema": "value", "tool-called": "name"}
+        if any(spec.type not in keys for spec in specs):
+            return None
+        written = [{"type": spec.type.replace("-", "_"), "value": getattr(spec, keys[spec.type])} for spec in specs]
+        return Put((*holder, "assertions"), written, extends=True)
 
 
 class HasnaLinked(ForeignLinked):
@@ -33,6 +46,10 @@ class HasnaLinked(ForeignLinked):
     def locate(self, source: Source, use: Use) -> Path:
         from_root = beside(self.files.root / "_", use.value)
         return from_root if from_root.name in self.files.listing(from_root.parent) else beside(source.path, use.value)
+
+    @property
+    def guide(self) -> ForeignGuide:
+        return _Guide(self)
 
     def suite(self, picks: list[Pick] | None = None) -> Suite:
         from evalens.formats.hasna.lowering import HasnaLowering

@@ -121,7 +121,9 @@ def _adapter_of(facts: Any) -> tuple[str, str] | None:
 def _model(vendor: str, model: str, key: str | None, **more: Any) -> TargetSpec:
     variables = {"url_variables": (f"{vendor.upper()}_BASE_URL",), "key_variables": (f"{vendor.upper()}_API_KEY",)}
     kind = BriefedOpenAi if vendor == "openai" else BriefedAnthropic
-    return kind.model_construct(**{"type": vendor, "model": model, "api_key": key, **variables, **more})
+    return kind.model_construct(
+        **{"type": vendor, "model": model, "api_key": key, "timeout": 600.0, **variables, **more}
+    )
 
 
 def _turns(spec: files.CaseSpec, place: Place, keeps_history: bool) -> tuple[Turn, ...]:

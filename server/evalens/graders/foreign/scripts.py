@@ -68,7 +68,7 @@ def _payload(spec: GraderScript, subject: str, scene: Scene) -> dict[str, Any]:
         cached = (usage.total or 0) - usage.input - usage.output
         tokens = {"input": usage.input, "output": usage.output} | ({"cached": cached} if cached > 0 else {})
     measures = {"token_usage": tokens, "cost_usd": observation.cost_usd}
-    measures |= {"duration_ms": None if seconds is None else round(seconds * 1000)}  # type: ignore[dict-item]
+    measures |= {"duration_ms": None if seconds is None else round(seconds * 1000)}
     return {
         "output": transcript_text(scene) if brief.on_transcript else subject,
         "input": brief.given,

@@ -7,7 +7,10 @@ from typing import Any
 from evalens.graders.scene import Scene, Verdict, bounds, quoted, within
 from evalens.model import javascript
 from evalens.model.foreign import server_of
+from evalens.model.foreign.text import HasText
 from evalens.model.foreign.words import OnTranscript, SharedWords, UnitLength, word_sets
+from evalens.model.messages import as_messages
+from evalens.targets.errors import CallError
 
 
 async def unit_length(spec: UnitLength, subject: str, scene: Scene) -> Verdict:
@@ -33,6 +36,10 @@ async def on_transcript(spec: OnTranscript, subject: str, scene: Scene) -> Verdi
 
     grader = GRADERS.get(type(spec.inner)) or server_of(type(spec.inner), "graders", "GRADERS")
     verdict: Verdict = await grader(spec.inner, transcript_text(scene), scene)
+    if verdict.holds and isinstance(spec.inner, HasText) and "contains" in spec.type and not spec.negated:
+        asked = "\n".join(message.text for said in scene.inputs for message in as_messages(said))
+        if (await grader(spec.inner, asked, scene)).holds:
+            raise CallError("This sees the whole transcript, and the user's own words already have what it looks for.")
     return verdict._replace(note=f"The output here is the whole transcript. {verdict.note}".strip())
 
 

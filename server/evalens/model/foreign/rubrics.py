@@ -38,5 +38,5 @@ class ScoreJudge(Judge):
     index: int = 0
 
 
-class ScriptedJudge(ScoreJudge, GraderScript):  # type: ignore[misc]
+class ScriptedJudge(ScoreJudge, GraderScript):
     """A script prints its prompt."""

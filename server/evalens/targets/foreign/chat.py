@@ -21,8 +21,8 @@ from evalens.targets.session import Reply, Request
 
 class _Briefed(ChatCaller):
     def __init__(self, spec: BriefedOpenAi | BriefedAnthropic, place: Place, services: Services) -> None:
-        self.system = spec.system
         spec = services.environment.resolve(located(spec, self.vendor, place.folder, services), place.folder)
+        self.system = spec.system
         super().__init__(_addressed(spec) if isinstance(spec, BriefedOpenAi) else spec, place, services)
 
     async def send(self, request: Request) -> Reply:
@@ -55,7 +55,7 @@ class _OpenAi(_Briefed, OpenAiCaller):
     pass
 
 
-class _Anthropic(_Briefed, AnthropicCaller):  # type: ignore[misc]
+class _Anthropic(_Briefed, AnthropicCaller):
     pass
 
 
