@@ -1,10 +1,12 @@
 """What is said of AgentV's files before anything runs."""
 
+import random
 import shutil
 from collections import Counter
 
 import pytest
 
+from evalens.project.workspace import Workspace
 from foreign.agentv_helpers import EXAMPLES, TARGETS, case, has, suite, targets
 from support.project import SUITE
 
@@ -172,3 +174,35 @@ def test_the_corpus_has_only_true_errors(project, shared):
 def test_the_example_passes(project):
     shutil.copytree(EXAMPLES / "agentv", project.root, dirs_exist_ok=True)
     assert (project.check(), project.run().statuses) == ([], ["passed"] * 5)
+
+
+@pytest.mark.parametrize(
+    ("example", "name"), [("agentv", "evals/shop.eval.yaml"), ("agentv", "targets.yaml"), ("hasna", "shop.jsonl")]
+)
+def test_any_edits_leave_a_file_as_a_fresh_reading_would(project, example, name):
+    shutil.copytree(EXAMPLES / example, project.root, dirs_exist_ok=True)
+    project.write("evalens.yaml", {"target": {"type": "echo"}, "formats": {name: example}})
+    path, chance = project.root / name, random.Random(7)
+
+    def opened(text):
+        workspace = Workspace([project.root])
+        workspace.open(path, text)
+        return workspace
+
+    def problems(workspace):
+        for source in workspace.behind(path):
+            source.catch_up()
+        link = workspace.link(path)
+        cases = [(one.id, bool(one.errors)) for one in link.linked.suite().cases] if link.linked.case_sources else []
+        return sorted((one.span, one.finding.message) for one in workspace.problems(path, [link])), cases
+
+    for _ in range(8):
+        typed = opened(path.read_text("utf-8").replace("\ntests:", "\neval_cases:"))
+        for _ in range(6):
+            problems(typed)
+            lines = typed.buffer(path).lines
+            row = chance.randrange(len(lines))
+            start = chance.choice([0, chance.randint(0, len(lines[row]))])
+            end = min(len(lines[row]), start + chance.choice([0, 1, 5]))
+            typed.edit(path, (row, start), (row, end), chance.choice(["", "x", "\n", "// ", "# ", "  ", ": "]))
+            assert problems(typed) == problems(opened(typed.buffer(path).text))

@@ -72,6 +72,8 @@ class AgentvLowering(ForeignLowering[AgentvLinked]):
             ) from None
         if wrong := list(filter(stops_case, reading.findings)):
             raise Broken(Problem(source.path, entry.block, finding).fault for finding in wrong)
+        if reading.spec is None:
+            raise Broken([Fault("The value of a variable here is itself `${{ NAME }}`.", place)])
         return reading
 
     def suite(self) -> Suite:

@@ -118,22 +118,16 @@ def _assertion(one: Any) -> Any:
 def _validate(reader: Reader, value: Any) -> tuple[Any, list[Finding]]:
     """`${{ NAME }}` may stand for a number or a flag, so one of those is tried in its place."""
     spec, findings = reader.read(value)
-    for stand_in in (1, True) if spec is None else ():
-        open_paths = {path for path, text in texts_in(value) if ENV.fullmatch(text)}
-        wrong = [
-            one.path for one in findings if one.severity == "error" and one.part != "key" and one.path in open_paths
-        ]
-        if not wrong:
-            break
-        tried = value
-        for path in wrong:
-            tried = _with(tried, path, stand_in)
-        spec, later = reader.read(tried)
-        refused = {one.path for one in later if one.severity == "error"}
-        for path in (path for path in wrong if path not in refused):
-            value = _with(value, path, stand_in)
-        findings = later if stand_in is not True else [one for one in later if one.path not in wrong]
-    return spec, findings
+    open_paths = {path for path, text in texts_in(value) if ENV.fullmatch(text)} if spec is None else set()
+
+    def is_open(finding: Finding) -> bool:
+        return finding.code == "wrong-value" and finding.path in open_paths
+
+    for stand_in in (1, True) if open_paths else ():
+        for finding in filter(is_open, findings):
+            value = _with(value, finding.path, stand_in)
+        spec, findings = reader.read(value)
+    return spec, [finding for finding in findings if not is_open(finding)]
 
 
 def _with(value: Any, path: KeyPath, new: Any) -> Any:
