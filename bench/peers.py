@@ -26,11 +26,12 @@ from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
 EVALENS = str(Path(sys.executable).with_name("evalens"))
+MODULES = BENCH / "rivals/node_modules"
 REPEATS = 3
 
 
 class Race:
-    def __init__(self, node: str, modules: Path = BENCH / "node_modules", only: list[str] | None = None) -> None:
+    def __init__(self, node: str, modules: Path = MODULES, only: list[str] | None = None) -> None:
         self.node = node
         self.modules = modules
         names = only or sorted(file.stem.removeprefix("peer_") for file in BENCH.glob("peer_*.py"))
@@ -130,7 +131,7 @@ if __name__ == "__main__":
 
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--only", nargs="+", help="these tools")
-    parser.add_argument("--modules", type=Path, default=BENCH / "node_modules", help="where they are installed")
+    parser.add_argument("--modules", type=Path, default=MODULES, help="where they are installed")
     parser.add_argument("--no-times", action="store_true", help="compare the verdicts only")
     options = parser.parse_args()
     race = Race(find_node(), options.modules, options.only)

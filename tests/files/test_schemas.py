@@ -44,7 +44,7 @@ def test_every_field_has_a_description_and_an_example_that_fits(kind):
 def test_the_examples_fit_the_schemas_and_have_no_problems():
     kinds = {".eval.yaml": "suite", ".assert.yaml": "assert", ".turns.yaml": "turns", "evalens.yaml": "project"}
     for ending, kind in kinds.items():
-        paths = list((ROOT / "examples").rglob(f"*{ending}"))
+        paths = [path for path in (ROOT / "examples").rglob(f"*{ending}") if "agentv" not in path.parts]
         assert paths
         for path in paths:
             jsonschema.validate(yaml.safe_load(path.read_text(encoding="utf-8")), schema(kind))

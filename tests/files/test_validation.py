@@ -251,3 +251,24 @@ def test_the_terminal_format_gives_clickable_places(project):
         outcome.output
         == "a.eval.yaml:5:16: error: Unknown type `contians`. Did you mean `contains`? [unknown-type]\n1 error\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("keys", "code"),
+    [
+        ("xfail: no, assert: [{type: is-json}]", "wrong-value"),
+        ("assert: [{type: json-schema, value: {required: [a]}}]", "accepts-everything"),
+    ],
+)
+def test_what_would_quietly_excuse_a_failure_is_flagged(project, keys, code):
+    found = project.suite(f"target: {{type: echo}}\ncases:\n  - {{input: a, {keys}}}\n").check()
+    assert [one["code"] for one in found] == [code]
+
+
+def test_an_escaped_surrogate_pair_is_one_character_only_in_double_quotes(project):
+    pair = r"\ud83d\ude00"
+    project.suite(
+        f"""target: {{type: echo}}\ncases:\n  - {{input: "{pair}", assert: [{{type: equals, value: '{pair}'}}]}}\n"""
+    )
+    result = project.run().result
+    assert (result["status"], result["output"]) == ("failed", "😀")

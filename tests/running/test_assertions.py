@@ -99,7 +99,14 @@ def both(check):
 
 def test_no_type_is_left_out():
     types = {get_args(spec.model_fields["type"].annotation)[0] for spec in get_args(AnyAssertion)}
-    assert types == {row[0] for row in ON_TEXT + ON_REPORT} | {"similar", "judge", "python", "script"}
+    assert types == {row[0] for row in ON_TEXT + ON_REPORT} | {
+        "similar",
+        "judge",
+        "python",
+        "script",
+        "compare",
+        "checker",
+    }
 
 
 @pytest.mark.parametrize(("type", "settings", "passing", "failing"), ON_TEXT)

@@ -111,3 +111,12 @@ def test_a_sample_is_steady(project):
     assert len(sample) == 5
     assert sample != [f"c{number}" for number in range(5)]
     assert names(run(project, "--sample", 5, cases=cases(40)[::-1])) == sample[::-1]
+
+
+def test_an_empty_cell_in_a_pattern_is_an_error(project):
+    project.write("rows.csv", "text,other\nno,\nno,no\n")
+    check = {"type": "regex", "value": "refund|{{ other }}"}
+    project.suite(
+        {"target": {"type": "echo"}, "cases": [{"each": "rows.csv", "input": "{{ text }}", "assert": [check]}]}
+    )
+    assert project.run().statuses == ["error", "passed"]

@@ -156,3 +156,13 @@ def test_no_judge_skips_what_needed_it(project, serve):
     assert report.statuses == ["skipped", "skipped", "failed", "passed"]
     assert (len(judge.requests), len(app.requests)) == (0, 3)
     assert project.run("--no-judge", "--case", "only").exit_code == 2
+
+
+def test_an_edit_of_what_a_judge_imports_voids_its_verdict(project, editor):
+    project.write("mood.py", "PASSES = True")
+    judge = function(project, "import mood\ndef answer(text):\n    return {'pass': mood.PASSES}")
+    project.suite({"target": ECHO, "judge": judge, "cases": [case(checks=[{"type": "judge", "value": "Kind."}])]})
+    editor.open("a.eval.yaml")
+    assert editor.click("a.eval.yaml", "{")["passed"] == 1
+    project.write("mood.py", "PASSES = False")
+    editor.until(lambda: any("Re-grade" in one["command"]["title"] for one in editor.lenses("a.eval.yaml")))

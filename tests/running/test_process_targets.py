@@ -195,3 +195,39 @@ def test_an_mcp_server_that_dies_is_an_error_with_its_stderr(project):
     result = ask(project, {"type": "mcp", "tool": "shout", "args": {}, "command": command})
     assert result["status"] == "error"
     assert "no database" in result["message"]
+
+
+def test_a_function_that_returns_nothing_is_an_error(project):
+    result = ask(
+        project,
+        function(project, "def answer(text):\n    text.upper()"),
+        checks=[{"type": "not-contains", "value": "x"}],
+    )
+    assert result["status"] == "error" and "returned None" in said(result)
+
+
+def test_a_check_gets_the_context_only_if_it_asks_for_it(project):
+    project.write(
+        "checks.py",
+        """
+        def clean(output, banned=("secret",)):
+            return not any(word in output for word in banned)
+
+        def same(output, context=None):
+            return output == context["input"]
+        """,
+    )
+    checks = [{"type": "python", "function": f"checks.py:{name}"} for name in ("clean", "same")]
+    result = ask(project, {"type": "echo"}, "the secret", checks)
+    assert [one["status"] for one in result["assertions"]] == ["failed", "passed"]
+
+
+@pytest.mark.parametrize("before", ["return 'ok'", "raise ValueError"])
+def test_an_edit_of_a_module_outside_the_project_makes_the_result_stale(project, before):
+    project.write("src/app.py", "from helper import answer")
+    project.write("src/helper.py", f"def answer(text):\n    {before}")
+    project.write("evals/evalens.yaml", {"target": {"type": "python", "function": "../src/app.py:answer"}})
+    project.write("evals/a.eval.yaml", {"cases": [case()]})
+    project.run("evals")
+    project.write("src/helper.py", "def answer(text):\n    return 'no'")
+    assert "helper.py` has changed" in project.run("evals", "--regrade").result["message"]

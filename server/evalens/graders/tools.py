@@ -9,13 +9,13 @@ from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError
 
 
-def _calls(scene: Scene) -> tuple[ToolCall, ...]:
+def reported_calls(scene: Scene) -> tuple[ToolCall, ...]:
     if (calls := scene.observation.tool_calls) is None:
         raise CallError("The target did not report its tool calls. For none, it must report an empty list.")
     return calls
 
 
-def _listed(calls: tuple[ToolCall, ...]) -> str:
+def listed(calls: tuple[ToolCall, ...]) -> str:
     return ", ".join(map(str, calls)) or "no tool calls"
 
 
@@ -31,12 +31,12 @@ def _shown(spec: specs.CallSpec) -> str:
 
 
 async def tool_called(spec: specs.ToolCalled, subject: None, scene: Scene) -> Verdict:
-    calls = _calls(scene)
-    return Verdict(any(map(_wanted(spec).matches, calls)), f"call {_shown(spec)}", _listed(calls))
+    calls = reported_calls(scene)
+    return Verdict(any(map(_wanted(spec).matches, calls)), f"call {_shown(spec)}", listed(calls))
 
 
 async def tool_calls(spec: specs.ToolCalls, subject: None, scene: Scene) -> Verdict:
-    calls = _calls(scene)
+    calls = reported_calls(scene)
     holds, wishes = within(len(calls), spec.min, spec.max), []
     if spec.min is not None or spec.max is not None:
         wishes.append(f"make {bounds(spec.min, spec.max)} tool calls")
@@ -45,7 +45,7 @@ async def tool_calls(spec: specs.ToolCalls, subject: None, scene: Scene) -> Verd
         holds = holds and _ORDERS[spec.order](wanted, calls)
         manner = {"exact": " and nothing else", "in-order": " in that order", "any-order": " in any order"}[spec.order]
         wishes.append(f"call {', '.join(map(_shown, wanted))}{manner}" if wanted else "call no tool")
-    return Verdict(holds, " and ".join(wishes), _listed(calls))
+    return Verdict(holds, " and ".join(wishes), listed(calls))
 
 
 def _exact(wanted: list[specs.CallSpec], calls: tuple[ToolCall, ...]) -> bool:

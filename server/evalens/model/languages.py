@@ -111,7 +111,7 @@ def _reference_errors(schema: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:
         if isinstance(resource.contents, dict) and "$ref" in resource.contents:
             try:
                 resolver.lookup(resource.contents["$ref"])
-            except (Unresolvable, ValueError):
+            except (Unresolvable, ValueError, TypeError, AttributeError):
                 yield resource.contents
         for inner in resource.subresources():
             yield from broken(inner, resolver.in_subresource(inner))

@@ -139,6 +139,8 @@ def _outside_subset(node: nodes.Node) -> str | None:
         return f"`{getattr(node, 'operator', None) or type(node).__name__.lower()}`"
     if isinstance(node, nodes.Filter) and node.name in _OTHER_FILTERS:
         return f"the filter `{node.name}`"
+    if isinstance(node, nodes.Filter | nodes.Call) and (node.kwargs or node.dyn_args or node.dyn_kwargs):
+        return "a named argument"
     if isinstance(node, nodes.Test) and node.name not in _TESTS:
         return f"the test `{node.name}`"
     if isinstance(node, nodes.Call) and getattr(node.node, "attr", None) not in METHODS:

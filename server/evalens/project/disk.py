@@ -7,13 +7,11 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalens.formats.interface import Format, Kind, Unreadable
-from evalens.formats.native import Native
+from evalens.formats.interface import Unreadable
 from evalens.formats.native.kinds import PROJECT_NAMES
 from evalens.formats.validation import nearest
 
 MAX_FILE_BYTES = 200_000_000
-FORMATS: tuple[Format, ...] = (Native(),)
 _SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
 
 # Changes whenever the file does. None while there is no such file.
@@ -23,10 +21,6 @@ Stamp = tuple[int, int, int] | None
 def absolute(path: str | os.PathLike[str]) -> Path:
     # Links stay as they are, so that a path is the one that the editor has open.
     return Path(os.path.abspath(path))  # noqa: PTH100
-
-
-def identify(path: Path) -> tuple[Format, Kind] | None:
-    return next(((format, kind) for format in FORMATS if (kind := format.kind_of(path))), None)
 
 
 def stamp(path: Path) -> Stamp:
@@ -119,7 +113,3 @@ def walk(folder: Path) -> Iterator[Path]:
 
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".toml")
-
-
-def eval_files(folder: Path) -> list[Path]:
-    return [path for path in walk(folder) if identify(path)]

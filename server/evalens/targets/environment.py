@@ -7,6 +7,7 @@ import re
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import unquote_to_bytes
@@ -29,6 +30,7 @@ class Environment:
         self.root = root
         self.secrets = secrets
         self._files: dict[Path, Mapping[str, str | None]] = {}
+        self.from_files = cache(self._from_files)
 
     def folders(self, folder: Path) -> list[Path]:
         return [one for one in (folder, *folder.parents) if self.root in one.parents] + [self.root]
@@ -37,6 +39,11 @@ class Environment:
         """An empty variable counts as unset: that is what a missing secret looks like in CI."""
         in_files = (self._read(one / ".env").get(name) for one in self.folders(folder))
         return os.environ.get(name) or next(filter(None, in_files), None)
+
+    def _from_files(self, folder: Path) -> dict[str, str]:
+        """What `.env` adds to the process's variables. Other tools hand that to the code which they run."""
+        names = {name for one in self.folders(folder) for name in self._read(one / ".env")} - os.environ.keys()
+        return {name: value for name in sorted(names) if (value := self.get(name, folder))}
 
     def _read(self, path: Path) -> Mapping[str, str | None]:
         if path not in self._files:

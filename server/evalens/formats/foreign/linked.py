@@ -11,7 +11,7 @@ from typing import Any
 from evalens.formats import globs
 from evalens.formats.foreign.facts import CASES, FILE, Facts, Site, Use, sites
 from evalens.formats.foreign.guide import ForeignGuide
-from evalens.formats.foreign.reading import NO_ASSERTIONS
+from evalens.formats.foreign.reading import no_assertions
 from evalens.formats.interface import Entry, Files, Kind, Linked, Shared, Source, Unreadable, Vocabulary, beside
 from evalens.formats.native.kinds import PROJECT, PROJECT_NAMES
 from evalens.formats.native.reach import MAX_INCLUDE_DEPTH, Follower
@@ -106,9 +106,7 @@ class ForeignLinked(Linked):
         self.findings.append(Shared(site.source, site.entries, finding))
 
     def report_no_assertions(self, site: Site, original: str, path: KeyPath = ()) -> None:
-        """`original` says what the other tool does with such a case."""
-        message = f"This case has nothing to check, so it is an error when it runs. {original}"
-        self.report(site, Finding(NO_ASSERTIONS, message, path, "first line", severity="warning"))
+        self.report(site, no_assertions(original)._replace(path=path))
 
     @contextmanager
     def reading(self, site: Site, path: KeyPath) -> Iterator[None]:

@@ -36,6 +36,8 @@ class ForeignLowering(Generic[Its]):
                 for entry in shared.entries:
                     self._found[entry][shared.finding] = None
         self._is_sound = False
+        # Where some cases have targets of their own: the names of the others, on which a broken case is an error.
+        self.default_targets: tuple[str, ...] | None = None
 
     def lower_suite(self, suite: Suite) -> Suite:
         """Adds the targets and the other settings. It starts with `require_sound` on each frame that it reads."""
@@ -88,7 +90,8 @@ class ForeignLowering(Generic[Its]):
 
     def _of_file(self, source: Source, via: tuple[Place, ...]) -> Iterator[Case]:
         if source is not self.linked.source and (faults := self.faults(source, source.head)):
-            yield Case(source.path.name, Place(source.path, source.head.block), via=via, errors=tuple(faults))
+            name, place = source.head.id or source.path.name, Place(source.path, source.head.block)
+            yield Case(name, place, via=via, errors=tuple(faults), targets=self.default_targets or None)
             return
         for entry in source.entries:
             yield from self._of_entry(source, entry, via)
@@ -116,7 +119,7 @@ class ForeignLowering(Generic[Its]):
             else:
                 yield self.lower_case(source, entry, case) if self._is_sound else case
         except (Broken, Unreadable) as error:
-            yield replace(case, errors=faults_of(error, place))
+            yield replace(case, errors=faults_of(error, place), targets=self.default_targets or None)
 
 
 def faults_of(error: Broken | Unreadable, place: Place) -> tuple[Fault, ...]:

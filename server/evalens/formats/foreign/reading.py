@@ -26,6 +26,12 @@ def unsupported(message: str, path: KeyPath = (), part: Part = "value") -> Findi
     return Finding(UNSUPPORTED, message, path, part, severity="warning")
 
 
+def no_assertions(original: str) -> Finding:
+    """`original` says what the other tool does with such a case."""
+    message = f"This case has nothing to check, so it is an error when it runs. {original}"
+    return Finding(NO_ASSERTIONS, message, part="first line", severity="warning")
+
+
 def stops_case(finding: Finding) -> bool:
     return finding.severity == "error" or finding.code in (UNSUPPORTED, NO_ASSERTIONS)
 

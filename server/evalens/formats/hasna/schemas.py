@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalens.formats.lints import warning
-from evalens.formats.lints.schemas import _subschemas, lint_schema
+from evalens.formats.lints.schemas import lint_schema, subschemas
 from evalens.model.languages import schema_errors
 from evalens.syntax.spans import Finding, KeyPath
 
@@ -17,7 +17,7 @@ _ALWAYS_FAILS = "In @hasna/evals this assertion always fails."
 def _parts(schema: Any, path: KeyPath) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
     if isinstance(schema, dict):
         for name, value in list(schema.items()):
-            for steps, inner in _subschemas(name, value):
+            for steps, inner in subschemas(name, value):
                 yield from _parts(inner, (*path, name, *steps))
         yield path, schema
 

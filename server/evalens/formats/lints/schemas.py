@@ -56,11 +56,11 @@ def _lint_keywords(schema: Any, path: KeyPath, known: list[str]) -> Iterator[Fin
         elif name == "pattern":
             yield from lint_slashes(value, (*path, name))
         else:
-            for steps, inner in _subschemas(name, value):
+            for steps, inner in subschemas(name, value):
                 yield from _lint_keywords(inner, (*path, name, *steps), known)
 
 
-def _subschemas(name: str, value: Any) -> list[tuple[KeyPath, Any]]:
+def subschemas(name: str, value: Any) -> list[tuple[KeyPath, Any]]:
     if name in (*_BY_NAME, "$defs", "definitions") and isinstance(value, dict):
         return [((key,), inner) for key, inner in value.items()]
     if name not in (*_WITH_SCHEMA, *_WITH_LOGIC):
@@ -75,7 +75,7 @@ def _accepts_everything(schema: Any, keywords: Collection[str]) -> bool:
 
 
 def _sets_no_limit(name: str, value: Any, keywords: Collection[str]) -> bool:
-    inner = (_accepts_everything(one, keywords) for _, one in _subschemas(name, value))
+    inner = (_accepts_everything(one, keywords) for _, one in subschemas(name, value))
     if name in (*_WITH_SCHEMA, *_BY_NAME):
         return all(inner)
     if name == "anyOf":

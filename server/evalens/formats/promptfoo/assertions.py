@@ -3,8 +3,7 @@
 from typing import Annotated, Any, ClassVar, Literal
 
 from evalens.formats.foreign.reading import ForeignSpec, idle_key
-from evalens.model.fields import Amount, Flag, Json, JsonTemplate, Text
-from evalens.model.foreign.text import Form
+from evalens.model.fields import Amount, Json, JsonTemplate, Text
 from evalens.model.shapes import Either, key
 
 _NOT_RUN = (
@@ -32,7 +31,7 @@ def _value(description: str, example: Any, default: Any = ...) -> Any:
 class Reference(ForeignSpec):
     """Stands for what a JSON pointer leads to."""
 
-    ref: Text = key(
+    ref: str = key(
         "A place in this file, or `file.yaml#/a` for one in another.", "#/assertionTemplates/polite", ..., alias="$ref"
     )
 
@@ -55,7 +54,7 @@ class Check(Counted):
     )
     provider: Json = key("The model that grades it, for a type that needs one.", "openai:gpt-4o-mini")
     rubric_prompt: Json = key("Takes the place of the grader's prompt.", "file://grader.txt", alias="rubricPrompt")
-    normalize_unicode: Annotated[Flag | Form, Either("true, or a form such as `NFKC`")] | None = key(
+    normalize_unicode: Literal[True, False, "NFC", "NFD", "NFKC", "NFKD"] | None = key(
         "For `equals` and `contains`: compare in this Unicode form. `true` is NFC.", True, alias="normalizeUnicode"
     )
     context_transform: Any = idle_key("For the `context-` types.", "output.context", alias="contextTransform")

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 from evalens.formats.foreign.reading import ForeignSpec, idle_key, unsupported_key
 from evalens.formats.native.files import MAX_CONCURRENCY, MAX_REPEAT
 from evalens.formats.promptfoo.assertions import AssertItem
-from evalens.model.fields import Amount, Flag, Json, JsonTemplate, Positive, Template, Text
+from evalens.model.fields import Amount, Flag, Json, JsonTemplate, Name, Positive, Template, Text
 from evalens.model.javascript import to_text
 from evalens.model.shapes import Either, key
 
@@ -17,7 +17,7 @@ Repeat = Annotated[Positive, Field(le=MAX_REPEAT)]
 class ProviderSpec(ForeignSpec):
     """A model or an app to send prompts to."""
 
-    id: Text = key(
+    id: Name = key(
         "What it is: `echo`, `openai:MODEL`, `file://app.py`, `exec: ./app` or a URL.", "openai:gpt-4o-mini", ...
     )
     label: Text | None = key("Its name in results and for `--target`.", "mini")
@@ -149,7 +149,8 @@ ProviderItem = Annotated[Text | ProviderSpec, Either("a provider's id, or a mapp
 Providers = Annotated[Text | Annotated[list[ProviderItem], Field(min_length=1)], Either("a list of providers")]
 PromptItem = Annotated[Template | PromptSpec, Either("a prompt, or a mapping with `raw` or `id`")]
 Prompts = Annotated[
-    Template | Annotated[list[PromptItem], Field(min_length=1)] | dict[str, Text], Either("a list of prompts")
+    Template | Annotated[list[PromptItem], Field(min_length=1)] | Annotated[dict[str, Text], Field(min_length=1)],
+    Either("a list of prompts"),
 ]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -34,6 +35,12 @@ class Provider(NamedTuple):
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(filter(None, (self.written.label, self.written.id)))
+
+    @property
+    def name(self) -> str:
+        """Results show it, so it leaves out the parts of a URL that can hold a key."""
+        name = (self.written.id or "provider").removeprefix(uses.PREFIX)
+        return self.written.label or (re.sub(r"(?<=//)[^/]*@|\?.*", "", name) if name.startswith("http") else name)
 
 
 class Column(NamedTuple):
@@ -67,7 +74,7 @@ class Lineup:
         self._taken: Counter[str] = Counter()
         self.prompts = read_prompts(config.prompts, linked)
         key = "targets" if config.providers is None else "providers"
-        written = config.providers or config.targets or []
+        written = next((one for one in (config.providers, config.targets) if one is not None), [])
         items = (
             [((key, index), one) for index, one in enumerate(written)]
             if isinstance(written, list)
@@ -99,14 +106,14 @@ class Lineup:
             for provider in self._providers(one, site, (*use.path, role) if role else use.path)[:1]:
                 is_embedding = role == "embedding" or vendors.is_embeddings(provider.written.id)
                 spec = self._embeddings(provider) if is_embedding else self._spec(provider, None)[0]
-                found["embedding" if is_embedding else "text"] = Column(provider.names[0], provider, None, spec)
+                found["embedding" if is_embedding else "text"] = Column(provider.name, provider, None, spec)
         return self.graders.setdefault(use.value, Graders(**found))
 
     def _providers(self, written: Any, site: Site, path: KeyPath, is_nested: bool = False) -> list[Provider]:
         """One that cannot be read is there too, so that its results are errors."""
-        spec = ProviderSpec.model_construct(id=written) if isinstance(written, str) else written
+        spec = written
         if not isinstance(spec, ProviderSpec):
-            spec, findings = _PROVIDER.read(normal_provider(written))
+            spec, findings = _PROVIDER.read({"id": written} if isinstance(written, str) else normal_provider(written))
             for finding in findings:
                 self.linked.report(site, finding._replace(path=(*path, *finding.path)))
         if (
@@ -120,7 +127,7 @@ class Lineup:
                 value = self.linked.value_of(name)
                 listed = value if isinstance(value, list) and value else [value]
                 return [provider for one in listed for provider in self._providers(one, site, path, is_nested=True)]
-        return [Provider(spec or ProviderSpec.model_construct(id="", label="provider"), site, path)]
+        return [Provider(spec or ProviderSpec.model_construct(id=""), site, path)]
 
     def _columns(self, provider: Provider) -> list[Column]:
         prompts = [prompt for prompt in self.prompts if is_named(prompt.names, provider.written.prompts)]
@@ -129,7 +136,7 @@ class Lineup:
             self.linked.report(provider.site, Finding("unknown-label", message, (*provider.path, "prompts")))
         columns = []
         for prompt in prompts or self.prompts[:1]:
-            name = provider.names[0].removeprefix(uses.PREFIX) + f"/{prompt.name}" * (len(self.prompts) > 1)
+            name = provider.name + f"/{prompt.name}" * (len(self.prompts) > 1)
             self._taken[name] += 1
             name += f" #{self._taken[name]}" * (self._taken[name] > 1)
             spec, needs = self._spec(provider, prompt)
@@ -146,7 +153,9 @@ class Lineup:
         if not written.id:
             return None, ()
         config, env = self._settings(provider, prompt)
-        for name in ("tools", "functions", "response_format", "body"):
+        # Python gets the content of any file that its settings name.
+        is_python = uses.split_name(written.id)[0].endswith(".py")
+        for name in config if is_python else ("tools", "functions", "response_format", "body"):
             if name in config:
                 config = config | {name: self._with_files(config[name], site, (*path, "config", name))}
         maker = Maker(with_env(written.id, env), config, env, path)

@@ -39,6 +39,8 @@ class PromptfooLinked(ForeignLinked):
         self.framed: dict[Source, list[Layers]] = {}
         # Files of parts of tests, which are not files of cases.
         self.part_sources: list[Source] = []
+        # What is wrong with a test only in some mix of layers, with the `id` of each such mix.
+        self.mixes: dict[Finding, set[int]] = {}
         self.lineup: Lineup | None = None
         self.fallback = Graders()
         self._read_default()
@@ -230,6 +232,11 @@ class PromptfooLinked(ForeignLinked):
         path = ("commandLineOptions", "grader")
         names = {"text": grader or vendors.DEFAULT_JUDGE, "embedding": vendors.DEFAULT_EMBEDDINGS}
         self.fallback = lineup.add_grader(self.head, Use(uses.GRADER, json.dumps(names), path))
+
+    def report_test(self, layers: Layers, finding: Finding) -> None:
+        finding = finding._replace(path=layers[-1].path, part="first line")
+        self.mixes.setdefault(finding, set()).add(id(layers))
+        self.report(layers[-1].site, finding)
 
     def columns_of(self, layers: Layers) -> list[Column]:
         assert self.lineup is not None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 
 _SCORING = Scoring(is_graded=True)
 _UNUSABLE = Echo.model_construct(type="echo")
-_SCOPED = (("providers",), ("targets",), ("prompts",), ("redteam",))
 
 
 class _Layer(NamedTuple):
@@ -58,12 +57,15 @@ class Lowering(ForeignLowering[Any]):
         is_serial = any(layers.setting("run_serially") for layers in linked.items.values())
         concurrency = 1 if is_serial else next((one.max_concurrency for one in settings if one.max_concurrency), None)
         columns = (column for its_columns in linked.lineup.columns.values() for column in its_columns)
+        self.default_targets = tuple(column.name for column in linked.lineup.columns[None])
         return replace(suite, targets=tuple(map(self._target, columns)), concurrency=concurrency)
 
     def _general_faults(self, source: Source) -> list[Fault]:
         """What is wrong with a provider, a prompt or a test stops only the results that need it. The rest stops all."""
         parts = (use for use in head_site(source).facts.uses if use.what in (uses.DEFAULT, uses.SCENARIO, uses.CASE))
-        scoped = [*(use.path for use in parts), *_SCOPED]
+        scoped = [*(use.path for use in parts), ("redteam",)]
+        if source is self.linked.source and (lineup := self.linked.lineup):
+            scoped += [*(one.path for one in lineup.prompts), *(one.provider.path for one in lineup.columns[None])]
         return [one for one in self.faults(source, source.head) if not any(_under([one], path) for path in scoped)]
 
     def _faults_at(self, source: Source, entries: Iterable[Entry], path: KeyPath) -> list[Fault]:
@@ -106,6 +108,9 @@ class Lowering(ForeignLowering[Any]):
             )
             name = "/".join(one.rpartition("-")[0] for one in named)
             try:
+                faults = self._faults_at(own.site.source, own.site.entries, own.path)
+                if faults := [one for one in faults if id(layers) in self._mixes_with(one)]:
+                    raise Broken(faults)
                 case, found = self._lowered(case, layers, list(map(self._framed, layers)))
                 rows += (
                     Row(f"{name} {_slug(words)}" if words else name, one, case.place, case=case) for words, one in found
@@ -117,12 +122,15 @@ class Lowering(ForeignLowering[Any]):
         if rows:
             yield Case(source.unique_id(source.head), place, rows=_numbered(rows))
 
+    def _mixes_with(self, fault: Fault) -> Collection[int]:
+        return self.linked.mixes.get(fault.place.finding, ()) if fault.place.finding else ()
+
     def _framed(self, part: Part) -> _Layer:
         """A part that is in a frame. What is wrong with its assertions and its grader stops only what needs those."""
         if id(part) not in self._frames:
             source, spared = part.site.source, [(*part.path, "options", "provider"), (*part.path, "provider")]
             spared += [(*part.path, "assert")] if part is self.linked.default and part.facts.is_case else []
-            faults = _under(self.faults(source, source.head), part.path)
+            faults = [one for one in _under(self.faults(source, source.head), part.path) if not self._mixes_with(one)]
             if faults := [one for one in faults if not any(_under([one], path) for path in spared)]:
                 raise Broken(faults)
             self._frames[id(part)] = _Layer(
@@ -231,7 +239,7 @@ class Lowering(ForeignLowering[Any]):
         is_given = (
             role == "text" and linked.source.head.spec.command_line and linked.source.head.spec.command_line.grader
         )
-        if column is None and not is_given and (project := linked.project) and project.project:
+        if column is None and not is_given and (project := linked.project) and project.project is not None:
             self.require_sound(project.project, project.project.head)
             found: Target | Embedder | None = project.judge if role == "text" else project.embedder
             if found:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from evalens.formats.foreign.facts import Site, Use
-from evalens.formats.foreign.reading import unsupported
+from evalens.formats.foreign.reading import no_assertions, unsupported
 from evalens.formats.promptfoo import uses
 from evalens.formats.promptfoo.files import ConfigFile
 from evalens.formats.promptfoo.lineup import Column
@@ -38,7 +38,7 @@ class NeedChecker:
         self._filters: set[_Key] = set()
 
     def check(self, layers: Layers, columns: list[Column]) -> None:
-        own, variables = layers[-1], layers.variables
+        variables = layers.variables
         if not all(part.facts.is_case for part in layers):
             return
         checked = layers[1:] if layers.setting("skips_defaults") and layers[0] is self.linked.default else layers
@@ -46,12 +46,12 @@ class NeedChecker:
             use.what == uses.DEFAULT_FILE for use in self.linked.head.facts.uses
         )
         if not any(part.facts.has_assertions for part in checked) and not is_unclear:
-            self.linked.report_no_assertions(own.site, f"{TOOL} passes it every time.", own.path)
+            self.linked.report_test(layers, no_assertions(f"{TOOL} passes it every time."))
         for part in checked:
             self._check_assertions(part, layers)
         for name in sorted(self._stored - variables):
             if layers.setting(f"reads {name}"):
-                self._report_stored(own, name)
+                self._report_stored(layers, name)
         for site, use in self._needs(checked, columns):
             self._sites[id(site)] = site
             if use.what == uses.FILTER:
@@ -86,12 +86,12 @@ class NeedChecker:
                 self.linked.report(site, unsupported(_NOT_GIVEN[name], use.path)._replace(word=name))
             elif name in self._stored:
                 for layers in tests:
-                    self._report_stored(layers[-1], name)
+                    self._report_stored(layers, name)
             elif (number, use) in self._met:
                 user = "a prompt" if use.path[0] == "prompts" else f"a template in {site.source.path.name}"
                 message = f"This test has no `{name}`, which {user} uses. {TOOL} leaves it empty, and may pass."
-                for own in (layers[-1] for layers in tests):
-                    self.linked.report(own.site, Finding("undefined-variable", message, own.path, "first line"))
+                for layers in tests:
+                    self.linked.report_test(layers, Finding("undefined-variable", message))
             else:
                 fix, advice = suggest(
                     name, sorted(set[str]().union(*(one.variables for one in tests))), "The variables are"
@@ -99,9 +99,9 @@ class NeedChecker:
                 message = f"`{name}` is not defined. {TOOL} leaves it empty, and may pass.{advice}"
                 self.linked.report(site, Finding("undefined-variable", message, use.path, word=name, fix=fix))
 
-    def _report_stored(self, own: Part, name: str) -> None:
+    def _report_stored(self, layers: Layers, name: str) -> None:
         message = f"This test needs `{name}` from an earlier test's output, and evalens runs each test alone."
-        self.linked.report(own.site, unsupported(message, own.path, "first line"))
+        self.linked.report_test(layers, unsupported(message))
 
     def _unknown_filter(self, use: Use) -> Finding:
         if use.value in self._own_filters:

@@ -82,7 +82,8 @@ class _Reader:
             try:
                 return list(self._from_files(name))
             except Unreadable as error:
-                if name == raw and globs.is_glob(raw):
+                # One that only looks like a glob, and matches nothing, is the prompt itself.
+                if name == raw and (globs.is_glob(raw) or re.search(r"\[[^/]+\]", raw)):
                     return [self._with_text(self.prompt, raw, "")]
                 why = f" {TOOL} takes this line for a path. To make it a prompt, give it a line break." * (
                     name == raw and " " in raw

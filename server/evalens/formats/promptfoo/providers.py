@@ -12,6 +12,7 @@ from evalens.formats.promptfoo.uses import TOOL, Found
 from evalens.formats.validation import suggest
 from evalens.model.foreign import prompted
 from evalens.model.foreign.code import Code
+from evalens.model.javascript import to_string
 from evalens.syntax.spans import Finding, KeyPath
 from evalens.syntax.values import map_text, texts_in
 
@@ -120,8 +121,10 @@ class Maker:
         request = {"url": url, **{name: config.get(name) for name in ("headers", "queryParams", "body")}}
         for path, text in texts_in(request, at):
             self.found += (one for one in uses.check_template(text, path) if getattr(one, "value", None) != "prompt")
-        fields = {"type": "http", "url": url, "method": method, "retries": config.get("maxRetries") or 0}
-        fields |= {"headers": config.get("headers"), "query": config.get("queryParams"), "body": config.get("body")}
+        retries = config.get("maxRetries")
+        fields = {"type": "http", "url": url, "method": method, "retries": retries if type(retries) is int else 0}
+        headers = {} if wrong else {name: to_string(one) for name, one in config.get("headers", {}).items()}
+        fields |= {"headers": headers, "query": config.get("queryParams"), "body": config.get("body")}
         for name in ("responseParser", "transformResponse"):
             if text := str(config.get(name) or ""):
                 fields["read_response"] = code = uses.response_code(text)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from evalens.formats.foreign.reading import unsupported
 from evalens.formats.promptfoo.uses import Found
 from evalens.formats.validation import nearest
+from evalens.model.foreign.chat import GEMINI, OPENROUTER
 from evalens.model.foreign.hosted import HostedEmbeddings
 from evalens.model.foreign.prompted import Prompted, PromptedAnthropic, PromptedOpenAi
 from evalens.model.targets import Price
@@ -30,11 +31,9 @@ VENDORS = {
     "azure": _AZURE,
     "azureopenai": _AZURE,
     "ollama": Vendor("http://localhost:11434/v1", ("OLLAMA_BASE_URL",), (), "/v1"),
-    "openrouter": Vendor("https://openrouter.ai/api/v1", (), ("OPENROUTER_API_KEY",)),
+    "openrouter": Vendor(OPENROUTER, (), ("OPENROUTER_API_KEY",)),
     "groq": Vendor("https://api.groq.com/openai/v1", (), ("GROQ_API_KEY",)),
-    "google": Vendor(
-        "https://generativelanguage.googleapis.com/v1beta/openai", (), ("GOOGLE_API_KEY", "GEMINI_API_KEY")
-    ),
+    "google": Vendor(GEMINI, (), ("GOOGLE_API_KEY", "GEMINI_API_KEY")),
 }
 _OTHER_APIS = re.compile(
     r"(responses|completion|embeddings?|image|video|assistant|realtime|agents|chatkit|moderation|transcription|live"
@@ -42,6 +41,8 @@ _OTHER_APIS = re.compile(
 )
 _EMBEDDINGS = re.compile(r"(openai|ollama):embeddings?:(.+)")
 _REASONING = re.compile(r"(^|/)(o[134]|gpt-[5-9])")
+# These refuse `temperature`, `top_p` and `top_k`.
+_UNSAMPLED = re.compile(r"claude-(opus-4-[789]|[a-z-]+-([5-9]|[1-9]\d))(?![a-z\d])")
 _SENT = (
     *("temperature", "top_p", "top_k", "seed", "stop", "stop_sequences", "presence_penalty", "frequency_penalty"),
     *("tools", "tool_choice", "parallel_tool_calls", "functions", "function_call", "response_format", "verbosity"),
@@ -150,8 +151,8 @@ def _request(family: str, model: str, settings: dict[str, Any]) -> dict[str, Any
     params = {name: settings[name] for name in _SENT if name in settings}
     if has_defaults and "thinking" not in params and not (family == "anthropic" and "top_p" in params):
         params.setdefault("temperature", 0)
-    if is_reasoning:
-        params.pop("temperature", None)
+    for name in ("temperature", "top_p", "top_k") if _UNSAMPLED.search(model) else ["temperature"] * is_reasoning:
+        params.pop(name, None)
     limit = settings.get("max_tokens", _MAX_TOKENS if has_defaults and "thinking" not in params else None)
     fields = {"type": "anthropic" if family == "anthropic" else "openai", "model": model}
     prices: list[Any] = [settings.get(name, settings.get("cost")) for name in ("inputCost", "outputCost")]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalens.graders.scene import Scene, Verdict, bounds, within
-from evalens.graders.tools import _calls, _listed
+from evalens.graders.tools import listed, reported_calls
 from evalens.model.foreign.extraction import ABSENT, field_at
 from evalens.model.foreign.tools import Effort, FirstCall, SkillUsed, Step, Trajectory
 from evalens.model.messages import ToolCall
@@ -34,10 +34,10 @@ def _within(part: Any, whole: Any) -> bool:
 
 
 async def first_call(spec: FirstCall, subject: None, scene: Scene) -> Verdict:
-    calls = _calls(scene)
+    calls = reported_calls(scene)
     first = next((call for call in calls if call.name == spec.name), None)
     holds = first is not None and (not spec.args or _within(spec.args, first.args))
-    return Verdict(holds, f"call {ToolCall(spec.name, spec.args)} the first time", _listed(calls))
+    return Verdict(holds, f"call {ToolCall(spec.name, spec.args)} the first time", listed(calls))
 
 
 def _fits(step: Step, call: ToolCall) -> bool:
@@ -57,9 +57,9 @@ def _shown(step: Step) -> str:
 
 def messages_of(exchange: Exchange) -> list[dict[str, Any]]:
     """Those that a command listed in its answer."""
-    listed = exchange.response.get("output") if isinstance(exchange.response, dict) else None
-    is_list = isinstance(listed, list) and all(isinstance(one, dict) and "role" in one for one in listed)
-    return listed if is_list and listed else []
+    output = exchange.response.get("output") if isinstance(exchange.response, dict) else None
+    is_list = isinstance(output, list) and all(isinstance(one, dict) and "role" in one for one in output)
+    return output if is_list and output else []
 
 
 def _timed(step: Step, index: int | None, scene: Scene) -> Misses:
@@ -113,18 +113,18 @@ _MODES = {"any_order": _any_order, "in_order": _in_order, "exact": _exact, "supe
 
 
 async def trajectory(spec: Trajectory, subject: None, scene: Scene) -> Verdict:
-    calls = _calls(scene)
+    calls = reported_calls(scene)
     parts = list(_MODES[spec.mode](spec, calls, scene))
     score = parts.count(None) / len(parts) if parts else 1.0
     if spec.mode == "any_order":
         wanted = "call " + ", ".join(f"{name} at least {least:g} times" for name, least in spec.minimums.items())
     else:
         wanted = _MANNERS[spec.mode].format(", ".join(map(_shown, spec.steps))) if spec.steps else "call no tool"
-    return Verdict(score == 1, wanted, _listed(calls), "\n".join(filter(None, parts)), score)
+    return Verdict(score == 1, wanted, listed(calls), "\n".join(filter(None, parts)), score)
 
 
 async def skill_used(spec: SkillUsed, subject: None, scene: Scene) -> Verdict:
-    folder, calls = f"skills/{spec.skill}/", _calls(scene)
+    folder, calls = f"skills/{spec.skill}/", reported_calls(scene)
 
     def shows_it(call: ToolCall) -> bool:
         args = call.args if isinstance(call.args, dict) else {}
@@ -134,7 +134,7 @@ async def skill_used(spec: SkillUsed, subject: None, scene: Scene) -> Verdict:
             or folder in as_text(call.result)
         )
 
-    return Verdict(any(map(shows_it, calls)), f"use the skill `{spec.skill}`", _listed(calls))
+    return Verdict(any(map(shows_it, calls)), f"use the skill `{spec.skill}`", listed(calls))
 
 
 async def effort(spec: Effort, subject: None, scene: Scene) -> Verdict:
@@ -144,14 +144,14 @@ async def effort(spec: Effort, subject: None, scene: Scene) -> Verdict:
             raise CallError("The target did not report its tokens.")
         wanted = "use {} tokens"
     elif spec.measure == "replies":
-        _calls(scene)
+        reported_calls(scene)
         lists = [messages_of(exchange) or [{"role": "assistant"}] for exchange in scene.observation.exchanges]
         value, wanted = (
             sum(one["role"] == "assistant" for messages in lists for one in messages),
             "call a model {} times",
         )
     else:
-        calls, wanted = _calls(scene), "explore with a share {} of its tool calls"
+        calls, wanted = reported_calls(scene), "explore with a share {} of its tool calls"
         value = sum(call.name in _EXPLORING for call in calls) / len(calls) if calls else None
     holds = value is not None and within(round(value, 9), spec.min, spec.max)
     return Verdict(holds, wanted.format(bounds(spec.min, spec.max)), "no tool calls" if value is None else f"{value:g}")

@@ -59,7 +59,7 @@ class PromptedProgram(Prompted):
 class PromptedHttp(Prompted):
     url: Rendered
     method: str = "GET"
-    headers: Rendered = None
+    headers: Rendered
     query: Rendered = None
     body: Rendered = None
     read_response: Code | None = None

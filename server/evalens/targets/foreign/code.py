@@ -31,6 +31,7 @@ class UserCode(Function):
         python: str | None = None,
         env: Mapping[str, str] = {},
     ) -> None:
+        env = {**services.environment.from_files(folder), **env}
         super().__init__(code.function, folder, services, timeout, limit, python, env)
         self.loading["all_arguments"] = True
         if code.language == "javascript":

@@ -19,7 +19,7 @@ from evalens.targets.rendering import MAX_RENDERED
 
 Scope = ChainMap[str, Any]
 
-_MAX_STEPS = 1_000_000
+_MAX_STEPS = 200_000
 _UNDEFINED = object()
 
 

@@ -104,7 +104,8 @@ class ProgramCaller(PromptedCaller[specs.PromptedProgram]):
     async def ask(self, prompt: str, request: Request) -> Reply:
         spec, name = self.spec, f"`{self.spec.command[0]}`"
         command = [*spec.command, prompt, json.dumps(self.options), json.dumps(self.context(prompt, request))]
-        env, started = self.services.process_env(self.folder, spec.env), time.perf_counter()
+        env = self.services.process_env(self.folder, self.services.environment.from_files(self.folder) | spec.env)
+        started = time.perf_counter()
         child = await run_to_exit(command, "", self.folder, env, spec.timeout, spec.max_output_bytes)
         seconds, output = time.perf_counter() - started, trim(child.stdout.decode(errors="replace"))
         complaint = child.take_stderr().strip()

@@ -25,7 +25,7 @@ _BARE_VARIABLE = re.compile(r"\{\{\s*[\w.]+\s*\}\}")
 class HttpCaller(PromptedCaller[PromptedHttp]):
     async def ask(self, prompt: str, request: Request) -> Reply:
         spec, web, scope = self.spec, self.services.web, {**request.vars, "prompt": prompt}
-        headers = {name.lower(): render(to_string(value), scope) for name, value in (spec.headers or {}).items()}
+        headers = {name.lower(): render(value, scope) for name, value in spec.headers.items()}
         self.services.secrets.add_credentials(headers)
         if isinstance(spec.body, dict | list):
             headers.setdefault("content-type", "application/json")

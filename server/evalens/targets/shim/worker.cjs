@@ -42,8 +42,9 @@ function watchModules() {
 
 async function load({ module, name, body, parameters, method, construct }) {
   if (body !== undefined) {
-    const inline = new AsyncFunction("require", ...parameters, body);
-    return inline.bind(undefined, createRequire(path.join(process.cwd(), "inline.js")));
+    const requireHere = createRequire(path.join(process.cwd(), "inline.js"));
+    // In a scope of its own, so that the code can declare the name itself.
+    return new Function("require", `return ${new AsyncFunction(...parameters, body)}`)(requireHere);
   }
   if (!debug) watchModules();
   const exported = await import(pathToFileURL(module).href);
