@@ -68,7 +68,7 @@ class NativeLinked(Linked):
         needs = NeedChecker(self.source, self.follower)
         self._check_cases(self.source, needs)
         needs.report()
-        if self.source.kind.is_suite and self.source.head.spec and not len(self.source):
+        if self.source.kind.is_suite and not len(self.source) and not self.source.head.findings:
             message = f"`{self.source.path.name}` has no cases."
             self.follower.report(self.head, "checks-nothing", message, ("cases",), "key", severity="warning")
         self._check_services()
