@@ -196,6 +196,51 @@ def test_a_baseline_excuses_its_own_failures_and_no_others(project, app, answers
     assert report["comparison"]["exit_code"] == project.cli("report", "--baseline", "main").exit_code == code
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "code"),
+    [
+        (case("bad"), case("renamed", input="bad"), 0),
+        (case("bad"), case("bad", contains("ok"), contains("a")), 0),
+        (case("bad"), case("bad", input="worse"), 1),
+        (case("bad"), case("bad", contains("ok"), contains("new")), 1),
+        (case("bad", contains("ok"), contains("a")), case("bad", contains("ok"), contains("rewritten")), 1),
+        (case("bad", xfail="Not yet."), case("bad"), 1),
+    ],
+)
+def test_a_baseline_excuses_only_the_very_failure_that_it_had(project, before, after, code):
+    project.suite(suite(case("ok"), before)).run()
+    project.cli("baseline", "set", "main")
+    project.cli("baseline", "export", "main", "-o", "main.json")
+    project.suite(suite(case("ok"), after))
+    assert [project.run("--baseline", name).exit_code for name in ("main", "main.json")] == [code, code]
+
+
+@pytest.mark.parametrize(
+    ("file", "cases"),
+    [
+        ("moved/b.eval.yaml", [case("a"), case("b"), case("c")]),
+        ("a.eval.yaml", [case("renamed", contains("ok"), contains("o"), input="a"), case("b")]),
+        ("a.eval.yaml", [case("b", input="a"), case("a", input="b")]),
+    ],
+)
+def test_no_move_or_new_name_hides_a_regression(project, app, file, cases):
+    app.answers = {"b": "no"}
+    project.write("other.eval.yaml", suite(case("ok")))
+    project.suite(suite(case("a"), case("b"), target=app.target)).run()
+    (project.root / "a.eval.yaml").unlink()
+    app.answers["a"] = "no"
+    project.write(file, suite(*cases, target=app.target)), project.run()
+    found = compared(project)
+    assert (found["exit_code"], found["counts"]["regression"], found["counts"]["removed"]) == (1, 1, 0)
+
+
+def test_a_run_is_not_held_against_itself_unawares(project):
+    project.suite(suite(case("bad"))).run()
+    project.cli("baseline", "set", "main")
+    assert "no later one" in refusal(project, "compare", "main")
+    assert project.cli("report", "--baseline", "latest").exit_code == 2
+
+
 def test_a_baseline_that_is_not_there_stops_the_run_before_any_call(project, app):
     project.suite(suite(case("a"), target=app.target))
     assert "`mian`" in refusal(project, "run", "--baseline", "mian")
@@ -260,6 +305,9 @@ def test_the_editor_can_hold_one_result_against_an_imported_baseline(project, ap
     ("damage", "cause"),
     [
         (lambda text: text[:-20], "is not JSON"),
+        (lambda text: text.replace('"count": 1', '"count": 0'), "over 0 results"),
+        (lambda text: text.replace('"gate": null', '"gate": "held"'), "has no `min`"),
+        (lambda text: text.replace('"started": "2', '"started": "0'), "`run.started`"),
         (lambda text: "[]", "neither a run"),
         (lambda text: text.replace("run.v1", "run.v2"), "its `schema` is `evalens.run.v2`"),
         (lambda text: text.replace('"status": "failed"', '"status": "good"'), "`results.0.status`"),

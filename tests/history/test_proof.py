@@ -166,6 +166,16 @@ def test_all_of_the_run_counts(project, written, verdict):
     assert bundle(project)["verdict"] == verdict
 
 
+def test_a_run_of_one_commit_proves_nothing_of_another(project):
+    head = commit(project.suite(suite(case("ok"))))
+    project.run()
+    other = "ab"[head[0] == "a"] + head[1:]
+    assert [project.cli("proof", "bundle", "--subject", f"commit:{one}").exit_code for one in (head[:7], other)] == [
+        0,
+        2,
+    ]
+
+
 def test_one_result_never_answers_for_two_checks(project):
     project.suite(suite(case("ok"))).write("b.eval.yaml", suite(case("ok")))
     plan(project)

@@ -193,6 +193,13 @@ def test_a_file_that_cannot_be_written_is_refused_before_any_call(mixed, app, na
     assert app.asked == []
 
 
+def test_a_name_that_is_too_long_or_is_the_stores_is_refused(project):
+    project.suite(suite(case("ok"))).run()
+    assert "cannot be written" in refusal(project, "run", "-o", "x" * 300 + ".json")
+    assert "is the store" in refusal(project, "run", "-o", "json=.evalens/evalens.db")
+    assert "There is no run" in refusal(project, "report", "x" * 300)
+
+
 def test_a_write_that_fails_leaves_the_old_file_and_keeps_back_no_other(project, monkeypatch):
     project.suite(suite(case("ok"))).write("out/a.json", "old")
     failures = iter([OSError(28, "No space left on device")])

@@ -153,6 +153,19 @@ def test_failed_repeats_each_failure_on_its_own_target_until_it_passes(project, 
     assert "Nothing failed" in refusal(project, "run", "--failed", "--target", "http")
 
 
+@pytest.mark.parametrize("flags", [[], ["--from", "first.json"]])
+def test_failed_finds_a_row_whose_number_has_changed(project, app, flags):
+    app.answers = {"bad": "no"}
+    project.write("rows.csv", "text\none\ntwo\nbad\n")
+    rows = {"id": "row", "each": "rows.csv", "input": "{{ text }}", "assert": [contains("ok")]}
+    project.suite(suite(rows, target=app.target)).run("-o", "first.json")
+    project.write("rows.csv", "text\none\nbad\n")
+    assert project.run("--failed", *flags)["row[2]"]["status"] == "failed"
+    app.answers = {}
+    assert project.run("--failed", *flags).statuses == ["passed"]
+    assert "Nothing failed" in refusal(project, "run", "--failed")
+
+
 def test_failed_forgets_a_broken_suites_errors_once_it_has_run(project):
     project.suite(suite(case("ok"), target={"type": "ecko"})).run()
     assert project.suite(suite(case("ok"))).run("--failed").statuses == ["passed"]
@@ -167,7 +180,12 @@ def test_a_killed_run_is_resumed_with_its_selection_and_its_gates(project, app):
     command = [sys.executable, "-m", "evalens", "run", "--concurrency", "1", *(f"--case={one}" for one in "abcde")]
     with subprocess.Popen(command, cwd=project.root) as process:
         assert reached.wait(60)
-        process.kill()
+        try:
+            for arguments in (["run", "--resume"], ["runs", "delete", "latest"]):
+                assert "is still going" in refusal(project, *arguments)
+            assert "Pruned 0 runs" in project.cli("runs", "prune", "--keep", 0).stdout
+        finally:
+            process.kill()
     killed = data(project, "report")
     assert (killed["summary"]["exit_code"], len(killed["results"]), app.asked) == (2, 2, ["a", "b", "c"])
     assert "unfinished" in project.cli("runs").stdout
@@ -179,6 +197,30 @@ def test_a_killed_run_is_resumed_with_its_selection_and_its_gates(project, app):
     assert (app.asked, report.summary["metrics"][0]["gate"]) == (["c", "d", "e"], "held")
     assert (run_ids(project), len(data(project, "report")["results"])) == ([killed["run"]["id"]], 5)
     assert "has finished" in refusal(project, "run", "--resume")
+    assert not list(project.root.glob(".evalens/*.lock"))
+
+
+def test_a_run_that_is_killed_before_its_first_result_is_the_latest_and_has_its_commit(project, app):
+    head, reached = commit(project.suite(suite(case("a"), target=app.target))), threading.Event()
+    assert project.run().exit_code == 0
+    app.answers = {"a": lambda _: reached.set() or HANG}
+    with subprocess.Popen([sys.executable, "-m", "evalens", "run"], cwd=project.root) as process:
+        assert reached.wait(60)
+        process.kill()
+    killed = data(project, "report")
+    assert (killed["summary"]["exit_code"], killed["run"]["commit"]["id"]) == (2, head)
+    app.answers = {}
+    assert project.run("--resume").statuses == ["passed"]
+
+
+def test_a_run_that_ended_in_errors_is_resumed_with_its_backend(project, app):
+    app.answers = {"b": Reply("", 500)}
+    project.suite(suite(case("a"), case("b"), target=app.target, metrics={"pass_rate": {"min": 1}}))
+    assert project.run("--backend", "local", "--image", "old").exit_code == 2
+    app.answers = {}
+    resumed = data(project, "run", "--resume", "--image", "new")
+    assert (resumed["summary"]["metrics"][0]["gate"], app.asked) == ("held", ["a", "b", "b"])
+    assert resumed["run"]["options"] == {"backend": "local", "image": "new"}
 
 
 def test_a_resumed_run_pays_for_no_attempt_or_verdict_twice_and_keeps_to_one_budget(project, serve):

@@ -1,6 +1,7 @@
 """History, comparison, reports and proof from Python."""
 
 import json
+import runpy
 
 import pytest
 
@@ -39,6 +40,27 @@ def test_suites_in_code_are_compared_sharded_reported_and_proved_without_a_store
     assert ev.proof_bundle(ev.run(in_code(str)), plan=plan) and not ev.proof_bundle(after, plan=plan)
     plan.write("plan.json")
     assert ev.verify_proof("plan.json") == [] and not (project.root / ".evalens").exists()
+
+
+def test_a_callable_is_known_by_its_source_and_not_by_its_address(project):
+    def written(check):
+        code = f"""
+            from functools import partial
+            import evalens as ev
+            def long(output, *, least): return len(output) >= least
+            check = {check}
+            suite = ev.Suite([ev.Case(text, assertions=[check]) for text in ("abc", "defg")], target=lambda text: text)
+            """
+        return runpy.run_path(project.write("evals.py", code))["suite"]
+
+    for check in ("lambda output: len(output) >= 3", "partial(long, least=3)"):
+        first, same = written(check), written(check)
+        plan = ev.proof_plan(first, "It says enough.")
+        assert ev.proof_bundle(ev.run(same), plan=plan)
+        assert ev.compare(ev.run(first), ev.run(same), strict=True)
+        assert ev.History().report(ev.run(first, shard="1/2"), ev.run(same, shard="2/2"))
+        weaker = written(check.replace("3", "0.5"))
+        assert ev.proof_bundle(ev.run(weaker), plan=plan)["verdict"] == "inconclusive"
 
 
 def test_the_sdk_and_the_cli_share_a_history(project):

@@ -81,6 +81,7 @@ def test_a_missing_repeated_or_foreign_shard_is_an_error(project, names, cause):
     [
         (commit, "commits"),
         (lambda project: project.suite(numbered(7)), "cases"),
+        (lambda project: project.suite(numbered(6) | {"assert": [{"type": "length", "min": 1}]}), "cases"),
         (lambda project: project.suite(numbered(6, before_all="echo")), "targets"),
         (lambda project: project.suite(numbered(6, metrics={"score": {"min": 0.1}})), "gates"),
     ],
@@ -91,6 +92,14 @@ def test_shards_of_different_code_are_not_merged(project, change, what):
     change(project)
     project.run("--shard", "2/2", "-o", "out/2.json")
     assert f"their {what} differ" in refusal(project, "report", "out")
+
+
+def test_shards_that_ran_different_files_are_not_merged(project):
+    project.suite(numbered(6, target={"type": "python", "function": "app.py:answer"}))
+    for number in (1, 2):
+        project.write("app.py", f"def answer(text): return 'ok {number}'")
+        project.run("--shard", f"{number}/2", "-o", f"out/{number}.json")
+    assert "their `app.py` differs" in refusal(project, "report", "out")
 
 
 @pytest.mark.parametrize(("keys", "flags"), [({"budget_usd": 6}, []), ({"budget_usd": 99}, ["--budget", 6])])

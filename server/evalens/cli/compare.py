@@ -19,7 +19,7 @@ class ComparisonFormat(StrEnum):
 
 def compare(
     before: Annotated[str, typer.Argument(help="An id, a baseline, `latest~1`, or a JSON file.")],
-    after: Annotated[str, typer.Argument(help="The same, for the later run.")] = "latest",
+    after: Annotated[str | None, typer.Argument(help="The same, for the later run. Default: latest.")] = None,
     strict: Strict = False,
     format: Annotated[ComparisonFormat, typer.Option("--format", help="What is printed.")] = ComparisonFormat.terminal,
     limit: Limit = LIMIT,
@@ -29,6 +29,7 @@ def compare(
         from evalens.reports.comparison import Comparison
         from evalens.reports.formats import render_comparison
 
-        comparison = Comparison(stored.resolve([before]), stored.resolve([after]), before, strict)
+        old = stored.resolve([before])
+        comparison = Comparison(old, stored.after(old) if after is None else stored.resolve([after]), before, strict)
         typer.echo(render_comparison(comparison, format.value, limit), nl=False)
     raise typer.Exit(comparison.exit_code)

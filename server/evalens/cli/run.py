@@ -98,6 +98,7 @@ def run(
             mode="regrade" if regrade else "run",
             origin="cli",
             shard=None if shard is None else parse_shard(shard),
+            runtime=selection.runtime,
             trust_local=trust_local,
         )
         suites = [] if resume else select(load(Workspace([Path.cwd()]), paths or []), selection, options)

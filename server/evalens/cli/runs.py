@@ -49,7 +49,7 @@ def list_runs(limit: Size = 20, page: Page = 1, everything: All = False, format:
         ]
         print_json({"total": len(entries), "page": page, "runs": rows})
         return
-    nothing = f"There is no page {page}: there are {plural(len(entries), 'run')}." if entries else "No runs to list."
+    nothing = f"There is no page {page}: the list has {plural(len(entries), 'run')}." if entries else "No runs to list."
     lines = list(run_table(listed, baselines)) if listed else [nothing]
     if listed and len(entries) > first + limit:
         lines.append(f"{plural(len(entries) - first - limit, 'older run')}: --page {page + 1}")

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 from evalens.history.history import History
+from evalens.model.definition import Definition
 from evalens.model.finished import FinishedRun, SuiteInfo, names_of
 from evalens.model.suite import Suite
 from evalens.project.loading import UsageError, load
 from evalens.project.workspace import Workspace
 from evalens.reports.paths import shown_path, shown_place
+from evalens.runner.definitions import define
 from evalens.runner.options import RECORDED, Options, Selection
 from evalens.runner.selection import pairs_of, restrict, select
+from evalens.store.archive import Failure
+from evalens.store.claims import is_going
 from evalens.store.codec import relative_name
 
 
@@ -20,17 +25,21 @@ def failed(history: History, suites: Sequence[Suite], run: str | None) -> list[S
     """Of selected suites, what failed or was an error in `run`, or else the last time that it ran anywhere."""
     parts = history.parts(run) if run else []
 
-    def wanted(suite: Suite) -> set[tuple[str, str]]:
+    def failures(suite: Suite) -> list[Failure]:
         if not run:
-            return {pair for archive in history.existing([suite.root]) for pair in archive.failing(suite.file)}
+            return [one for archive in history.existing([suite.root]) for one in archive.failing(suite.file)]
         names = names_of(suite.root, relative_name(suite.file, suite.root))
         results = (
             one for part in parts for info in part.info.suites if info.name in names for one in part.by_suite[info.file]
         )
-        return {(one.case, one.target) for one in results if one.status in ("failed", "error") and not one.is_excused}
+        return [
+            Failure(one.case, one.target, (one.parent, one.definition.input) if one.parent and one.definition else None)
+            for one in results
+            if one.status in ("failed", "error") and not one.is_excused
+        ]
 
     chosen = [
-        part for suite in suites if (part := restrict(suite, wanted(suite))).cases or (suite.errors and not suite.cases)
+        part for suite in suites if (part := _only(suite, failures(suite))).cases or (suite.errors and not suite.cases)
     ]
     if not chosen:
         when = f"in `{run}`" if run else "when it last ran"
@@ -38,16 +47,35 @@ def failed(history: History, suites: Sequence[Suite], run: str | None) -> list[S
     return chosen
 
 
+def _only(suite: Suite, failures: list[Failure]) -> Suite:
+    """A row is found by its content too, since one that is added above it changes its number."""
+    parents = {one.row[0] for one in failures if one.row}
+    rows: defaultdict[object, list[str]] = defaultdict(list)
+    for case, definition in define(replace(suite, cases=[case for case in suite.cases if case.parent in parents])):
+        if isinstance(definition, Definition):
+            rows[case.parent, definition.input].append(case.id)
+    wanted = {(one.case, one.target) for one in failures}
+    for row, target in {(one.row, one.target) for one in failures if one.case not in rows[one.row]}:
+        wanted.update((case, target) for case in rows[row])
+    return restrict(suite, wanted)
+
+
 def resumed(history: History, run: str | None, selection: Selection, options: Options) -> tuple[list[Suite], Options]:
     """The suites of an unfinished run, as they are now, with its cases, targets and options."""
     earlier = history.load(history.find(run or "latest"))
     info = earlier.info
-    if not earlier.summary.stopped:
+    if is_going(info):
+        raise UsageError(f"The run {info.id} is still going, so resuming it would pay twice.")
+    # An unset key or an outage ends a run with errors, and only the whole run can have its gates judged.
+    has_gaps = earlier.summary.error and all(one.run != info.id for one in history.baselines())
+    if not (earlier.summary.stopped or has_gaps):
         raise UsageError(f"The run {info.id} has finished. `--failed` repeats its failures and errors.")
     if info.conditions.get("outputs") != "new":
         raise UsageError(f"The run {info.id} was a re-grade. Run `--regrade` again.")
+    selection = selection.with_runtime_of(info)
     options = replace(
         options,
+        runtime=selection.runtime,
         use_judge=info.conditions.get("judging") != "off",
         shard=info.shard,
         store=True,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import time
 from collections.abc import Sequence
@@ -83,11 +84,17 @@ class History(Runs):
         try:
             return [self.load(self.find(name))]
         except UsageError:
-            if not name or not path.exists():
+            if not name or not os.path.lexists(path):
                 raise
         if not (files := sorted(path.rglob("*.json")) if path.is_dir() else [path]):
             raise UsageError(f"There is no JSON file in `{name}`.")
         return list(map(read_file, files))
+
+    def after(self, before: FinishedRun) -> FinishedRun:
+        """The latest run, to hold against `before`. A run that was never stored must not pass for it."""
+        if self.find("latest") == before.info.id:
+            raise UsageError(f"The run {before.info.id} is the latest, so there is no later one to compare it with.")
+        return self.resolve(["latest"])
 
     def resolve(self, names: Sequence[str]) -> FinishedRun:
         """One whole run. Several names are its shards."""

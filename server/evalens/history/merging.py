@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from evalens.model.definition import portable_digest
-from evalens.model.finished import FinishedRun
+from evalens.model.finished import FinishedRun, Shard
+from evalens.model.observation import FILE
 from evalens.model.results import INTERRUPTED, Result, Summary
 from evalens.model.suite import Fault
 from evalens.project.loading import UsageError
@@ -77,7 +78,24 @@ def _in_order(runs: Sequence[FinishedRun]) -> list[FinishedRun]:
     for what, read in _SHARED.items():
         if other := next((one.info.shard for one in ordered if read(one) != read(ordered[0])), None):
             raise UsageError(f"Shards {ordered[0].info.shard} and {other} are not of one run: their {what} differ.")
+    _require_the_same_code(ordered)
     return ordered
+
+
+def _require_the_same_code(shards: list[FinishedRun]) -> None:
+    """The commit does not tell, where there is none or files have changed since."""
+    seen: dict[tuple[object, ...], tuple[str, Shard | None]] = {}
+    for shard in shards:
+        # Git may give another platform other line endings.
+        platform = shard.info.conditions.get("platform")
+        for suite in shard.info.suites:
+            for target, sources in shard.sources(suite).items():
+                for name, digest in sources.items():
+                    was, other = seen.setdefault((platform, suite.name, target, name), (digest, shard.info.shard))
+                    # A file outside the project is the machine's own, as an interpreter is.
+                    if was != digest and name.startswith(FILE) and not name.startswith(f"{FILE}.."):
+                        what = f"their `{name.removeprefix(FILE)}` differs"
+                        raise UsageError(f"Shards {other} and {shard.info.shard} are not of one run: {what}.")
 
 
 def _listed(numbers: list[int], total: int) -> str:

@@ -19,6 +19,7 @@ from evalens.project.recognition import eval_files
 from evalens.reports.contents import Listed
 from evalens.runner.metrics import sum_up
 from evalens.store.archive import Archive, Entry
+from evalens.store.claims import is_going
 from evalens.store.database import StoreError, database_path
 
 KEPT_BY_DEFAULT = 20
@@ -135,6 +136,9 @@ class Runs:
         infos = filter(None, map(self.info, runs))
         return self.existing([*self.roots, *(suite.root for info in infos for suite in info.suites)])
 
+    def _is_going(self, run: str) -> bool:
+        return (info := self.info(run)) is not None and is_going(info)
+
     def delete(self, names: Sequence[str]) -> list[str]:
         """Deletes all of them or none, and returns their ids."""
         runs = list(dict.fromkeys(map(self.find, names)))
@@ -143,6 +147,8 @@ class Runs:
         if used := next((run for run in runs if run in baselines), None):
             name = baselines[used]
             raise UsageError(f"The run {used} is the baseline `{name}`. First: evalens baseline clear {name}")
+        if going := next(filter(self._is_going, runs), None):
+            raise UsageError(f"The run {going} is still going.")
         for archive in archives:
             archive.delete(runs)
         return runs
@@ -158,7 +164,7 @@ class Runs:
         old = [one.id for kind in kinds for one in kind[keep:] if one.started <= newest]
         archives = self._holding(old)
         baselines = self._baselines_by_run(archives)
-        runs = [run for run in old if run not in baselines]
+        runs = [run for run in old if run not in baselines and not self._is_going(run)]
         for archive in () if dry_run else archives:
             archive.prune(runs)
         return runs

@@ -30,6 +30,8 @@ class Change:
     regressed: list[Grade] = field(default_factory=list)
     fixed: list[Grade] = field(default_factory=list)
     unassessed: list[Grade] = field(default_factory=list)
+    # It fails on an input or an assertion that the earlier run did not have.
+    fails_anew: bool = False
     # Edits to the case, in words: those that make it easier to pass, those that may, and those that cannot.
     weakenings: list[str] = field(default_factory=list)
     rewrites: list[str] = field(default_factory=list)
@@ -71,6 +73,13 @@ class Change:
         if self.result.xfail or self.result.status == "skipped":
             return False
         return self.statuses == ("passed", "failed") or bool(self.regressed)
+
+    @property
+    def is_new_failure(self) -> bool:
+        """A baseline excuses only the failure that it had itself, and counted."""
+        if self.after is None or self.after.status != "failed" or self.after.xfail:
+            return False
+        return self.before is None or self.before.status != "failed" or bool(self.before.xfail) or self.fails_anew
 
     @property
     def is_fix(self) -> bool:
@@ -115,6 +124,7 @@ class Change:
         was, now, grades = verdicts(before), verdicts(after), after.deciding.checks[-len(new) :]
         has_threshold = "threshold" in after.definition.rules
         is_same_input = before.definition.input == after.definition.input
+        self.fails_anew = not is_same_input and after.status == "failed"
         keys: list[Callable[[int], Hashable]]
         # Indexes from 0 are the earlier run's, and those from len(old) the later one's.
         both = (*old, *new)
@@ -128,7 +138,10 @@ class Change:
             if second is None:
                 assert first is not None
                 self.weakenings.append(f"`{both[first].title}` was removed.")
-            elif first is None:
+                continue
+            if now and (first is None or both[first].fingerprint != both[second].fingerprint):
+                self.fails_anew |= grades[second - len(old)].status == "failed"
+            if first is None:
                 # Under a threshold, an easy assertion lifts the mean.
                 self._note(f"`{both[second].title}` was added.", None if has_threshold else False)
             elif both[first].fingerprint != both[second].fingerprint:
@@ -228,7 +241,11 @@ def _same_row(result: Result) -> Hashable:
 
 
 def _renamed(result: Result) -> Hashable:
-    return None if result.parent or not result.definition else result.definition.fingerprint
+    return result.definition and result.definition.fingerprint
+
+
+def _renamed_and_edited(result: Result) -> Hashable:
+    return result.definition and result.definition.input
 
 
 def _same_id(result: Result) -> Hashable:
@@ -236,7 +253,9 @@ def _same_id(result: Result) -> Hashable:
 
 
 # What makes two results of one suite and target the same case, from the surest down.
-CASE_KEYS = (_same_case, _same_row, _same_id, _renamed)
+CASE_KEYS = (_same_case, _same_row, _renamed, _same_id, _renamed_and_edited)
+# One result alone cannot tell a case that was renamed from a copy of one.
+_SINGLE_KEYS = (_same_case, _same_row, _same_id)
 
 
 class Baseline:
@@ -245,7 +264,7 @@ class Baseline:
     def __init__(self, name: str, results: Sequence[Result]) -> None:
         self.name = name
         self._targets = {one.target for one in results}
-        self._indexes = [(key, {(one.target, key(one)): one for one in results if key(one)}) for key in CASE_KEYS[:-1]]
+        self._indexes = [(key, {(one.target, key(one)): one for one in results if key(one)}) for key in _SINGLE_KEYS]
 
     def change(self, result: Result, is_only_target: bool = False) -> Change | None:
         """None if the baseline lacks the case. A suite's only target is the baseline's only one, whatever its name."""

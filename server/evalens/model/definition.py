@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
@@ -13,6 +14,7 @@ BOUNDS = {"min": 1, "max": -1, "min_score": 1, "tolerance": -1}
 # The fields of a case that say how its verdicts add up, with their defaults.
 RULES = {"threshold": None, "aggregation": "mean", "stop_on_failure": False, "repeat": 1, "min_passes": 1}
 _LENGTH = 16
+_ADDRESS = re.compile(r"^callable-\d+-")
 
 
 class Criterion(NamedTuple):
@@ -53,6 +55,16 @@ class Definition(NamedTuple):
 
 def title_of(kind: str, label: str | None, turn: int | None) -> str:
     return kind + (f" ({label})" if label else "") + (f", turn {turn}" if turn else "")
+
+
+def callable_reference(address: int, digest: str, name: str) -> str:
+    """What stands for an SDK's callable in a spec's `function`."""
+    return f"callable-{address}-{digest}:{name}"
+
+
+def without_address(function: str) -> str:
+    """A callable has another address in each process."""
+    return _ADDRESS.sub("callable-", function)
 
 
 def portable_digest(value: Any, default: Callable[[Any], Any] = str) -> str:

@@ -57,7 +57,7 @@ class SuiteInfo:
     metrics: tuple[Metric, ...] = ()
     # Whether all its cases were selected. In a shard, this is said of all the shards together, as are the next two.
     is_whole: bool = True
-    # How many results are due, and the hash of their cases' ids.
+    # How many results are due, and the hash of their cases' ids. In a shard, their fingerprints are in it too.
     size: int = 0
     selection: str = ""
     # For a part of a suite: the ids of its cases, each with its targets. Only the store keeps them.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from evalens.reports.text import gate_text
 from evalens.store.codec import relative_name
 
 _STATUSES = {"passed": "succeeded", "failed": "failed", "inconclusive": "unknown", "not_run": "skipped"}
+_HASH = re.compile("[0-9a-f]{4,64}")
 EXIT_CODES = {"passed": 0, "failed": 1, "inconclusive": 2, "not_run": 2}
 
 
@@ -83,7 +85,8 @@ def make_bundle(
         if gate.gate in ("missed", "undecided"):
             status = "failed" if gate.gate == "missed" else "unknown"
             entries.append({"checkId": f"gate:{gate.name}:{gate.target}", "status": status, "summary": gate_text(gate)})
-    gaps = list(_gaps(run, plan, evidence))
+    named = _parties(run, plan, parties)
+    gaps = list(_gaps(run, plan, evidence, named["subject"]))
     statuses = {one["status"] for one in entries}
     verdict = (
         "failed" if "failed" in statuses else "passed" if statuses == {"succeeded"} and not gaps else "inconclusive"
@@ -92,7 +95,7 @@ def make_bundle(
         verdict, entries = "not_run", []
     state, reasons = freshness(run)
     fields = {
-        **_parties(run, plan, parties),
+        **named,
         "status": _STATUSES[verdict],
         "verdict": verdict,
         "freshness": state,
@@ -160,8 +163,11 @@ def _evidence(run: FinishedRun, check: _Check) -> dict[str, Any]:
     return {"evidenceRefs": pointers}
 
 
-def _gaps(run: FinishedRun, plan: Any, evidence: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+def _gaps(run: FinishedRun, plan: Any, evidence: Sequence[Mapping[str, Any]], subject: Any) -> Iterator[str]:
     """What keeps a bundle from passing, though no check says so."""
+    claimed, commit = str(subject.get("id")).lower(), run.info.commit
+    if subject.get("kind") == "commit" and _HASH.fullmatch(claimed) and commit and not commit.id.startswith(claimed):
+        yield f"The subject is the commit {claimed}, but the run was of {commit}."
     if run.summary.stopped:
         yield "The run did not finish."
     if run.summary.faults:

@@ -43,7 +43,8 @@ def freshness(run: FinishedRun) -> tuple[Freshness, list[str]]:
 
 def _of_suite(run: FinishedRun, info: SuiteInfo, workspace: Workspace) -> Iterator[_Finding]:
     try:
-        suites = select([one for one in load(workspace, [info.file]) if one.file == info.file], Selection(), Options())
+        loaded = [one for one in load(workspace, [info.file]) if one.file == info.file]
+        suites = select(loaded, Selection().with_runtime_of(run.info), Options())
     except UsageError:
         suites = []
     if not suites or suites[0].errors:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -129,6 +129,8 @@ class Comparison:
         """Why there is no telling that nothing regressed."""
         if not any(one.is_assessed for one in self.changes):
             return "The two runs have a verdict on no case in common."
+        if self.is_gate and self.before.info.id == self.after.info.id:
+            return "The baseline is this very run, which cannot excuse its own failures."
         if self.after.summary.stopped:
             return "The later run did not finish."
         if self.after.summary.exit_code == 2 or any(one.statuses == ("passed", "error") for one in self.changes):
@@ -149,14 +151,9 @@ class Comparison:
             if any(one.gate == "missed" for one in metrics):
                 return "A gate was missed."
             gated = {one.suite for one in metrics if decides(one)}
-            if any(self.is_new_failure(one) and one.result.suite not in gated for one in self.changes):
-                return "A case fails that did not fail in the baseline."
+            if any(one.is_new_failure and one.result.suite not in gated for one in self.changes):
+                return "A case fails in a way that it did not in the baseline."
         return None
-
-    @staticmethod
-    def is_new_failure(change: Change) -> bool:
-        before, after = change.statuses
-        return after == "failed" and before != "failed" and not change.result.xfail
 
     @property
     def exit_code(self) -> Literal[0, 1, 2]:
@@ -171,7 +168,19 @@ def _pair_suites(before: FinishedRun, after: FinishedRun) -> Iterator[tuple[Suit
         path = suite.file.relative_to(suite.root).as_posix() if suite.file.is_relative_to(suite.root) else suite.name
         return next((name for name in reversed(names_of(suite.root, path)) if name in names), None)
 
-    return pair_up(before.info.suites, after.info.suites, [lambda one: one.name, longest_name])
+    keys: list[Callable[[SuiteInfo], Hashable]] = [lambda one: one.name, longest_name]
+    pairs = list(pair_up(before.info.suites, after.info.suites, keys))
+    # A file that was moved or renamed still has some of its cases, on the same target.
+    gone = {id(old): _marks(before, old) for old, new in pairs if old and not new}
+    come = {id(new): _marks(after, new) for old, new in pairs if new and not old} if gone else {}
+    shared = set[str]().union(*gone.values()) & set[str]().union(*come.values())
+    marks = {key: min(found & shared, default=None) for key, found in (gone | come).items()}
+    return pair_up(before.info.suites, after.info.suites, [*keys, lambda one: marks.get(id(one))])
+
+
+def _marks(run: FinishedRun, suite: SuiteInfo) -> set[str]:
+    results = run.by_suite[suite.file]
+    return {f"{one.case} {one.definition.input} {suite.targets.get(one.target)}" for one in results if one.definition}
 
 
 def _by_target(run: FinishedRun, suite: SuiteInfo | None) -> dict[str, list[Result]]:

@@ -80,8 +80,16 @@ class Destination(NamedTuple):
 def check_writable(path: Path) -> None:
     """Also for before a run, which may cost too much to repeat for a misspelt path. Raises UsageError."""
     folder = next((one for one in disk.absolute(path).parents if os.path.lexists(one)), Path())
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    except (OSError, ValueError) as error:
+        raise UsageError(f"`{path}` cannot be written: {getattr(error, 'strerror', error)}.") from None
     if path.is_dir():
         raise UsageError(f"`{path}` is a folder.")
+    if path.name.startswith("evalens.db"):
+        raise UsageError(f"`{path}` is the store, so it is not written over.")
     if path.is_file() and identify(disk.absolute(path)):
         raise UsageError(f"`{path}` is an eval file, so it is not written over.")
     if not _is_device(path) and not (folder.is_dir() and os.access(folder, os.W_OK)):

@@ -51,7 +51,10 @@ def _of_cases(contents: Contents) -> Iterator[str]:
         row = f" ({shown_place(result.row)})" if result.row else ""
         return result.case + f" on {result.target}" * names_targets + row
 
-    regressed, known = set(), {id(one.after) for one in changes if one.statuses == ("failed", "failed")}
+    regressed, known = (
+        set(),
+        {id(one.after) for one in changes if one.result.status == "failed" and not one.is_new_failure},
+    )
     for change in contents.comparison.regressions if contents.comparison else ():
         regressed.add(id(change.after))
         for problem in change_words.failures(change):

@@ -35,10 +35,12 @@ class _Reader:
         about, commit, shard = data["run"], data["run"]["commit"], data["run"]["shard"]
         if shard and shard["number"] > shard["total"]:
             raise ValueError("`run.shard` has a number above its total")
+        if (started := datetime.fromisoformat(about["started"])).year not in _YEARS:
+            raise ValueError(f"`run.started` is in the year {started.year}")
         self._is_regraded = about["conditions"].get("outputs") == "stored"
         info = RunInfo(
             about["id"],
-            datetime.fromisoformat(about["started"]).timestamp(),
+            started.timestamp(),
             about["origin"],
             about["conditions"],
             about["options"],
@@ -68,6 +70,14 @@ class _Reader:
         return summary
 
     def _measurement(self, data: shapes.MeasurementJson) -> Measurement:
+        if (
+            data["name"] == "pass_rate"
+            and (rate := data["value"]) is not None
+            and not (0 <= rate <= 1 <= data["count"])
+        ):
+            raise ValueError(f"a `pass_rate` of {rate:g} over {data['count']:,} results cannot be")
+        if data["gate"] and data["min"] is None:
+            raise ValueError(f"the gate on `{data['name']}` has no `min`")
         return Measurement(
             self._path(data["suite"]),
             place=self._place(data["place"]) if "place" in data else None,
@@ -126,6 +136,8 @@ class _Reader:
         return self._at(data["file"], data["line"])
 
 
+# Those that every platform can give a local time for.
+_YEARS = range(1971, 3000)
 _METRIC = tuple(name for name in Metric._fields if name != "place")
 _GRADE = ("type", "status", "score", "message", "label", "turn", "expected", "actual", "ignore_case")
 

@@ -80,7 +80,7 @@ def _run_blocks(contents: Contents) -> Iterator[str]:
     for result in listed[: limit or None]:
         yield f"**{verdict_word(result).capitalize()}** {_name(result, names_targets)}"
         yield from map(_problem, problems(result)[:_MOST_PROBLEMS])
-        if contents.is_verbose and (text := result.output or result.message):
+        if contents.is_verbose and (text := result.output or result.message * (result.status == "skipped")):
             yield _block(text)
     if 0 < limit < len(listed):
         yield f"*And {len(listed) - limit:,} more.*"

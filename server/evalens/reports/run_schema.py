@@ -12,7 +12,7 @@ from evalens.model.finished import MOST_SHARDS, Origin
 from evalens.model.results import Status, Wait
 from evalens.store.portable import DefinitionJson, TargetJson
 
-Count = Annotated[int, Field(ge=0)]
+Count = Annotated[int, Field(ge=0, le=10**15)]
 Time = Annotated[str, Field(description="In UTC.", json_schema_extra={"format": "date-time"})]
 Interval = Annotated[list[float] | None, Field(description="The 95% Wilson interval of a pass rate.")]
 
@@ -169,7 +169,7 @@ class InfoJson(TypedDict):
     commit: CommitJson | None
     shard: ShardJson | None
     conditions: dict[str, str]
-    options: dict[str, float]
+    options: dict[str, float | str]
 
 
 class MetricJson(TypedDict):

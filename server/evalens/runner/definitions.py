@@ -11,7 +11,7 @@ from typing import Any
 
 from evalens.formats.interface import Unreadable, beside
 from evalens.model.assertions import AssertionSpec, CodeSpec, Judge, Similar, needs_expected
-from evalens.model.definition import BOUNDS, RULES, Criterion, Definition, portable_digest
+from evalens.model.definition import BOUNDS, RULES, Criterion, Definition, portable_digest, without_address
 from evalens.model.finished import SuiteInfo, TargetInfo
 from evalens.model.languages import read_number
 from evalens.model.messages import Attachment, JsonInput, Message, as_json
@@ -88,7 +88,10 @@ def _settings(spec: AssertionSpec, written: dict[str, Any]) -> dict[str, Any]:
 
 
 def _written(spec: Spec) -> dict[str, Any]:
-    return {name: getattr(spec, name) for name in sorted(spec.model_fields_set)}
+    written = {name: getattr(spec, name) for name in sorted(spec.model_fields_set)}
+    if isinstance(written.get("function"), str):
+        written["function"] = without_address(written["function"])
+    return written
 
 
 def _plain(value: Any) -> Any:
@@ -129,11 +132,14 @@ def define(suite: Suite) -> Iterator[tuple[Case, Definition | Fault]]:
                 yield case, error.fault
 
 
-def describe_suite(suite: Suite, name: str) -> SuiteInfo:
+def describe_suite(suite: Suite, name: str, is_shared_out: bool = False) -> SuiteInfo:
     hooks = [hook.line for when in ("before_all", "before_each") for hook in suite.hooks.get(when, ())]
     targets = {one.name: TargetInfo(one.spec.type, _fingerprint(one, one.prompt, hooks)) for one in suite.targets}
     cases = suite.cases if isinstance(suite.cases, Sequence) else ()
     due = {case.id: [one.name if one else "" for one in suite.targets_of(case)] for case in cases}
+    # Each shard has the results of other cases, so only this tells that they all read the same text.
+    texts = [getattr(one, "fingerprint", None) for _, one in define(suite)] if is_shared_out else None
+    marks = [(bool(case.skip), bool(case.xfail)) for case in cases] if is_shared_out else None
     return SuiteInfo(
         suite.file,
         suite.root,
@@ -143,7 +149,7 @@ def describe_suite(suite: Suite, name: str) -> SuiteInfo:
         suite.metrics,
         suite.is_whole,
         sum(len(suite.targets_of(case)) for case in cases),
-        portable_digest(due),
+        portable_digest([due, texts, marks] if is_shared_out else due),
         None if suite.is_whole else due,
     )
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
 
-from evalens.model.finished import FinishedRun, Origin, Shard
+from evalens.model.finished import FinishedRun, Origin, RunInfo, Shard
 
 # The options that a run's record keeps, and that a resumed run takes over.
 RECORDED = ("concurrency", "budget_usd", "retries")
@@ -25,6 +25,15 @@ class Selection:
     # In place of those of each `program` target.
     backend: Literal["docker", "local"] | None = None
     image: str | None = None
+
+    @property
+    def runtime(self) -> dict[str, str]:
+        return {name: value for name in ("backend", "image") if (value := getattr(self, name))}
+
+    def with_runtime_of(self, run: RunInfo) -> Selection:
+        """Its own `backend` and `image` come before the run's."""
+        was = run.options
+        return replace(self, backend=self.backend or was.get("backend"), image=self.image or was.get("image"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +56,8 @@ class Options:
     origin: Origin = "editor"
     # Only this part of the selected cases runs.
     shard: Shard | None = None
+    # The selection's `runtime`, for the run's record.
+    runtime: Mapping[str, str] = field(default_factory=dict)
     # The stored run that this one finishes.
     resumes: FinishedRun | None = None
     # The user allows a `program` to run outside the sandbox. No file, and no stored run, can set this.

@@ -35,6 +35,14 @@ class Records:
         self.store = stand_ins[root] = stand_ins.get(root) or Store(root, in_memory=True)
         self.key = self.store.key
 
+    @property
+    def is_lasting(self) -> bool:
+        """Whether the results go to the project's own store."""
+        return self._writes and self._own is not None and self.store is self._own
+
+    def begin(self) -> None:
+        self._write(lambda store: store.begin(self.run))
+
     def add_result(self, result: Result) -> None:
         self._write(lambda store: store.add_result(self.run, result, self._is_resumed))
 

@@ -7,7 +7,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from secrets import token_hex
@@ -29,6 +29,7 @@ from evalens.runner.resume import Resume
 from evalens.runner.selection import count_results, pairs_of
 from evalens.runner.shards import shard_of
 from evalens.runner.suite_run import Control, SuiteRun
+from evalens.store.claims import Claim
 from evalens.store.codec import relative_name
 from evalens.store.store import Store
 
@@ -98,6 +99,14 @@ class Run:
         return work.result()
 
     async def _execute(self) -> Summary:
+        with ExitStack() as held:
+            # Two resumes may have been asked for at the same moment.
+            if self.options.resumes and held.enter_context(closing(Claim(self.info))).is_refused:
+                self.summary.stopped, self.summary.exit_code = "Another process is finishing this run.", 2
+                return self.summary
+            return await self._run_suites(held)
+
+    async def _run_suites(self, held: ExitStack) -> Summary:
         started, summary = time.perf_counter(), self.summary
         options = self.options
         # Asking git takes a process, which a run of one case in a test suite should not pay for.
@@ -108,6 +117,12 @@ class Run:
             has_hooks = suite.hooks and self.options.mode == "run"
             async with self.runner.hook_locks[suite.file] if has_hooks else nullcontext():
                 with closing(Records(suite.root, self.info, self.options, self.runner.stand_ins)) as records:
+                    if suite is self.suites[0] and records.is_lasting and not options.resumes:
+                        held.enter_context(closing(Claim(self.info)))
+                        if self._commit and options.mode == "run" and options.origin != "editor":
+                            # Killed before its first result, it must not leave the run before it as `latest`.
+                            await self._commit
+                            records.begin()
                     part = await self._run_suite(suite, records)
                     if self._commit:
                         await self._commit
@@ -175,10 +190,11 @@ def _describe(suites: Sequence[Suite], options: Options) -> RunInfo:
         "platform": sys.platform,
     }
     given = {name: value for name in RECORDED if (value := getattr(options, name)) is not None}
+    given |= options.runtime
     # Nothing is kept of a live re-grade, which runs at each keystroke.
     suites = () if options.mode == "live" else suites
     names = suite_names((suite.root, relative_name(suite.file, suite.root)) for suite in suites)
-    described = list(map(describe_suite, suites, names))
+    described = [describe_suite(suite, name, bool(options.shard)) for suite, name in zip(suites, names, strict=True)]
     if options.resumes:
         return replace(options.resumes.info, options=given, suites=described)
     return RunInfo(token_hex(6), time.time(), options.origin, conditions, given, described, options.shard)

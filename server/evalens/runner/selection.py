@@ -50,7 +50,7 @@ def select(suites: Iterable[Suite], selection: Selection, options: Options) -> l
 
 
 def with_runtime(suite: Suite, selection: Selection) -> Suite:
-    chosen = {name: value for name in ("backend", "image") if (value := getattr(selection, name))}
+    chosen = selection.runtime
 
     def moved(target: Target) -> Target:
         is_program = isinstance(target.spec, ProgramTarget)

@@ -83,9 +83,11 @@ class Comparison:
         return f"<Comparison {len(self.regressions)} regressed, {len(self.fixes)} fixed, exit code {self.exit_code}>"
 
 
-def compare(before: RunLike, after: RunLike = "latest", *, strict: bool = False) -> Comparison:
+def compare(before: RunLike, after: RunLike | None = None, *, strict: bool = False) -> Comparison:
     """As `evalens compare`. Each run is a `Report`, an id, a baseline, `latest` or a JSON file."""
-    old, new = (resolve([one], Path.cwd()) for one in (before, after))
+    old = resolve([before], Path.cwd())
+    with collector_paused(), History(Path.cwd()) as stored:
+        new = stored.after(old) if after is None else resolve([after], stored.folder)
     return Comparison(reports.Comparison(old, new, _name(before), strict))
 
 

@@ -181,7 +181,7 @@ class Job:
         # For a generator of cases: what is left of it, and its cases that the runner has yet to take.
         self._rest: Iterator[Any] | None = None
         self._ready: deque[Case] = deque()
-        self.options = replace(run_options, callables=self._callables)
+        self.options = replace(run_options, callables=self._callables, runtime=selection.runtime)
         self.baseline = _baseline(options)
         if isinstance(given, Unfinished):
             with History(given.folder) as stored:

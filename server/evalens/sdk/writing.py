@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import os
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from functools import partial
+from tokenize import TokenError
+from types import CodeType
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from evalens.model.definition import callable_reference, portable_digest
 from evalens.model.shapes import Mark, Shape
 from evalens.sdk.parts import Part
 from evalens.syntax.spans import KeyPath
@@ -17,6 +23,7 @@ Callables = dict[str, Callable[..., Any]]
 
 # For a key that the models do not know, which the loader will report.
 _UNKNOWN = Shape("any")
+_DIGESTS: WeakKeyDictionary[CodeType, str] = WeakKeyDictionary()
 
 
 class Unwritable(Exception):
@@ -74,9 +81,30 @@ def _mapping(value: dict[Any, Any], shape: Shape, callables: Callables, path: Ke
 
 
 def _refer(function: Callable[..., Any], callables: Callables) -> str:
-    reference = f"callable-{id(function)}:{_name(function)}"
+    reference = callable_reference(id(function), _digest(function), _name(function))
     callables[reference] = function
     return reference
+
+
+def _digest(function: Any) -> str:
+    """Of its source, where Python has that, and of the texts and numbers that are its defaults or `partial` gave it."""
+    if isinstance(function, partial):
+        text, given = _digest(function.func), (*function.args, *function.keywords.values())
+    else:
+        function = inspect.unwrap(function if inspect.isroutine(function) else type(function).__call__)
+        text, given = _source_digest(function), getattr(function, "__defaults__", None) or ()
+    return portable_digest([text, [one for one in given if isinstance(one, str | int | float)]])
+
+
+def _source_digest(function: Any) -> str:
+    if not isinstance(code := getattr(function, "__code__", None), CodeType):
+        return ""
+    if code not in _DIGESTS:
+        try:
+            _DIGESTS[code] = portable_digest(inspect.getsource(function).strip())
+        except (OSError, TypeError, SyntaxError, TokenError):
+            _DIGESTS[code] = ""
+    return _DIGESTS[code]
 
 
 def _name(function: Any) -> str:

@@ -33,6 +33,13 @@ class BaselineInfo(NamedTuple):
     run: str | None
 
 
+class Failure(NamedTuple):
+    case: str
+    target: str
+    # For a row: its case's id, and the hash of its input.
+    row: tuple[str, str] | None
+
+
 class Archive(Store):
     """Every method raises StoreError."""
 
@@ -59,17 +66,26 @@ class Archive(Store):
             rows = self._rows(f"SELECT data FROM results WHERE run = {_RUN}", run)
             return [self._codec.read_result(data) for (data,) in rows]
 
-    def failing(self, suite: Path) -> set[tuple[str, str]]:
+    def failing(self, suite: Path) -> list[Failure]:
         """The cases, with their targets, whose last verdict in any run was a failure or an error."""
-        query = "SELECT name, target, failing FROM results WHERE suite = ? AND failing IS NOT NULL ORDER BY number"
-        found: set[tuple[str, str]] = set()
+        query = (
+            "SELECT run, name, target, failing, parent,"
+            " CASE WHEN name != parent THEN json_extract(data, '$.definition[0]') END"
+            " FROM results WHERE suite = ? AND failing IS NOT NULL ORDER BY number"
+        )
+        found: dict[tuple[str, str], tuple[int, Failure]] = {}
+        # The last run to judge a row's content on a target, under whatever number.
+        last: dict[object, int] = {}
         with self._reading():
-            for case, target, is_failing in self._rows(query, self._codec.name_of(suite)):
+            for run, case, target, is_failing, parent, said in self._rows(query, self._codec.name_of(suite)):
                 # A suite that could not be read had no targets, so any later verdict takes the place of its error.
-                found -= {(case, target), (case, "")}
+                found.pop((case, ""), None)
+                found.pop((case, target), None)
+                if row := (parent, said) if said else None:
+                    last[row, target] = run
                 if is_failing:
-                    found.add((case, target))
-        return found
+                    found[case, target] = run, Failure(case, target, row)
+        return [one for run, one in found.values() if last.get((one.row, one.target), run) == run]
 
     def delete(self, runs: Iterable[str]) -> None:
         with explained(self.path):

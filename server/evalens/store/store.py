@@ -54,6 +54,10 @@ class Store:
         with self._reading():
             return bytes(self._rows("SELECT value FROM meta WHERE name = 'key'")[0][0])
 
+    def begin(self, run: RunInfo) -> None:
+        with self._writing(run):
+            pass
+
     def add_result(self, run: RunInfo, result: Result, replaces: bool = False) -> None:
         """Each is committed by itself, so a killed run loses none that finished. A resumed run `replaces` its own."""
         key = self._codec.name_of(result.suite), result.case, result.parent or result.case, result.target
@@ -183,7 +187,7 @@ class Store:
 
     @contextmanager
     def _writing(self, run: RunInfo) -> Iterator[int]:
-        """A run is added with its first record, so a store that turns out to be damaged is not changed at all."""
+        """Adds the run if it is not there, in the same transaction, so a damaged store is not changed at all."""
         try:
             with explained(self.path), transaction(self._connection):
                 if run.id not in self._run_numbers:
