@@ -177,6 +177,7 @@ def _scores() -> dict:
         "above one": [{"type": "javascript", "value": "3"}, has("z")],
         "raises": [has("a"), {"type": "javascript", "value": "output.no.such"}],
         "own transform": [has("ABC", transform="output.toUpperCase()"), has("a")],
+        "block scalars": [{"type": "python", "value": "return True\n"}, {"type": "javascript", "value": "true\n"}],
         "null transform": [has("a", transform="null")],
     }
     tests = [

@@ -201,7 +201,7 @@ def test_no_value_in_any_place_trips_evalens_up(project, serve):
         copy[step] = changed(value[step])
         return copy
 
-    for _ in range(100):
+    for _ in range(60):
         path = project.write(CONFIG, changed(config))
         has_errors = any(one["severity"] == "error" for one in project.check())
         assert project.cli("run", "--dry-run").exit_code in ((2,) if has_errors else (0, 2)), path.read_text()

@@ -165,6 +165,7 @@ def test_scores(project, node):
         (case(OK, NO | {"weight": 3}, threshold=0.25), "passed", 0.25),
         (case(OK, js("0.5"), threshold=0.8), "failed", 0.75),
         (case(OK, NO | {"weight": 0}), "passed", 1),
+        (case({"type": "python", "value": "return True\n"}, js("true\n")), "passed", 1),
         (case(either, OK), "passed", 0.75),
         (case({"type": "assert-set", "assert": [OK, NO]}, OK), "failed", 0.75),
         (case(OK, {"type": "not-javascript", "value": "output.no.such"}), "failed", 0.5),

@@ -185,6 +185,8 @@ def _grading(holder: Options | written.Check, at: KeyPath) -> Iterator[Found]:
             if is_code
             else uses.file_use(file, path)
         )
+    elif isinstance(holder.rubric_prompt, dict):
+        yield unsupported("evalens does not support a `rubricPrompt` of `steps` and `evaluate`.", path, "key")
     elif isinstance(holder.rubric_prompt, str):
         yield from (one for one in uses.check_template(holder.rubric_prompt, path) if isinstance(one, Finding))
 
@@ -237,5 +239,3 @@ def _assertion(check: written.Check, at: KeyPath) -> Iterator[Found]:
         yield Use(uses.NEEDS_MODEL, isinstance(check, written.Rubric) and not check.value, at)
     if isinstance(check, written.GEval | written.Similar):
         yield from _threshold(check.threshold, at)
-    if isinstance(check, written.GEval) and check.rubric_prompt is not None:
-        yield unsupported("evalens does not support `rubricPrompt` for `g-eval`.", (*at, "rubricPrompt"), "key")

@@ -68,8 +68,8 @@ def code_in_file(name: str, python_function: str) -> Code | None:
 
 
 def inline_code(text: str, language: Language, parameters: tuple[str, ...] = ("output", "context")) -> Code:
-    """One line is an expression, which in JavaScript can follow declarations."""
-    body = text.rstrip()
+    """One line is an expression. In JavaScript that can follow declarations, and have blank lines after it."""
+    body = text.rstrip() if language == "javascript" else text
     if "\n" not in body:
         body, start = body.strip().rstrip(";"), 0
         if language == "javascript" and re.match(r"(const|let|var)\s", body):
