@@ -234,6 +234,14 @@ def test_no_move_or_new_name_hides_a_regression(project, app, file, cases):
     assert (found["exit_code"], found["counts"]["regression"], found["counts"]["removed"]) == (1, 1, 0)
 
 
+def test_a_gate_that_was_lowered_is_a_condition_that_differs(project):
+    project.suite(suite(case("ok"), metrics={"pass_rate": {"min": 0.9}})).run()
+    project.cli("baseline", "set", "main"), project.cli("baseline", "export", "main", "-o", "main.json")
+    project.suite(suite(case("ok"), case("bad"), metrics={"pass_rate": {"min": 0.1}}))
+    found = data(project, "run", "--baseline", "main.json", "--strict")["comparison"]
+    assert (found["exit_code"], found["differences"]) == (1, ["gating: pass_rate 0.9, then pass_rate 0.1"])
+
+
 def test_a_run_is_not_held_against_itself_unawares(project):
     project.suite(suite(case("bad"))).run()
     project.cli("baseline", "set", "main")

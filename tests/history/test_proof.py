@@ -220,6 +220,15 @@ def test_freshness_follows_the_cases_and_the_code(project):
         project.write(name, before)
 
 
+def test_freshness_follows_what_an_assertion_imports(project):
+    project.write("check.py", "from helper import is_good")
+    project.write("helper.py", "def is_good(output): return 'ok' in output")
+    project.suite(suite(case("ok", {"type": "python", "function": "check.py:is_good"}))).run()
+    assert json.loads(project.cli("proof", "bundle").stdout)["freshness"] == "fresh"
+    project.write("helper.py", "def is_good(output): return False")
+    assert json.loads(project.cli("proof", "bundle").stdout)["freshness"] == "stale"
+
+
 def test_a_command_is_not_fresh_once_code_beside_it_is_written(project):
     project.write("app.py", "print('ok')\n")
     project.suite(suite(case("a"), target={"type": "command", "command": [sys.executable, "app.py"]})).run()

@@ -52,7 +52,7 @@ class SuiteInfo:
     # Its path from the project's root, by which it is known on every machine.
     name: str
     targets: Mapping[str, TargetInfo]
-    # What does the grading, such as `judge`, by a name and a hash.
+    # What does the grading, such as `judge`, by a name and a hash, and its gates as `gating`.
     conditions: Mapping[str, str] = field(default_factory=dict)
     metrics: tuple[Metric, ...] = ()
     # Whether all its cases were selected. In a shard, this is said of all the shards together, as are the next two.

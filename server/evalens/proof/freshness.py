@@ -55,6 +55,10 @@ def _of_suite(run: FinishedRun, info: SuiteInfo, workspace: Workspace) -> Iterat
     for result in results:
         if result.definition and cases.get(result.case) != result.definition.fingerprint:
             yield "stale", f"the case `{result.case}` has changed since the run."
+    # Only a stored run has these: the modules that its assertions' code loaded.
+    for name, was in sorted({source for one in results for grade in one.assertions for source in grade.code}):
+        if name.startswith(FILE) and not _is_unchanged(suite.root / name.removeprefix(FILE), was):
+            yield "stale", f"`{name.removeprefix(FILE)}` has changed since the run."
     now, sources = describe_suite(suite, info.name), run.sources(info)
     yield from (
         ("stale", f"the {role} has changed since the run.")

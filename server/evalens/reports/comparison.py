@@ -91,7 +91,7 @@ class Comparison:
             yield second or first or "", changes
 
     def _compare_settings(self, old: SuiteInfo, new: SuiteInfo, targets: list[tuple[str | None, str | None]]) -> None:
-        self.differences += _differences(old.conditions, new.conditions)
+        self.differences += _differences(*({"gating": "none", **one.conditions} for one in (old, new)))
         was, now = self.before.sources(old), self.after.sources(new)
         for first, second in targets:
             if not (first and second and first in old.targets and second in new.targets):

@@ -145,13 +145,20 @@ def describe_suite(suite: Suite, name: str, is_shared_out: bool = False) -> Suit
         suite.root,
         name,
         targets,
-        graders_of(suite, cases),
+        graders_of(suite, cases) | _gates_of(suite),
         suite.metrics,
         suite.is_whole,
         sum(len(suite.targets_of(case)) for case in cases),
         portable_digest([due, texts, marks] if is_shared_out else due),
         None if suite.is_whole else due,
     )
+
+
+def _gates_of(suite: Suite) -> dict[str, str]:
+    """As a condition, since a gate that was lowered excuses failures that it did not before."""
+    gates = (one for one in suite.metrics if one.min is not None)
+    texts = sorted(f"{one.name} {one.min:g}" + f" on {one.target}" * bool(one.target) for one in gates)
+    return {"gating": ", ".join(texts)} if texts else {}
 
 
 def graders_of(suite: Suite, cases: Sequence[Case]) -> dict[str, str]:
