@@ -138,7 +138,8 @@ def test_no_format_lets_a_text_command_a_terminal_or_a_workflow(nasty):
         text = nasty(format)
         assert "made up" in text and not re.search("[\x00\x1b\r\x85\u202e]", text), format
         titles = [one["title"].split()[0] for _, one, _ in commands(text)]
-        assert titles == (["Gate", "Regression", "Weakened:"] if format == "github" else []), format
+        # The first says that the conditions differ, since the gate is new.
+        assert titles == (["The", "Gate", "Regression", "Weakened:"] if format == "github" else []), format
 
 
 def test_text_stays_text_in_json_junit_csv_and_markdown(nasty):
