@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from evalens.project.workspace import Workspace
-from foreign.agentv_helpers import EXAMPLES, TARGETS, case, has, suite, targets
+from foreign.agentv_helpers import COPY, EXAMPLES, TARGETS, case, has, suite, targets
 from support.project import SUITE
 
 SOUND = """\
@@ -18,6 +18,7 @@ tests:
     input: a
     assertions: [{type: contains, value: a}]
 """
+HOSTED = {"api_key": "${{ UNSET_KEY }}", "model": "${{ UNSET_MODEL }}"}
 TEST = SOUND + "  - id: other\n    input: a\n"
 CHECKED = TEST + "    assertions:\n      - {type: contains, value: a}\n"
 TALK = TEST + "    mode: conversation\n    turns:\n"
@@ -56,6 +57,7 @@ IN_A_TEST = [
     (SOUND + "  - {id: bare, input: a} # <", "bare", "nothing to check"),
     (CHECKED + "    assert: [{type: contains, value: z}] # <", "assert", "reads only"),
     (CHECKED + "    execution: {assertions: [{type: contains, value: z}]} # <", "assertions", "drops"),
+    (CHECKED + "    graders: [{type: is-json}] # <", "graders", "drops"),
     (CHECKED + "    execution: {threshold: 0} # <", "0", "checks nothing"),
     (CHECKED + "    turns: [{input: b, assertions: [Kind]}] # <", "turns", "`mode: conversation`"),
     (TEST + "    mode: conversation\n    turns: [{input: b}] # <", "[{input: b}]", "nothing to check"),
@@ -146,6 +148,9 @@ def test_what_agentv_s_own_validation_gets_wrong_is_left_alone(project):
         ({"provider": "cli", "command": "app {PROMT} {OUTPUT_FILE}"}, "PROMT", "Unknown placeholder"),
         ({"provider": "cli", "command": "app"}, "app", "{OUTPUT_FILE}"),
         ({"use_target": "other"}, "other", "back to itself"),
+        (COPY | {"timeoutSeconds": 3}, "timeoutSeconds", "refuses"),
+        (HOSTED | {"provider": "openai", "base_ulr": "http://127.0.0.1:1"}, "base_ulr", "to the vendor"),
+        (HOSTED | {"provider": "anthropic", "base_url": "http://127.0.0.1:1"}, "base_url", "to the vendor"),
         ({"use_target": "gone"}, "gone", "Unknown target"),
     ],
 )
@@ -156,6 +161,16 @@ def test_a_target_that_cannot_run_is_marked_and_spares_the_others(project, targe
         underlined
     ]
     assert project.run().statuses == ["passed", "error"]
+
+
+def test_a_key_that_does_nothing_warns_and_a_null_is_nothing(project):
+    targets(project, COPY | {"temperature": 0})
+    suite(project, case("a", "a", has("a"), execution={"targets": ["mini"]}, vars=None, metadata=None), execution=None)
+    assert {(one["severity"], one["text"]) for one in project.check()} == {
+        ("warning", "temperature"),
+        ("warning", "mini"),
+    }
+    assert project.run().statuses == ["passed"]
 
 
 def test_the_corpus_has_only_true_errors(project, shared):

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from evalens.formats.agentv import targets as lowered
+from evalens.targets.openai import OpenAiCaller
 from foreign.agentv_helpers import COPY, as_yaml, case, has, model, outcomes, said, suite, targets
 from support.project import SUITE
 from support.servers import Reply, says
@@ -165,6 +166,8 @@ def test_a_script_s_answer(project):
             *(("a", [prints(text)], ERROR) for text in ("0.2", "false", 'loading\n{"score": 0}')),
             ("a", [prints('{"pass": true}', negate=True)], ERROR),
             ("a", [crash], ERROR),
+            ("a", [prints('{"assertions": [{"text": "x", "passed": "false"}]}')], FAILED),
+            ("a", [prints('{"score": "0", "assertions": [{"text": "x", "passed": true}]}')], ERROR),
         ],
     )
     assert "Missed: Too long" in said(report["t1"])
@@ -448,10 +451,11 @@ def test_hooks_prepare_a_workspace_and_tests_wait_for_those_they_depend_on(proje
     assert not (project.root / (project.root / "where").read_text().strip()).exists()
 
 
-def test_the_suite_s_assertion_is_not_met_by_the_user_s_own_words(project):
+@pytest.mark.parametrize("check", [has("Hello"), {"type": "regex", "value": "Hel+o"}])
+def test_the_suite_s_assertion_is_not_met_by_the_user_s_own_words(project, check):
     targets(project, {"provider": "mock", "response": "Hello"})
     talks = (case(name, "Hi", mode="conversation", turns=[{"input": name}]) for name in ("Bob", "Hello"))
-    assert suite(project, *talks, assertions=[has("Hello")]).run().statuses == ["passed", "error"]
+    assert suite(project, *talks, assertions=[check]).run().statuses == ["passed", "error"]
 
 
 def test_each_broken_test_of_a_folder_is_its_own_error(project):
@@ -460,3 +464,61 @@ def test_each_broken_test_of_a_folder_is_its_own_error(project):
     for name, check in (("a", has(1)), ("b", has(2)), ("c", YES)):
         project.write(f"cases/{name}/case.yaml", as_yaml({"input": "a", "assertions": [check]}))
     assert outcomes(project.run()) == {"a": ERROR, "b": ERROR, "c": PASSED}
+
+
+def test_a_composite_does_not_drop_the_negation_of_what_it_includes(project):
+    project.write(".agentv/templates/no.yaml", {"assertions": [has("a", name="n", negate=True)]})
+    composite = {"type": "composite", "aggregator": {"type": "weighted_average"}, "assertions": [{"include": "no"}]}
+    assert suite(project, case("a", "a", composite)).run().statuses == ["error"]
+
+
+def test_the_env_file_beside_a_suite_reaches_its_models_commands_hooks_and_scripts(project, serve):
+    server, knows = serve(says("a")), ["sh", "-c", 'test "$WORD" = a']
+    command = {"provider": "cli", "command": "echo $WORD > {OUTPUT_FILE}"}
+    targets(project, command, llm=model(server, base_url="${{ URL }}"))
+    project.write(".env", f"WORD=z\nURL={serve(says('z')).url}")
+    project.write("evals/.env", f"WORD=a\nURL={server.url}")
+    project.write(".agentv/templates/knows.yaml", {"assertions": [{"type": "code-grader", "command": knows}]})
+    settings = {
+        "execution": {"targets": ["default", "llm"]},
+        "workspace": {"hooks": {"before_all": {"command": knows}}},
+    }
+    project.write(f"evals/{SUITE}", as_yaml({**settings, "tests": [case("a", "Hi", YES, {"include": "knows"})]}))
+    assert project.run().statuses == ["passed", "passed"]
+
+
+def test_an_unset_address_sends_no_other_service_s_key_to_openai(project, serve, monkeypatch):
+    vendor = serve(says("a"))
+    monkeypatch.setattr(OpenAiCaller, "vendor", OpenAiCaller.vendor._replace(base_url=vendor.url))
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-its-own-key")
+    unset = model(vendor, base_url="${{ UNSET }}")
+    targets(project, unset, own=unset | {"api_key": "${{ OPENAI_API_KEY }}"})
+    suite(project, case("a", "Hi", YES), execution={"targets": ["default", "own"]})
+    assert project.run().statuses == ["error", "passed"]
+    assert [one.headers["authorization"] for one in vendor.requests] == ["Bearer sk-its-own-key"]
+
+
+@pytest.mark.parametrize(
+    ("line", "script"),
+    [
+        ("python -m app.bot", "app/bot.py"),
+        ("cd app && python bot.py", "app/bot.py"),
+        ('python "my bot.py"', "my bot.py"),
+        ("MODE=test ./bot", "bot"),
+    ],
+)
+def test_an_output_goes_stale_with_its_command_s_script(project, line, script):
+    targets(project, {"provider": "cli", "command": line + " > {OUTPUT_FILE}"})
+    project.write(script, "#!/usr/bin/env python\nprint('a')").chmod(0o755)
+    assert suite(project, case("a", "Hi", YES)).run().statuses == ["passed"]
+    project.write(script, "#!/usr/bin/env python\nprint('no')")
+    assert project.run("--regrade").statuses == ["skipped"]
+
+
+def test_a_verdict_goes_stale_with_the_metadata_in_its_prompt(project, serve):
+    judge = serve(says('{"score": 1}'), says('{"score": 0}'))
+    targets(project, COPY | {"grader_target": "judge"}, judge=model(judge))
+    test = case("a", "Hi", {"type": "llm-grader", "prompt": "Is {{ output }} in {{ metadata_json }}?"})
+    assert suite(project, test | {"metadata": {"fine": "Hi"}}).run().statuses == ["passed"]
+    assert suite(project, test | {"metadata": {"fine": "Bye"}}).run("--regrade").statuses == ["failed"]
+    assert '{"fine":"Bye"}' in judge.requests[1].json["messages"][-1]["content"]

@@ -64,6 +64,8 @@ MISTAKES = [
     ({"assertions": [{"type": "json_schema", "value": {"$async": True}}]}, '"$async"', "passes any output"),
     ({"assertions": [{"type": "semantic_similarity", "value": "a", "threshold": 0}]}, "0", "every time"),
     ({"judge": {"rubric": "Kind", "provider": "Anthropic"}}, '"Anthropic"', "`anthropic`"),
+    ({"assertions": [has("b", negate=True)]}, '"negate"', "ignores it"),
+    ({"assertions": [has("b")], "adaptor": {"type": "cli", "command": "true"}}, '"adaptor"', "somewhere else"),
     ({"judge": {"rubrik": "Kind"}}, '"rubrik"', "`rubric`"),
     ({"assertions": [has("a")], "repeat": 3, "passThreshold": 0}, "0", "every attempt fails"),
     ({"assertions": [has("a")], "repeat": 3, "passThreshold": 80}, "80", "never pass"),
@@ -309,3 +311,26 @@ def test_a_transcript_is_not_cut_to_its_first_turn(project):
     )
     assert [one["code"] for one in project.check()] == ["needs-history"]
     assert all("first turn" in one["message"] for one in project.run().results)
+
+
+def test_a_command_gets_the_env_file_and_a_null_is_nothing(project):
+    project.write(".env", "WORD=Oslo")
+    adapter = {"type": "cli", "command": "echo $WORD"}
+    dataset(project, case("a", "Hi", has("Oslo"), adapter=adapter, tags=None, metadata=None, repeat=None))
+    assert project.run().statuses == ["passed"]
+
+
+@pytest.mark.parametrize(
+    ("last", "keys"),
+    [(has("z"), {"metadata": {"criteria": "tone"}}), ({"type": "not_contains", "value": "a"}, {"criteria": "tone"})],
+)
+def test_a_word_of_agentv_s_does_not_bring_its_scoring(project, last, keys):
+    report = dataset(project, case("a", "a", *[has("a")] * 4, last, **keys)).run()
+    assert report.statuses == ["failed"]
+
+
+def test_files_that_only_share_some_keys_are_left_alone(project):
+    project.write("search.jsonl", '{"id": "a", "input": "shoes", "criteria": {"max_price": 3}}')
+    project.write("jobs.jsonl", '{"id": "a", "input": "data.csv", "adapter": "lora", "type": "train"}')
+    project.write("targets.yaml", "targets:\n  prod: {provider: aws}\n")
+    assert dataset(project, case("a", "a", has("a"))).check() == []

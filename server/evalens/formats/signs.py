@@ -23,6 +23,12 @@ _INLINE_TARGET = re.compile(r"^target: *(?:[\[{]|(?:#.*)?$)", re.MULTILINE)
 # A JSON Schema that describes a config has a mapping here.
 _JSON_PROVIDERS = re.compile(r'"(?:providers|targets)"\s*:\s*[\["]')
 _AGENTV_LISTS = {"tests", "eval_cases", "evalcases"}
+_AGENTV_FILE_OF_TESTS = re.compile(r"^tests: +\S+\.(?:ya?ml|jsonl)\b", re.MULTILINE)
+_AGENTV_GOAL = re.compile(r'"(?:criteria|expected_outcome)"\s*:\s*"')
+_HASNA_PART = re.compile(r'"adapter"\s*:\s*\{[^}]*"type"|"judge"\s*:\s*\{[^}]*"rubric"')
+# Types that AgentV lacks, and a line of comment.
+_HASNA_ONLY = re.compile(r'"type"\s*:\s*"(?:not_\w+|m.._length|json_\w+|tool_[cna]\w+)"|^ *//', re.MULTILINE)
+_METADATA = re.compile(r'"metadata"\s*:\s*\{[^{}]*\}')
 _PART = re.compile(r"""\b(?:assert|assertions|vars|criteria|expected_output)["']? *:|^ *- +type:""", re.MULTILINE)
 
 
@@ -77,9 +83,9 @@ def _of_yaml(path: Path, text: str) -> Iterator[str]:
         return
     if by_name(path) == "promptfoo":
         return
-    if keys & _AGENTV_LISTS and (is_named or name in ("eval.yaml", "eval.yml") or _has_agentv_tests(text)):
+    if keys & _AGENTV_LISTS and (is_named or name in ("eval.yaml", "eval.yml") or _has_agentv_tests(keys, text)):
         yield "agentv"
-    if name in ("targets.yaml", "targets.yml") and "targets" in keys and re.search(r"\b(provider|use_target):", text):
+    if name in ("targets.yaml", "targets.yml") and "targets" in keys and _has(text, "name", "provider|use_target"):
         yield "agentv"
 
 
@@ -89,9 +95,14 @@ def _is_promptfoo(keys: set[str], text: str) -> bool:
     return has_tests and has_more and not keys.isdisjoint(("providers", "targets"))
 
 
-def _has_agentv_tests(text: str) -> bool:
-    words = (r"\bid:", r"\binput:", r"\b(criteria|expected_output|expected_outcome|assertions):")
-    return "agentv-eval" in text[:500] or all(re.search(word, text) for word in words)
+def _has(text: str, *keys: str) -> bool:
+    return all(re.search(rf"\b(?:{key}):", text) for key in keys)
+
+
+def _has_agentv_tests(keys: set[str], text: str) -> bool:
+    if "agentv-eval" in text[:500] or ("execution" in keys and _AGENTV_FILE_OF_TESTS.search(text)):
+        return True
+    return _has(text, "id", "input", "criteria|expected_output|expected_outcome|assertions")
 
 
 def _of_json(text: str, suffix: str) -> Iterator[str]:
@@ -103,9 +114,13 @@ def _of_json(text: str, suffix: str) -> Iterator[str]:
         if "prompts" in keys and "results" not in keys and _is_promptfoo(keys, text) and _JSON_PROVIDERS.search(text):
             yield "promptfoo"
     elif "id" in keys and not keys.isdisjoint(("input", "turns")):
-        if suffix == ".jsonl" and (
-            keys & {"criteria", "expected_outcome"} or {"expected_output", "assertions"} <= keys
-        ):
-            yield "agentv"
-        if ("assertions" in keys and "type" in keys) or {"judge", "rubric"} <= keys or {"adapter", "type"} <= keys:
-            yield "hasna"
+        yield from _of_dataset(_METADATA.sub("", text), suffix)
+
+
+def _of_dataset(text: str, suffix: str) -> list[str]:
+    """AgentV passes a case that has a failed assertion, so any sign that only @hasna/evals has comes first."""
+    keys, has_part = set(_JSON_KEY.findall(text)), _HASNA_PART.search(text)
+    has_reference = "expected_output" in keys and not keys.isdisjoint(("assertions", "assert"))
+    agentv = ["agentv"] if suffix == ".jsonl" and (has_reference or _AGENTV_GOAL.search(text)) else []
+    hasna = ["hasna"] if has_part or {"assertions", "type"} <= keys else []
+    return hasna + agentv if has_part or _HASNA_ONLY.search(text) else agentv + hasna

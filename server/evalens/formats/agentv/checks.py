@@ -55,6 +55,7 @@ class Checks:
     brief: Brief
     # What a `required` assertion must score, unless it says.
     gate: float
+    metadata: dict[str, Any]
     is_turn: bool = False
 
     def listed(self, items: list[Any], place: Place) -> list[Assertion]:
@@ -154,7 +155,8 @@ class Checks:
     def _launch(self, line: Any, cwd: str | None, place: Place) -> dict[str, Any]:
         folders = self.lowering.linked.folders
         folder = way_to(folders.find(cwd) if cwd else folders.home, place.folder)
-        return {"line": line, "folder": folder, "timeout": SCRIPT_TIMEOUT, "needs_workspace": bool(self.lowering.hooks)}
+        where = {"folder": folder, "home": way_to(folders.home, place.folder)}
+        return {"line": line, **where, "timeout": SCRIPT_TIMEOUT, "needs_workspace": bool(self.lowering.hooks)}
 
     def _script(self, one: written.CodeGrader, place: Place) -> Assertion:
         config = dict(one.model_extra or {})
@@ -174,8 +176,10 @@ class Checks:
         for member, at, via in self._spliced(one.assertions, place.at("assertions"), ()):
             if isinstance(member, str):
                 raise Unreadable("A member of a composite is a mapping with a `name` and a `type`, and not plain text.")
+            if member.negate or member.required:
+                raise Unreadable("AgentV ignores `negate` and `required` on a composite's member, an included one too.")
             weight = 1.0 if by_verdicts else aggregator.weights.get(member.name, 1.0)
-            plain = member.model_copy(update={"weight": weight, "negate": False, "required": False})
+            plain = member.model_copy(update={"weight": weight})
             members.append(_included(self._one(plain, at), via))
         composite = _set(members, place, one.type, by_verdicts=by_verdicts)
         return replace(composite, min_score=aggregator.threshold) if by_verdicts and aggregator.threshold else composite
@@ -194,6 +198,7 @@ class Checks:
                 keys["brief"] = self.brief.model_copy(update={"criteria": prompt.strip()})
             else:
                 keys["template"] = prompt
+                keys["metadata"] = self.metadata if "metadata" in prompt else {}
         name = "criteria" if isinstance(one, written.RubricList) else "rubrics"
         if items := vars(one).get(name):
             places = [place.at(name, index) for index in range(len(items))]

@@ -195,7 +195,10 @@ class AgentvLinked(ForeignLinked):
                 self._check_outline(site, use.value, settings)
             elif use.what == DEPENDS:
                 self.order.setdefault(use.value[0], set()).add(use.value[1])
-            elif use.what == ONLY_ON and settings.execution.targets and use.value not in names:
+            elif use.what == ONLY_ON and not settings.execution.targets:
+                message = "This selects among the suite's `execution.targets`. There are none, so it is ignored."
+                self.report(site, warning("not-used", message, use.path))
+            elif use.what == ONLY_ON and use.value not in names:
                 fix, advice = suggest(use.value, names, "It has")
                 message = f"`{use.value}` is not among the suite's `targets`.{advice}"
                 self.report(site, Finding("unknown-target", message, use.path, fix=fix))

@@ -168,7 +168,9 @@ class AgentvLowering(ForeignLowering[AgentvLinked]):
             reference=messages_of(test.expected_output, "assistant"),
             on_transcript=bool(test.turns),
         )
-        checks = Checks(self, brief, own.threshold or PASS_MARK)
+        governance = {"governance": settings.governance} if settings.governance else {}
+        metadata = _merged(settings.metadata | governance, test.metadata)
+        checks = Checks(self, brief, own.threshold or PASS_MARK, metadata)
         trials = settings.execution.trials
         scoring = Scoring(is_graded=True, required_zeroes=True, all_turns_count=bool(test.turns))
         if trials and trials.count > 1:
@@ -181,9 +183,7 @@ class AgentvLowering(ForeignLowering[AgentvLinked]):
             assertions=tuple(self._assertions(test, checks, case.place)),
             expected=reference_of(test.expected_output),
             vars={**test.vars, "test_id": case.id},
-            metadata=_merged(
-                settings.metadata | ({"governance": settings.governance} if settings.governance else {}), test.metadata
-            ),
+            metadata=metadata,
             threshold=own.threshold or settings.execution.threshold,
             aggregation=test.aggregation,
             stop_on_failure=test.on_turn_failure == "stop",

@@ -23,6 +23,15 @@ NEEDS: dict[str, tuple[tuple[str, ...], ...]] = {
     "gemini": (("api_key",),),
     "cli": (("command",),),
 }
+_OF_MODELS = ("openai", "azure", "anthropic", "openrouter", "gemini")
+# The providers that read each key which not all of them do.
+READ_BY: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("model", "api_key", "temperature", "max_output_tokens", "max_retries"), _OF_MODELS),
+    **dict.fromkeys(("command", "cwd", "files_format"), ("cli",)),
+    **dict.fromkeys(("base_url", "endpoint", "resource"), ("openai", "azure")),
+    "thinking_budget": ("anthropic",),
+    "response": ("mock",),
+}
 
 
 def _retry_key() -> Any:

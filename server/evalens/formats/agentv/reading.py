@@ -52,7 +52,10 @@ _CHECKING = (
     ),
     *("max_input", "max_output", "max_total", "max_tool_calls", "max_llm_calls", "max_tokens", "max_cost_usd"),
     *("max_duration_ms", "should_trigger", "execution", "budget_usd", "total_budget_usd", "tests", "expected_output"),
+    *("graders", "checks", "values", "default_test", "defaultTest"),
 )
+# AgentV takes a null for one of these as nothing.
+_OPTIONAL = ("vars", "metadata", "execution", "depends_on", "tags", "turns", "governance")
 TYPES = tuple(shape_of(AnyWritten).types)
 _MESSAGE = Checker(files.MessageSpec, "A message")
 
@@ -139,6 +142,8 @@ def _with(value: Any, path: KeyPath, new: Any) -> Any:
 
 
 def _read(reader: Reader, value: Any, look: Callable[[Any, Survey], None], facts: Facts) -> Reading:
+    if isinstance(value, dict):
+        value = {name: one for name, one in value.items() if one is not None or name not in _OPTIONAL}
     spec, findings = _validate(reader, _spelled_out(value))
     if isinstance(value, dict) and isinstance(given := value.get("input"), dict) and "role" in given:
         wrong = _MESSAGE.check(given)[1]
@@ -262,7 +267,19 @@ def read_provider(value: Any) -> Reading:
     return _read(PROVIDER, value, _look_at_provider, Facts())
 
 
+def _refused(finding: Finding) -> Finding:
+    """Some keys of a target cannot be passed over, as its calls and its key would then go to another address."""
+    name = str(finding.path[-1]) if finding.code == "unknown-key" else ""
+    if finding.fix and re.sub("[A-Z]+", r"_\g<0>", name).lower() == finding.fix:
+        return finding._replace(severity="error", message=f"AgentV refuses `{name}`. Write `{finding.fix}`.")
+    if name and finding.fix in ("base_url", "endpoint"):
+        message = f"Unknown key `{name}`. AgentV then sends the key to the vendor. Did you mean `{finding.fix}`?"
+        return finding._replace(severity="error", message=message)
+    return finding
+
+
 def _look_at_provider(spec: providers.ProviderSpec, survey: Survey) -> None:
+    survey.findings[:] = map(_refused, survey.findings)
     for name in ("use_target", "grader_target", "judge_target"):
         if other := getattr(spec, name):
             survey.use(TARGET, other, (name,))
@@ -270,6 +287,14 @@ def _look_at_provider(spec: providers.ProviderSpec, survey: Survey) -> None:
         return
     if spec.provider is None:
         survey.error("missing-key", "A target needs `provider` or `use_target`.", ("name",))
+    for name, readers in providers.READ_BY.items():
+        if name in survey.value and spec.provider and spec.provider not in readers:
+            if name in ("base_url", "endpoint") and spec.provider not in ("cli", "mock"):
+                message = f"AgentV ignores `{name}` for `{spec.provider}`, and sends the key to the vendor."
+                survey.error("not-used", message, (name,), True)
+            else:
+                message = f"AgentV ignores `{name}` for `{spec.provider}`, and so does evalens."
+                survey.findings.append(warning("not-used", message, (name,), "key"))
     for names in providers.NEEDS.get(spec.provider or "", ()):
         if not (given := [name for name in names if getattr(spec, name)]):
             survey.error("missing-key", f"This provider needs `{names[0]}`.", ("provider",))

@@ -84,7 +84,8 @@ class Roster:
         chain.append(spec)
         if spec.use_target:
             return self._make(spec.use_target, place.at("use_target"), chain)
-        return Target(name, self._spec(spec, place), place)
+        # Its paths and its `.env` are looked up from the suite, wherever targets.yaml is.
+        return Target(name, self._spec(spec), self.lowering.place)
 
     def _filled(self, written: dict[str, Any]) -> dict[str, Any]:
         filled = {}
@@ -93,12 +94,12 @@ class Roster:
                 filled[name] = value if name in _LATE else self.linked.variables.fill(value)
         return filled
 
-    def _spec(self, spec: ProviderSpec, place: Place) -> TargetSpec:
+    def _spec(self, spec: ProviderSpec) -> TargetSpec:
         keys: dict[str, Any] = {"type": spec.provider, "timeout": spec.timeout_seconds}
         if spec.provider == "mock":
             return FixedReply.model_construct(reply=_NO_RESPONSE if spec.response is None else spec.response, **keys)
         if spec.provider == "cli":
-            folder = way_to(beside(self.linked.source.path, spec.cwd or "."), place.folder)
+            folder = way_to(beside(self.linked.source.path, spec.cwd or "."), self.linked.folders.home)
             return FileCommand.model_construct(line=spec.command, folder=folder, files_format=spec.files_format, **keys)
         model = (spec.deployment if spec.provider == "azure" else None) or spec.model or spec.deployment
         params: dict[str, Any] = {} if spec.temperature is None else {"temperature": spec.temperature}
@@ -120,8 +121,8 @@ class Roster:
             keys |= {"address": "azure", "base_url": _late(address or "")}
         elif spec.provider != "openai":
             keys["base_url"] = OPENROUTER if spec.provider == "openrouter" else GEMINI
-        elif found := ENV.fullmatch(address or ""):
-            # If that is not set, it is OpenAI's own.
+        elif (found := ENV.fullmatch(address or "")) and keys["api_key"] == "${env:OPENAI_API_KEY}":
+            # If that is not set, it is OpenAI's own, which must get no other service's key.
             keys |= {"address": "v1", "url_variables": (found[1],)}
         else:
             keys |= {"address": "v1", "base_url": address and _late(address)}

@@ -25,8 +25,10 @@ ADAPTER, DEFAULT = "adapter", "default"
 
 _CHECKING = (
     *("assertions", "assert", "checks", "judge", "rubric", "value", "values", "min", "max", "threshold", "args"),
-    *("repeat", "passThreshold"),
+    *("repeat", "passThreshold", "negate", "not"),
 )
+# @hasna/evals takes a null for one of these as nothing.
+_OPTIONAL = ("assertions", "repeat", "passThreshold", "tags", "metadata")
 _CASE = Reader(CaseSpec, "A case", TOOL, _CHECKING)
 
 
@@ -34,8 +36,10 @@ def _read(path: Path, block: Block) -> Entry:
     if not block.is_item:
         return read_list_frame(block, "cases")
     value, findings = block.value, list(block.parsed.findings)
+    if isinstance(value, dict):
+        value = {name: one for name, one in value.items() if one is not None or name not in _OPTIONAL}
     spec, problems = _CASE.read(value) if block.parsed.readable else (None, [])
-    findings += problems
+    findings += map(_misdirected, problems)
     keys = value if isinstance(value, dict) else {}
     name = as_text(keys["id"]).strip() if isinstance(keys.get("id"), str | int | float) else ""
     case_id = name or steady_id(path, as_text(keys.get("input", "")), block.text)
@@ -48,6 +52,13 @@ def _read(path: Path, block: Block) -> Entry:
     return Entry(
         block, spec, tuple(findings), Facts(tuple(_uses(spec)), True, has_assertions), case_id, content=content
     )
+
+
+def _misdirected(finding: Finding) -> Finding:
+    if finding.code != "unknown-key" or finding.fix not in ("adapter", "baseURL"):
+        return finding
+    message = f"Unknown key `{finding.path[-1]}`. {TOOL} ignores it, and so sends the case somewhere else."
+    return finding._replace(severity="error", message=f"{message} Did you mean `{finding.fix}`?")
 
 
 def _uses(spec: CaseSpec) -> Iterator[Use]:

@@ -116,7 +116,7 @@ def _described(criterion: Criterion) -> str:
 
 
 def _variables(spec: ScoreJudge, output: str, scene: Scene) -> dict[str, str]:
-    rubrics, metadata = [one.model_dump(exclude_none=True) for one in spec.criteria], dict(scene.metadata)
+    rubrics, metadata = [one.model_dump(exclude_none=True) for one in spec.criteria], spec.metadata
     is_talk = len(scene.inputs) > 1
     return {
         "output": output,

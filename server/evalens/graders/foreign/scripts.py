@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from evalens.graders.foreign.tools import messages_of
@@ -34,7 +36,8 @@ async def run_script(spec: GraderScript, config: Any, subject: str, scene: Scene
         raise CallError("This script is given the workspace, which exists only during a run.")
     payload = _payload(spec, subject, scene) | {"config": config, "workspace_path": folder and str(folder)}
     command = system_shell(spec.line)[0] if isinstance(spec.line, str) else spec.line
-    env = services.process_env(place.folder, {"AGENTV_WORKSPACE_PATH": str(folder)} if folder else {})
+    in_files = services.environment.from_files(Path(os.path.normpath(place.folder / spec.home)))
+    env = services.process_env(place.folder, in_files | ({"AGENTV_WORKSPACE_PATH": str(folder)} if folder else {}))
     stdin = json.dumps(_snake_cased(payload))
     child = await run_to_exit(command, stdin, place.folder / spec.folder, env, spec.timeout, _MAX_BYTES)
     printed, complaint = child.stdout.decode(errors="replace").strip(), child.take_stderr().strip()
@@ -103,7 +106,9 @@ def findings_of(reply: dict[str, Any]) -> list[tuple[bool, str]]:
     """The `assertions` of a script's or a judge's reply, each with whether it passed."""
     listed = reply["assertions"] if isinstance(reply.get("assertions"), list) else []
     entries = [one for one in listed if isinstance(one, dict) and isinstance(one.get("text"), str)]
-    return [(bool(one.get("passed")), f"{one['text']} {one.get('evidence') or ''}".strip()) for one in entries]
+    return [
+        (one.get("passed") in (True, "true"), f"{one['text']} {one.get('evidence') or ''}".strip()) for one in entries
+    ]
 
 
 def score_note(score: float, findings: list[tuple[bool, str]]) -> str:
@@ -123,11 +128,11 @@ async def grader_script(spec: GraderScript, subject: str, scene: Scene) -> Verdi
     findings = findings_of(reply)
     if type(reply.get("score")) in (int, float):
         score = float(min(1, max(0, reply["score"])))
-    elif findings:
+    elif findings and reply.get("score") is None:
         score = sum(passed for passed, _ in findings) / len(findings)
     else:
         raise CallError(
-            f"The answer of {_name(spec)} has no `score` and no `assertions`. AgentV scores that 0.", printed
+            f"The answer of {_name(spec)} needs a `score` that is a number, or else only `assertions`.", printed
         )
     return Verdict(score == 1, wanted, note=score_note(score, findings), score=score)
 

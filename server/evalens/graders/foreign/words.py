@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from evalens.graders.scene import Scene, Verdict, bounds, quoted, within
 from evalens.model import javascript
+from evalens.model.assertions import AssertionSpec
 from evalens.model.foreign import server_of
-from evalens.model.foreign.text import HasText
+from evalens.model.foreign.text import HasText, LegacyRegex
 from evalens.model.foreign.words import OnTranscript, SharedWords, UnitLength, word_sets
 from evalens.model.messages import as_messages
 from evalens.targets.errors import CallError
@@ -31,12 +33,19 @@ def transcript_text(scene: Scene) -> str:
     return "\n\n".join(f"{message['role']}: {message['content']}" for message in scene.transcript)
 
 
+def _only_searches(spec: AssertionSpec) -> bool:
+    """Whether it holds for any text that has a part for which it holds."""
+    if isinstance(spec, LegacyRegex):
+        return re.search(r"(?<![\\\[])[$^]|\(\?<?!", spec.value) is None
+    return isinstance(spec, HasText) and "contains" in spec.type
+
+
 async def on_transcript(spec: OnTranscript, subject: str, scene: Scene) -> Verdict:
     from evalens.graders.grading import GRADERS
 
     grader = GRADERS.get(type(spec.inner)) or server_of(type(spec.inner), "graders", "GRADERS")
     verdict: Verdict = await grader(spec.inner, transcript_text(scene), scene)
-    if verdict.holds and isinstance(spec.inner, HasText) and "contains" in spec.type and not spec.negated:
+    if verdict.holds and _only_searches(spec.inner) and not spec.negated:
         asked = "\n".join(message.text for said in scene.inputs for message in as_messages(said))
         if (await grader(spec.inner, asked, scene)).holds:
             raise CallError("This sees the whole transcript, and the user's own words already have what it looks for.")

@@ -33,6 +33,8 @@ class ScoreJudge(Judge):
     brief: Brief
     # With PROMPT_VARIABLES, and any of `config`.
     template: str = ""
+    # The test's, if the template uses it, so that the verdict goes stale with it.
+    metadata: dict[str, Any] = {}  # noqa: RUF012
     config: dict[str, Any] = {}  # noqa: RUF012
     criteria: list[Criterion] = []  # noqa: RUF012
     index: int = 0

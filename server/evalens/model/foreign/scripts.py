@@ -23,3 +23,5 @@ class GraderScript(CodeSpec, Launch):
 
     brief: Brief
     needs_workspace: bool = False
+    # The suite's folder, from that of its place. It is given the variables of `.env` from there up.
+    home: str = "."

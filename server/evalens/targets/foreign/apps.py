@@ -23,7 +23,8 @@ class _ShellCaller(Caller[ShellLine]):
     async def send(self, request: Request) -> Reply:
         spec, text = self.spec, as_text(request.input)
         command, variables = posix_shell("bash", str(spec.line), r"\{\{(input)\}\}", {"input": text})
-        env = self.services.process_env(self.folder, spec.env | variables)
+        in_files = self.services.environment.from_files(self.services.root)
+        env = self.services.process_env(self.folder, in_files | spec.env | variables)
         started = time.perf_counter()
         printed = await run_command(command, text, self.folder / spec.folder, env, spec.timeout, spec.max_output_bytes)
         return Reply(Exchange(request.input, trim(printed), printed, seconds=time.perf_counter() - started))

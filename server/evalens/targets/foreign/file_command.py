@@ -30,7 +30,7 @@ class FileCommandCaller(Caller[FileCommand]):
         with tempfile.TemporaryDirectory(prefix="evalens-", ignore_cleanup_errors=True) as scratch:
             answer = Path(scratch, "output.json")
             command, variables = self._command(request, Path(scratch, "prompt.txt"), answer)
-            env = self.services.process_env(self.folder, variables)
+            env = self.services.process_env(self.folder, self.services.environment.from_files(self.folder) | variables)
             started = time.perf_counter()
             printed = await run_command(command, "", folder, env, spec.timeout, spec.max_output_bytes)
             seconds = time.perf_counter() - started
