@@ -36,7 +36,7 @@ def transcript_text(scene: Scene) -> str:
 def _only_searches(spec: AssertionSpec) -> bool:
     """Whether it holds for any text that has a part for which it holds."""
     if isinstance(spec, LegacyRegex):
-        return re.search(r"(?<![\\\[])[$^]|\(\?<?!", spec.value) is None
+        return re.search(r"(?<![\\\[])[$^]|\(\?<?!", spec.value or "") is None
     return isinstance(spec, HasText) and "contains" in spec.type
 
 

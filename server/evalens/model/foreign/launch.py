@@ -22,7 +22,7 @@ class Launch(Spec):
     @property
     def command(self) -> list[str]:
         """Its words as paths from its place. It goes stale with the files of code among them."""
-        folder, paths = self.folder, []
+        folder, paths = self.folder, list[str]()
         for before, word in pairwise(["", *(_words(self.line) if isinstance(self.line, str) else self.line)]):
             if before == "cd":
                 folder = posixpath.join(folder, word)
