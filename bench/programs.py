@@ -14,6 +14,7 @@ import venv
 from pathlib import Path
 
 EVALARC = "evalarc==0.22.0"
+USUAL_SEEDS = [17, 41, 97]
 SUITE = """\
 schema_version = "evalarc.suite-config.v1"
 name = "benchmark"
@@ -22,6 +23,7 @@ name = "benchmark"
 id = "kv"
 task = "durable-kv"
 candidate = "theirs"
+seeds = {seeds}
 runtime = {{ backend = "{backend}", image = "{image}" }}
 """
 
@@ -39,6 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backend", choices=("local", "docker"), default="local")
     parser.add_argument("--image", default="python:3.12-slim", help="EvalArc needs /bin/sh in it.")
+    parser.add_argument("--seeds", type=int, nargs="+", default=USUAL_SEEDS)
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--evalarc", type=Path, help="Its executable. Default: a fresh installation.")
     given = parser.parse_args()
@@ -50,7 +53,9 @@ def main() -> None:
             theirs = folder / "env/bin/evalarc"
         seconds(folder, theirs, "init", "theirs", "--task", "durable-kv", "--reference")
         seconds(folder, ours, "init", "ours", "--task", "durable-kv", "--reference")
-        (folder / "suite.toml").write_text(SUITE.format(backend=given.backend, image=given.image))
+        (folder / "suite.toml").write_text(SUITE.format(backend=given.backend, image=given.image, seeds=given.seeds))
+        pack = folder / "ours/evals/durable-kv.eval.yaml"
+        pack.write_text(pack.read_text().replace(str(USUAL_SEEDS), str(given.seeds)))
         where = ["--backend", given.backend, "--image", given.image, *["--trust-local"] * (given.backend == "local")]
         rows = {
             "evaluate": (["run", "suite.toml"], ["evaluate", "theirs"]),
@@ -60,7 +65,7 @@ def main() -> None:
         for title, (our_words, their_words) in rows.items():
             commands = (
                 [ours, *our_words, *where],
-                [theirs, *their_words, "--task", "durable-kv", "--output", "out", *where],
+                [theirs, *their_words, "--task", "durable-kv", "--output", "out", *where, "--seeds", *given.seeds],
             )
             # In turn, so that both meet the same load.
             pairs = [[seconds(folder, *command) for command in commands] for _ in range(given.repeat)]
