@@ -522,3 +522,17 @@ def test_a_verdict_goes_stale_with_the_metadata_in_its_prompt(project, serve):
     assert suite(project, test | {"metadata": {"fine": "Hi"}}).run().statuses == ["passed"]
     assert suite(project, test | {"metadata": {"fine": "Bye"}}).run("--regrade").statuses == ["failed"]
     assert '{"fine":"Bye"}' in judge.requests[1].json["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize("changed", ["hook", "metadata", "address"])
+def test_an_output_goes_stale_with_its_hook_what_that_is_told_and_its_address(project, serve, monkeypatch, changed):
+    def write(changed=None):
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url + "/other" * (changed == "address"))
+        project.write("scripts/seed.sh", "true" + " again" * (changed == "hook"))
+        hooks = {"before_each": {"command": "sh seed.sh", "cwd": "scripts"}}
+        return suite(project, case("a", "Hi", YES, metadata={"new": changed == "metadata"}), workspace={"hooks": hooks})
+
+    server = serve(says("a"))
+    targets(project, {"provider": "anthropic", "api_key": "${{ KEY }}", "model": "${{ MODEL }}"})
+    assert write().run().statuses == write().run("--regrade").statuses == ["passed"]
+    assert write(changed).run("--regrade").statuses == ["skipped"]

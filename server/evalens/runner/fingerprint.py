@@ -71,14 +71,15 @@ class Fingerprinter:
         self._settings = {one.name: _settings(one.spec) for one in suite.targets}
         hooks = [hook for name in ("before_all", "before_each") for hook in suite.hooks.get(name, ())]
         words = ((hook, hook.line.split() if isinstance(hook.line, str) else hook.line) for hook in hooks)
-        scripts = self._files(path for hook, line in words for path in _scripts(line, hook.place.folder))
+        scripts = self._files(path for hook, line in words for path in _scripts(line, hook.folder or hook.place.folder))
+        self._tells_metadata = any(hook.is_told for hook in suite.hooks.get("before_each", ()))
         self._targets = {
             one.name: {
                 # The same relative name in another folder is other code.
                 "target": digest(self._settings[one.name], self._name(one.place.folder) if _runs_code(one) else None),
                 "set-up": digest([hook.line for hook in hooks]),
                 **scripts,
-                **self._variables(self._settings[one.name], one.place.folder),
+                **self._variables(one.spec, one.place.folder),
                 **self.code(one.spec, one.place.folder),
             }
             for one in suite.targets
@@ -96,7 +97,8 @@ class Fingerprinter:
         is_template = "{{" in settings or "{%" in settings
         seen = {name: one for name, one in script.public_vars.items() if sees_all or (is_template and name in settings)}
         endings = [(at, line.turn.then) for at, line in enumerate(script.lines[:turns]) if line.turn.then]
-        return digest([as_json(line.sent) for line in script.lines[:turns]], seen, script.mocks, case.window, *endings)
+        sent, told = [as_json(line.sent) for line in script.lines[:turns]], [case.metadata] * self._tells_metadata
+        return digest(sent, seen, script.mocks, case.window, *endings, *told)
 
     def change(self, stored: Fingerprint, case: Case, script: Script, target: Target) -> str | None:
         """What has changed since an output was made, if anything has."""
@@ -135,7 +137,7 @@ class Fingerprinter:
             found |= self.code(transform.code, transform.place.folder)
         if model := assertion.model or self._models.get(type(spec)):
             if id(model) not in self._model_sources:
-                variables = self._variables(_settings(model.spec), model.place.folder)
+                variables = self._variables(model.spec, model.place.folder)
                 self._model_sources[id(model)] = variables | self.code(model.spec, model.place.folder)
             found |= self._model_sources[id(model)]
         return found
@@ -190,9 +192,9 @@ def _file_digest(path: Path, stamp: disk.Stamp) -> str:
         return ""
 
 
-def _variables(environment: Environment, key: bytes, settings: str, folder: Path) -> dict[str, str]:
+def _variables(environment: Environment, key: bytes, spec: Spec, folder: Path) -> dict[str, str]:
     found = {}
-    for name in ENV_REFERENCE.findall(settings):
+    for name in (*ENV_REFERENCE.findall(_settings(spec)), *getattr(spec, "url_variables", ())):
         with suppress(CallError):
             if value := environment.get(name, folder):
                 found[VARIABLE + name] = hmac.new(key, value.encode(errors="replace"), "sha256").hexdigest()[:_LENGTH]
