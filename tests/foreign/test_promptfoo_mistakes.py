@@ -66,6 +66,7 @@ def check_of(kind, value):
         ("threshold: 0.9", "threshold: 0", "checks-nothing", "0", "promptfoo passes it"),
         ("threshold: 0.9", "prompts: [terse]", "unknown-label", "[terse]", "`terse`"),
         ("threshold: 0.9", "options: {transfrom: output}", "unknown-key", "transfrom", "`transform`"),
+        ("threshold: 0.9", "options: {factuality: {subsett: 0}}", "unknown-key", "subsett", "`subset`"),
         ("Peru}", "Peru, assert: [{type: equals, value: x}]}", "checks-nothing", "assert", "inside `vars`"),
         (CHECK, "$ref: '#/nowhere'", "bad-reference", "$ref: '#/nowhere'", "leads nowhere"),
         (CHECK, "$ref: '#/tests/0/assert/0'", "bad-reference", "$ref: '#/tests/0/assert/0'", "back to itself"),
@@ -205,3 +206,23 @@ def test_no_value_in_any_place_trips_evalens_up(project, serve):
         path = project.write(CONFIG, changed(config))
         has_errors = any(one["severity"] == "error" for one in project.check())
         assert project.cli("run", "--dry-run").exit_code in ((2,) if has_errors else (0, 2)), path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("check", "code"),
+    [
+        ({"type": "is-json", "value": "file://empty.yaml"}, "checks-nothing"),
+        ({"type": "not-is-json", "value": '{"const": "{{out}}"}'}, "unsupported"),
+        ({"type": "not-contains", "value": "package:words:banned"}, "unsupported"),
+        ({"type": "not-contains-any", "value": ["no", "file://missing.txt"]}, "missing-file"),
+    ],
+)
+def test_a_value_is_not_taken_for_plain_text_or_for_none(project, check, code):
+    project.write("empty.yaml", "")
+    assert {one["code"] for one in write(project, case(check, out="1")).check()} == {code}
+    assert project.run().statuses == ["error"]
+
+
+def test_a_flag_that_is_not_used_is_noted(project):
+    found = write(project, commandLineOptions={"repat": 3, "verbose": True}).check()
+    assert [(one["severity"], one["code"]) for one in found] == [("warning", "not-used"), ("info", "not-used")]

@@ -10,6 +10,7 @@ from support.servers import Reply, embeds, says
 
 NO = {"type": "contains", "value": "no"}
 ANY = {"type": "not-contains", "value": "☃"}
+AT_AZURE = "/openai/deployments/d/chat/completions?api-version=1"
 
 
 def outputs(report):
@@ -278,11 +279,12 @@ def test_tool_calls_are_the_output(project, serve, node):
         ("google:m", {"apiBaseUrl": "URL", "apiKey": "own"}, {}, "/chat/completions", "Bearer own"),
         (
             "azure:chat:d",
-            {"apiBaseUrl": "URL", "apiVersion": "1"},
-            {"AZURE_API_KEY": "own"},
-            "/openai/deployments/d/chat/completions?api-version=1",
+            {"apiBaseUrl": "{{env.MINE}}", "apiVersion": "1"},
+            {"AZURE_API_KEY": "own", "MINE": "URL"},
+            AT_AZURE,
             "own",
         ),
+        ("azure:chat:d", {"apiBaseUrl": "URL", "apiVersion": "1"}, {"AZURE_API_KEY": "vendor-key"}, AT_AZURE, None),
     ],
 )
 def test_where_a_request_goes_and_with_which_key(project, serve, monkeypatch, name, config, env, path, header):
@@ -348,3 +350,47 @@ def test_similar_passes_on_any_one_text(project, serve):
     grader = {"embedding": model(server, "openai:embedding:m")}
     tests = [case({"type": "similar", "value": value}) for value in ("far", ["far", "near"])]
     assert run(project, *tests, defaultTest={"options": {"provider": grader}}).statuses == ["failed", "passed"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "prompt", "words"),
+    [
+        ("llm-rubric", "Grade by {{rubric}}", "never shows the judge `{{ output }}`"),
+        ("llm-rubric", [{"role": "user", "content": "{{output}} {{rubrik}}"}], "`rubrik`"),
+        ("factuality", "{{ideal}} {{output}}", "`completion`"),
+    ],
+)
+def test_a_grader_is_not_asked_with_a_hole_in_its_prompt(project, serve, kind, prompt, words):
+    server = serve(says('{"pass": true, "category": "C"}'))
+    result = run(
+        project, case({"type": kind, "value": "Yes", "rubricPrompt": prompt, "provider": model(server)})
+    ).result
+    assert (result["status"], server.requests) == ("error", [])
+    assert words in said(result)
+
+
+def test_an_item_of_a_list_is_read_from_its_file(project):
+    project.write("banned.txt", "ok\n")
+    check = {"type": "not-contains-any", "value": ["no", "file://banned.txt"]}
+    assert run(project, case(check), case(check, out="fine")).statuses == ["failed", "passed"]
+
+
+def test_a_file_of_tests_names_its_file_of_variables_from_its_own_folder(project):
+    project.write("vars.yaml", {"out": "by the config"})
+    project.write("deep/vars.yaml", {"out": "by the tests"})
+    project.write("deep/tests.yaml", [{"vars": name, "assert": [ANY]} for name in ("vars.yaml", "file://vars.yaml")])
+    assert outputs(run(project, "file://deep/tests.yaml")) == ["by the tests", "by the config"]
+
+
+def test_a_test_with_its_own_output_needs_no_variables_for_the_prompt(project):
+    assert run(project, case(), {"providerOutput": "ok", "assert": [OK]}).statuses == ["passed", "passed"]
+
+
+def test_formats_in_a_schema_are_checked_or_marked(project):
+    texts = [("uuid", "0a1b2c3d-0000-4000-8000-00000000000F"), ("uuid", "0a1b"), ("email", "a.b+c@shop.example")]
+    texts += [("email", "not @ all"), ("hostname", "shop.example")]
+    tests = (
+        case({"type": "is-json", "value": {"type": "array", "items": {"format": name}}}, out=json.dumps([text]))
+        for name, text in texts
+    )
+    assert run(project, *tests).statuses == ["passed", "failed", "passed", "failed", "error"]

@@ -13,11 +13,12 @@ from evalens.formats.foreign.reading import Reader, steady_id, unsupported
 from evalens.formats.interface import Entry, Kind, Unreadable
 from evalens.formats.lints.keys import lint_keys
 from evalens.formats.promptfoo import rows, uses
-from evalens.formats.promptfoo.files import ConfigFile, Scenario, TestItem
+from evalens.formats.promptfoo.files import CommandLineOptions, ConfigFile, Scenario, TestItem
 from evalens.formats.promptfoo.providers import normal_provider
 from evalens.formats.promptfoo.reading import CHECKING, TEST, read_test
 from evalens.formats.promptfoo.references import Expander, has_reference
 from evalens.formats.promptfoo.uses import TOOL, Found
+from evalens.formats.validation import nearest
 from evalens.model.javascript import to_text
 from evalens.model.shapes import Shape, shape_of
 from evalens.syntax.block import Block
@@ -40,6 +41,8 @@ _BEARING_FLAGS = (
     "providers",
     "prompts",
     "envPath",
+    "extension",
+    "modelOutputs",
     "promptPrefix",
     "promptSuffix",
 )
@@ -61,8 +64,13 @@ def _read_config(path: Path, block: Block) -> Entry:
     ):
         found.append(Finding("missing-key", "A config needs `providers`, or else `targets`.", part="first line"))
     for name in (spec.command_line.model_extra or ()) if spec and spec.command_line else ():
+        at = ("commandLineOptions", name)
         if name in _BEARING_FLAGS or name.startswith("filter"):
-            found.append(unsupported(f"evalens does not support `{name}` here.", ("commandLineOptions", name), "key"))
+            found.append(unsupported(f"evalens does not support `{name}` here.", at, "key"))
+        else:
+            fix = nearest(name, shape_of(CommandLineOptions).keys, by_start=False) or ""
+            message = f"evalens does not use `{name}`." + f" Did you mean `{fix}`?" * bool(fix)
+            found.append(Finding("not-used", message, at, "key", severity="warning" if fix else "info", fix=fix))
     found += _tests(value.get("tests"), ("tests",), uses.CASE)
     found += _default(value.get("defaultTest"), ("defaultTest",))
     found += _scenarios(value.get("scenarios"), ("scenarios",))

@@ -53,7 +53,10 @@ class PromptfooLinked(ForeignLinked):
 
     def locate(self, source: Source, use: Use) -> Path:
         """From the config's folder, wherever it is written. Only a file of tests names others from its own."""
-        return beside((source if use.what == CASES else self.source).path, use.value)
+        is_own = use.what == CASES or (
+            use.what == uses.VARS_FILE and source.kind in (kinds.TESTS, kinds.PARTS) and not uses.file_named(use.value)
+        )
+        return beside((source if is_own else self.source).path, use.value.removeprefix(uses.PREFIX))
 
     def relative(self, path: Path, folder: Path | None = None) -> str:
         with suppress(ValueError):
@@ -66,7 +69,15 @@ class PromptfooLinked(ForeignLinked):
 
     def value_of(self, name: str) -> Any:
         """The data of a JSON or YAML file, and the trimmed text of any other. Raises Unreadable."""
-        path = beside(self.source.path, name)
+        return self._value_at(beside(self.source.path, name))
+
+    def variables_in(self, source: Source, name: str) -> dict[str, Any]:
+        """Those of a file that `source` names as a test's `vars`. Raises Unreadable."""
+        if not isinstance(variables := self._value_at(self.locate(source, Use(uses.VARS_FILE, name, ()))), dict):
+            raise Unreadable(f"`{name}` must be a mapping of names to values.")
+        return variables
+
+    def _value_at(self, path: Path) -> Any:
         if path.suffix.lower() not in (".json", ".yaml", ".yml"):
             return javascript.trim(self.files.text(path))
         head = self.files.source(path, kinds.VALUE).head
@@ -183,8 +194,7 @@ class PromptfooLinked(ForeignLinked):
             _, findings, facts = _read_json_test(uses.frozen(self.expanded(json.loads(use.value), site.source)))
             found = [*findings, *facts.uses]
         elif use.what == uses.VARS_FILE:
-            if not isinstance(variables := self.value_of(use.value), dict):
-                raise Unreadable(f"`{use.value}` must be a mapping of names to values.")
+            variables = self.variables_in(site.source, use.value)
             found, facts = list(check_variables(variables, ())), Facts(variables=frozenset(variables))
         elif use.what == uses.GLOB:
             matching = self.case_files(self.source, Use(CASES, use.value[1], ()))
@@ -194,7 +204,7 @@ class PromptfooLinked(ForeignLinked):
         elif use.what == uses.VALUE_FILE:
             check = _read_json_test(f'{{"assert": [{use.value}]}}').spec.assertions[0]  # type: ignore[union-attr,index]
             assert isinstance(check, Check)
-            value = self.value_of(values.value_file(check) or "")
+            value = values.with_files(check, self.value_of)
             found, facts = list(values.check_value(check, value, ("value",), renders=False)), Facts()
         else:
             return None

@@ -38,6 +38,7 @@ _UNUSABLE = Echo.model_construct(type="echo")
 class _Layer(NamedTuple):
     spec: TestSpec
     place: Place
+    source: Source
 
 
 class Lowering(ForeignLowering[Any]):
@@ -92,7 +93,7 @@ class Lowering(ForeignLowering[Any]):
     def lower_case(self, source: Source, entry: Entry, case: Case) -> Case:
         *shared, own = layers = self.linked.items[source, entry.facts]
         spec = self._expanded(entry.block.value, source) if any(own.uses(uses.REFERENCE)) else entry.spec
-        case, rows = self._lowered(case, layers, [*map(self._framed, shared), _Layer(spec, case.place)])
+        case, rows = self._lowered(case, layers, [*map(self._framed, shared), _Layer(spec, case.place, source)])
         if layers.size == 1:
             return replace(case, vars=rows[0][1])
         return replace(case, rows=_numbered(Row(_slug(words), one, case.place) for words, one in rows))
@@ -134,7 +135,7 @@ class Lowering(ForeignLowering[Any]):
             if faults := [one for one in faults if not any(_under([one], path) for path in spared)]:
                 raise Broken(faults)
             self._frames[id(part)] = _Layer(
-                self._expanded(_written_at(part), source), Place(source.path, source.head.block, part.path)
+                self._expanded(_written_at(part), source), Place(source.path, source.head.block, part.path), source
             )
         return self._frames[id(part)]
 
@@ -154,7 +155,7 @@ class Lowering(ForeignLowering[Any]):
             **{name: value for one in given for name, value in one.spec.options or () if value is not None}
         )
         transforms: tuple[Transform, ...] = ()
-        for spec, place in given:
+        for spec, place, _ in given:
             if spec.options and (text := spec.options.transform or spec.options.postprocess):
                 transforms = (self._transform(text, place.at("options", "transform")),)
         checked = specs
@@ -165,12 +166,14 @@ class Lowering(ForeignLowering[Any]):
                 raise Broken(faults)
         assertions = (
             self._assertion(one, place.at("assert", index), options, transforms)
-            for spec, place in checked
+            for spec, place, _ in checked
             for index, one in enumerate(spec.assertions or ())
         )
         output = last("provider_output")
         around = Around(options.prefix or "", options.suffix or "", None if output == "" else output)
-        variables = {name: value for one in specs for name, value in written_variables(one.spec, self.linked).items()}
+        variables = {
+            name: value for one in specs for name, value in written_variables(one.spec, one.source, self.linked).items()
+        }
         metadata = {name: value for one in specs for name, value in (one.spec.metadata or {}).items()}
         repeat = options.repeat or self._repeat
         case = replace(
@@ -196,8 +199,7 @@ class Lowering(ForeignLowering[Any]):
             )
             whole = AssertionSet.model_construct(type="assert-set", weight=check.weight, label=check.metric or None)
             return Assertion(whole, place, members=tuple(members), min_score=check.threshold)
-        file = values.value_file(check)
-        value = check.value if file is None else self.linked.value_of(file)
+        value = values.with_files(check, self.linked.value_of)
         is_judged, model = isinstance(check, values.JUDGED), None
         prompt = self._rubric_prompt(check.rubric_prompt or options.rubric_prompt) if is_judged else None
         spec: Any = values.spec_of(check, value, prompt, options.factuality)
@@ -208,8 +210,8 @@ class Lowering(ForeignLowering[Any]):
         if check.transform:
             transforms = (*transforms, self._transform(check.transform, place.at("transform")))
         renders = (
-            file is None
-            and "{" in str(value)
+            () not in values.value_files(check)
+            and "{" in str(check.value)
             and not isinstance(check, written.IsJson | written.Latency | written.Cost)
         )
         return Assertion(spec, place, renders, shown_type=check.type, transforms=transforms, model=model)

@@ -12,6 +12,7 @@ from evalens.formats.promptfoo import uses
 from evalens.formats.promptfoo.files import ConfigFile
 from evalens.formats.promptfoo.lineup import Column
 from evalens.formats.promptfoo.parts import Layers, Part
+from evalens.formats.promptfoo.reading import OWN_OUTPUT
 from evalens.formats.promptfoo.uses import TOOL
 from evalens.formats.validation import suggest
 from evalens.model import nunjucks
@@ -52,7 +53,8 @@ class NeedChecker:
         for name in sorted(self._stored - variables):
             if layers.setting(f"reads {name}"):
                 self._report_stored(layers, name)
-        for site, use in self._needs(checked, columns):
+        # A test that brings its own output sends no prompt.
+        for site, use in self._needs(checked, [] if layers.provider == uses.frozen(OWN_OUTPUT) else columns):
             self._sites[id(site)] = site
             if use.what == uses.FILTER:
                 self._filters.add((id(site), use))

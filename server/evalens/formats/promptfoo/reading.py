@@ -15,14 +15,14 @@ from evalens.formats.promptfoo import uses, values
 from evalens.formats.promptfoo.files import Options, TestSpec
 from evalens.formats.promptfoo.references import with_known_types, without_references
 from evalens.formats.promptfoo.uses import SETTING, TOOL, Found
-from evalens.formats.validation import nearest
+from evalens.formats.validation import nearest, suggest
 from evalens.model import nunjucks
 from evalens.model.foreign.code import language_of_code
 from evalens.model.javascript import to_string
 from evalens.model.shapes import shape_of
 from evalens.model.templates import is_template
 from evalens.syntax.spans import Finding, KeyPath
-from evalens.syntax.values import as_text
+from evalens.syntax.values import as_text, texts_in
 
 CHECKING = ("assert", "threshold", "value", "defaultTest", "tests", "scenarios", "transform")
 TEST = Reader(TestSpec, "A test", TOOL, (*CHECKING, "vars", "options"))
@@ -86,7 +86,7 @@ def _counts(check: Any) -> bool:
 def _gather(test: TestSpec, at: KeyPath, is_default: bool) -> Iterator[Found]:
     yield from check_variables(_variables(test), (*at, "vars"))
     for name in [test.vars] if isinstance(test.vars, str) else test.vars if isinstance(test.vars, list) else ():
-        yield Use(uses.VARS_FILE, name.removeprefix(uses.PREFIX), (*at, "vars"))
+        yield Use(uses.VARS_FILE, name, (*at, "vars"))
     for name, holder in (("vars", _variables(test)), ("metadata", test.metadata or {})):
         if has_assertions(holder.get("assert")):
             message = f"This `assert` is inside `{name}`, so {TOOL} checks none of it. Indent it as far as `{name}`."
@@ -154,6 +154,10 @@ def _options(options: Options, at: KeyPath, is_default: bool) -> Iterator[Found]
     for name in ("prefix", "suffix"):
         yield from uses.check_template(getattr(options, name) or "", (*at, name))
     yield from _grading(options, at)
+    for name in (options.factuality or {}).keys() - (known := [one for one, _ in values.FACT_SCORES.values()]):
+        fix, advice = suggest(name, known, "The keys are")
+        message = f"Unknown key `{name}`. {TOOL} ignores it here, which can loosen a check.{advice}"
+        yield Finding("unknown-key", message, (*at, "factuality", name), "key", fix=fix)
     if options.store_output_as:
         yield Use(uses.STORES, options.store_output_as, (*at, "storeOutputAs"))
     for name in ("keeps_lists", "skips_defaults", "run_serially", "transform_vars"):
@@ -187,8 +191,9 @@ def _grading(holder: Options | written.Check, at: KeyPath) -> Iterator[Found]:
         )
     elif isinstance(holder.rubric_prompt, dict):
         yield unsupported("evalens does not support a `rubricPrompt` of `steps` and `evaluate`.", path, "key")
-    elif isinstance(holder.rubric_prompt, str):
-        yield from (one for one in uses.check_template(holder.rubric_prompt, path) if isinstance(one, Finding))
+    else:
+        for where, text in texts_in(holder.rubric_prompt, path):
+            yield from (one for one in uses.check_template(text, where) if isinstance(one, Finding))
 
 
 def _assertions(items: list[Any], at: KeyPath, has_threshold: bool) -> Iterator[Found]:
@@ -208,7 +213,7 @@ def _assertions(items: list[Any], at: KeyPath, has_threshold: bool) -> Iterator[
                 len(items) > 1
                 and is_sound
                 and check.weight
-                and not (check.transform or check.provider or values.value_file(check))
+                and not (check.transform or check.provider or values.value_files(check))
             ):
                 compared.append(Check.of(values.spec_of(check, check.value), path))
     for pair in compare(compared)[0] if len(compared) > 1 else ():
@@ -225,13 +230,15 @@ def _assertions(items: list[Any], at: KeyPath, has_threshold: bool) -> Iterator[
 
 def _assertion(check: written.Check, at: KeyPath) -> Iterator[Found]:
     path = (*at, "value")
-    if (name := values.value_file(check)) is None:
+    if () not in (files := values.value_files(check)):
         yield from values.check_value(check, check.value, path)
-    elif problems := list(values.check_value_file(name, path)):
-        yield from problems
-    else:
-        yield uses.file_use(name, path)
-        yield Use(uses.VALUE_FILE, uses.frozen({"type": check.type, "value": check.value}), path)
+    for steps, name in files.items():
+        if problems := list(values.check_value_file(name, where := (*path, *steps))):
+            yield from problems
+        else:
+            yield uses.file_use(name, where)
+            value = [uses.PREFIX + name] if steps else check.value
+            yield Use(uses.VALUE_FILE, uses.frozen({"type": check.type, "value": value}), where)
     if check.transform:
         yield from uses.check_code(check.transform, uses.transform_code(check.transform), (*at, "transform"))
     if isinstance(check, (*values.JUDGED, written.Similar)):

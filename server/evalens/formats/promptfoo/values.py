@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from evalens.formats.foreign.patterns import check_pattern
 from evalens.formats.foreign.reading import unsupported
-from evalens.formats.lints.schemas import lint_schema
+from evalens.formats.lints.schemas import lint_schema, subschemas
 from evalens.formats.promptfoo import assertions as written
 from evalens.formats.promptfoo import uses
 from evalens.formats.promptfoo.uses import TOOL, Found
@@ -23,22 +23,43 @@ from evalens.syntax.values import as_text, typed
 from evalens.syntax.yaml_language import YAML
 
 _DRAFT_7 = "http://json-schema.org/draft-07/schema#"
-_FACT_SCORES = {
+FACT_SCORES = {
     "A": ("subset", 1),
     "B": ("superset", 1),
     "C": ("agree", 1),
     "D": ("disagree", 0),
     "E": ("differButFactual", 1),
 }
+# Ajv, which promptfoo validates with, checks these formats more closely than jsonschema does.
+_FORMAT_PATTERNS = {
+    "uuid": r"^(urn:uuid:)?[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$",
+    "email": r"^[\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*@[a-zA-Z\d-]+(\.[a-zA-Z\d-]+)+$",
+}
+# The last four are notes in Ajv too.
+_FORMATS = (
+    *(*_FORMAT_PATTERNS, "date", "time", "date-time", "uri", "uri-reference", "ipv4", "ipv6", "regex"),
+    *("float", "double", "password", "binary"),
+)
 _SEVERAL = (written.ContainsAny, written.ContainsAll)
 _WITH_LISTS = (*_SEVERAL, written.GEval, written.Similar)
 _WITH_NUMBERS = (written.Contains, written.Equals, *_SEVERAL)
 JUDGED = (written.Rubric, written.Factuality, written.ClosedQa, written.GEval)
 
 
-def value_file(check: written.Check) -> str | None:
-    """The file that its value is read from."""
-    return None if isinstance(check, written.Script) else uses.file_named(check.value)
+def value_files(check: written.Check) -> dict[KeyPath, str]:
+    """The files that its value, or items of that, are read from."""
+    items = (
+        [((at,), one) for at, one in enumerate(check.value)] if isinstance(check.value, list) else [((), check.value)]
+    )
+    named: dict[KeyPath, str | None] = {path: uses.file_named(one) for path, one in items}
+    return {} if isinstance(check, written.Script) else {path: one for path, one in named.items() if one is not None}
+
+
+def with_files(check: written.Check, read: Callable[[str], Any]) -> Any:
+    files = value_files(check)
+    if isinstance(check.value, list):
+        return [read(files[at,]) if (at,) in files else one for at, one in enumerate(check.value)]
+    return read(files[()]) if files else check.value
 
 
 def check_value_file(name: str, path: KeyPath) -> Iterator[Finding]:
@@ -57,7 +78,13 @@ def check_value(check: written.Check, value: Any, path: KeyPath, renders: bool =
     ):
         return
     if isinstance(check, written.IsJson):
-        yield from _check_schema(value, path) if value else ()
+        if renders and isinstance(value, str) and is_template(value):
+            yield unsupported("evalens does not support a template in a schema.", path)
+        elif value:
+            yield from _check_schema(value, path)
+        elif not renders:
+            message = f"This file has no schema in it, so {TOOL} passes any JSON."
+            yield Finding("checks-nothing", message, path)
     elif isinstance(check, written.WordCount):
         yield from _check_count(value, path, check.type)
         yield from uses.check_template(value, path) if isinstance(value, str) else ()
@@ -93,6 +120,8 @@ def _check_text(check: written.Check, value: Any, path: KeyPath, renders: bool) 
     is_blank = not value or (isinstance(check, _SEVERAL) and path[-1] == "value" and not split_commas(value))
     if is_blank and not isinstance(check, written.Equals | written.Levenshtein | written.Rubric):
         yield _checks_nothing("This text is empty", path)
+    elif renders and path[-1] == "value" and value.startswith("package:"):
+        yield unsupported(f"{TOOL} loads this value from a package, which evalens does not support.", path)
     elif isinstance(check, written.Script):
         yield from uses.check_code(value, script_code(check), path)
     elif isinstance(check, written.Regex) and not (renders and is_template(value)):
@@ -118,19 +147,29 @@ def _check_count(value: Any, path: KeyPath, kind: str) -> Iterator[Finding]:
 
 def _schema_of(value: Any) -> Any:
     schema = typed(YAML.parse_frame(value).value) if isinstance(value, str) else value
-    return {"$schema": _DRAFT_7} | _with_nulls(schema) if isinstance(schema, dict) else schema
+    return {"$schema": _DRAFT_7} | _as_in_ajv(schema) if isinstance(schema, dict) else schema
 
 
-def _with_nulls(schema: Any) -> Any:
-    """Ajv, which promptfoo validates with, takes OpenAPI's `nullable`."""
+def _as_in_ajv(schema: Any) -> Any:
+    """With OpenAPI's `nullable`, and with a pattern for some formats."""
     if isinstance(schema, list):
-        return list(map(_with_nulls, schema))
+        return list(map(_as_in_ajv, schema))
     if not isinstance(schema, dict):
         return schema
-    found = {name: one if name in ("const", "enum") else _with_nulls(one) for name, one in schema.items()}
+    found = {name: one if name in ("const", "enum") else _as_in_ajv(one) for name, one in schema.items()}
     if isinstance(found.get("nullable"), bool) and isinstance(found.get("type"), str) and found.pop("nullable"):
         found["type"] = [found["type"], "null"]
+    if (pattern := _FORMAT_PATTERNS.get(str(found.get("format")))) and isinstance(found.get("allOf", []), list):
+        found["allOf"] = [*found.get("allOf", []), {"pattern": pattern}]
     return found
+
+
+def _unchecked_formats(schema: Any, path: KeyPath) -> Iterator[Finding]:
+    for name, value in schema.items() if isinstance(schema, dict) else ():
+        if name == "format" and value not in _FORMATS:
+            yield unsupported(f"evalens does not check the format `{value}`. Use a `pattern`.", (*path, name))
+        for steps, inner in subschemas(name, value):
+            yield from _unchecked_formats(inner, (*path, name, *steps))
 
 
 def _check_schema(value: Any, path: KeyPath) -> Iterator[Finding]:
@@ -138,6 +177,7 @@ def _check_schema(value: Any, path: KeyPath) -> Iterator[Finding]:
     if errors := [Finding("bad-schema", message, (*path, *at)) for at, message in schema_errors(schema)]:
         yield from errors
         return
+    yield from _unchecked_formats(schema, path)
     for finding in lint_schema(schema, path):
         if finding.code == "unknown-keyword":
             yield finding._replace(severity="error")
@@ -212,8 +252,6 @@ def _kind_and_fields(
         case written.Similar():
             return marking.SimilarToAny, {"value": value, "min_score": check.threshold}
         case written.Factuality():
-            return marking.ByFacts, {
-                "scores": {letter: fact_scores.get(*pair) for letter, pair in _FACT_SCORES.items()}
-            }
+            return marking.ByFacts, {"scores": {letter: fact_scores.get(*pair) for letter, pair in FACT_SCORES.items()}}
     by_type = {written.Rubric: marking.ByRubric, written.ClosedQa: marking.ByYesOrNo, written.GEval: marking.BySteps}
     return by_type[type(check)], {}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalens.formats import globs
 from evalens.formats.foreign.facts import CASES, Use
-from evalens.formats.interface import Unreadable, beside
+from evalens.formats.interface import Source, Unreadable, beside
 from evalens.formats.promptfoo import uses
 from evalens.formats.promptfoo.files import TestSpec
 from evalens.model import javascript
@@ -22,11 +22,11 @@ _ROUNDS = 5
 _LONGEST = 20_000_000
 
 
-def written_variables(test: TestSpec, linked: PromptfooLinked) -> dict[str, Any]:
+def written_variables(test: TestSpec, source: Source, linked: PromptfooLinked) -> dict[str, Any]:
     if isinstance(test.vars, dict | None):
         return test.vars or {}
     files = [test.vars] if isinstance(test.vars, str) else test.vars
-    return {name: one for file in files for name, one in linked.value_of(file.removeprefix(uses.PREFIX)).items()}
+    return {name: one for file in files for name, one in linked.variables_in(source, file).items()}
 
 
 def variants(

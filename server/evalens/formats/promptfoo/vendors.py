@@ -57,6 +57,11 @@ _OWN = (
 _NOT_RUN = ("functionToolCallbacks", "mcp", "systemInstruction", "responseSchema", "output_format", "format", "think")
 _MAX_TOKENS = 1024
 _AZURE_VERSION = "2024-12-01-preview"
+# Azure's own hosts for models, and an address that is all from the user's environment.
+_GETS_AZURE_KEY = re.compile(
+    r"https://[\w-]+\.((openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)|api\.cognitive\.microsoft\.com)(/.*)?"
+    r"|(https://)?\$\{env:\w+\}"
+)
 
 
 def is_embeddings(name: str) -> bool:
@@ -168,8 +173,9 @@ def _at_azure(deployment: str, settings: dict[str, Any], fields: dict[str, Any],
     host = settings.get("apiBaseUrl") or settings.get("apiHost") or env.get("AZURE_API_HOST") or "${env:AZURE_API_HOST}"
     address = host.rstrip("/") if "://" in host or "apiBaseUrl" in settings else f"https://{host}"
     version = settings.get("apiVersion", _AZURE_VERSION)
+    key = fields["api_key"] or (_GETS_AZURE_KEY.fullmatch(address) and "${env:AZURE_API_KEY}")
     return {
         "base_url": f"{address}/openai/deployments/{deployment}?api-version={version}",
         "api_key": None,
-        "headers": {"api-key": fields["api_key"] or "${env:AZURE_API_KEY}"} | fields["headers"],
+        "headers": ({"api-key": key} if key else {}) | fields["headers"],
     }

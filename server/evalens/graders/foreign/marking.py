@@ -10,9 +10,11 @@ from evalens.graders import judge
 from evalens.graders.foreign.checks import objects_in
 from evalens.graders.scene import Scene, Verdict
 from evalens.graders.similar import similar
+from evalens.model import nunjucks
 from evalens.model.foreign.marking import ByFacts, ByRubric, BySteps, ByYesOrNo, Marked, SimilarToAny
-from evalens.model.javascript import to_text
+from evalens.model.javascript import to_json, to_text
 from evalens.model.messages import Message
+from evalens.syntax.values import texts_in
 from evalens.targets.errors import CallError
 from evalens.targets.foreign.chat_prompts import read_messages
 from evalens.targets.foreign.nunjucks import render_prompt
@@ -52,8 +54,15 @@ def _question(
     if spec.prompt is None:
         return judge.question(instructions, task, data)
     variables = {name: to_text(value) for name, value in scene.vars.items()} | names
-    messages = read_messages(render_prompt(spec.prompt, variables, renders_variables=False))
-    return tuple(Message(one["role"], (to_text(one.get("content") or ""),)) for one in messages)
+    texts = texts_in(nunjucks.as_json_prompt(spec.prompt) or spec.prompt)
+    if undefined := {name for _, text in texts for name in nunjucks.read(text).needs} - variables.keys():
+        given = ", ".join(f"`{name}`" for name in names)
+        raise CallError(f"The `rubricPrompt` uses `{min(undefined)}`, which is not defined. This type gives {given}.")
+    shown = "output" if "output" in names else "completion"
+    text = render_prompt(spec.prompt, variables, renders_variables=False)
+    if text == render_prompt(spec.prompt, variables | {shown: to_json([names[shown]])}, renders_variables=False):
+        raise CallError(f"The `rubricPrompt` never shows the judge `{{{{ {shown} }}}}`, so it checks nothing.")
+    return tuple(Message(one["role"], (to_text(one.get("content") or ""),)) for one in read_messages(text))
 
 
 def _criterion(value: Any, spec: Marked) -> str:
