@@ -238,8 +238,16 @@ class Window:
         return self.page.locator(".markers-panel .marker-message-details-container")
 
     def run_command(self, title: str) -> None:
-        self.quick_open(f">{title}")
-        self.page.locator(".quick-input-list .label-name", has_text=exactly(title)).click()
+        def clicked() -> bool:
+            self.quick_open(f">{title}")
+            with contextlib.suppress(PlaywrightTimeout):
+                self.page.locator(".quick-input-list .label-name", has_text=exactly(title)).click(timeout=10_000)
+                return True
+            self.press("Escape")
+            return False
+
+        # A palette that opens before the extensions are registered never lists their commands.
+        wait_until(clicked, f"the palette lists {title}")
 
     def open_file(self, name: str) -> None:
         self.page.get_by_role("treeitem", name=name, exact=True).dblclick()

@@ -26,7 +26,7 @@ def editor(tmp_path_factory):
     project.write("log-in.turns.yaml", "- input: Hi\n")
     project.write("data/more.cases.jsonl", "")
     project.write("prompt.md", "Answer: {{ input }}")
-    for name in ("app.py", "checks.py", "check.js"):
+    for name in ("app.py", "checks.py", "check.js", "comparator.cc"):
         project.write(name, "")
     editor = Editor(project)
     yield editor

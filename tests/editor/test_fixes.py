@@ -89,7 +89,7 @@ def test_a_misspelt_word_is_put_right(editor, project):
             (YAML, "- {id: 🙂, input: x, assert: [{type: '«contians»⟦contains⟧', value: x}]}  # Why."),
             (YAML, "- input: x\n  «asertions»⟦assert⟧:\n  - type: is-json\n"),
             (YAML, "- {input: x, assert: [{type: is-json, of: «ouput»⟦output⟧}]}"),
-            (YAML, "- {input: x, assert: [{type: json-schema, value: {«requried»⟦required⟧: [a]}}]}"),
+            (YAML, "- {input: x, assert: [{type: json-schema, value: {type: object, «requried»⟦required⟧: [a]}}]}"),
             (YAML, f"- {{input: 'A cty: {{{{ «cty»⟦city⟧ }}}}', vars: {{city: a}}, {CHECK}}}"),
             (YAML, f"- {{input: '{{{{ «tiket_text»⟦ticket_text⟧ }}}}', each: rows.csv, {CHECK}}}"),
             (SUITE, f"cases:\n- {{input: x, {CHECK}}}\ntarget: «apq»⟦app⟧\n"),
