@@ -226,3 +226,8 @@ def test_a_value_is_not_taken_for_plain_text_or_for_none(project, check, code):
 def test_a_flag_that_is_not_used_is_noted(project):
     found = write(project, commandLineOptions={"repat": 3, "verbose": True}).check()
     assert [(one["severity"], one["code"]) for one in found] == [("warning", "not-used"), ("info", "not-used")]
+
+
+def test_a_config_with_an_empty_list_of_tests_is_marked(project):
+    (found,) = write(project, tests=[], defaultTest=case()).check()
+    assert (found["code"], found["text"]) == ("checks-nothing", '"tests"')

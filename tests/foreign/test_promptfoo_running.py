@@ -394,3 +394,19 @@ def test_formats_in_a_schema_are_checked_or_marked(project):
         for name, text in texts
     )
     assert run(project, *tests).statuses == ["passed", "failed", "passed", "failed", "error"]
+
+
+def test_a_run_by_tag_keeps_its_broken_tests(project):
+    broken = case({"type": "contians", "value": "ok"})
+    project.write("tests.csv", "out,__metadata:team,__expected\nok,a,contains\nok,b,contains\n")
+    tests = [case(), broken, case(metadata={"team": "b"}), broken | {"metadata": {"team": "b"}}, "file://tests.csv"]
+    scenario = {"config": [{"metadata": {"team": "c"}}], "tests": [case(), broken]}
+    write(project, *tests, defaultTest={"metadata": {"team": "a"}}, scenarios=[scenario])
+    assert project.run("--tag", "team=a").statuses == ["passed", "error", "error"]
+    assert project.run("--tag", "team=c").statuses == ["passed", "error"]
+
+
+def test_an_empty_transform_turns_off_that_of_the_default_test(project):
+    tests = [case(), case(options={"transform": ""})]
+    project.write("no.py", "def get_transform(output, context):\n    return 'no'\n")
+    assert run(project, *tests, defaultTest={"options": {"transform": "file://no.py"}}).statuses == ["failed", "passed"]

@@ -51,6 +51,12 @@ class ForeignLowering(Generic[Its]):
         """For cases that are no items of a list: one with the id of the frame's entry, and a row for each."""
         return ()
 
+    def tags_of(self, entry: Entry) -> tuple[str, ...]:
+        """A case that cannot run keeps them, so that a run by tag does not pass by leaving it out."""
+        written = entry.block.value.get("tags") if isinstance(entry.block.value, dict) else None
+        tags = getattr(entry.spec, "tags", None) or (written if isinstance(written, list) else ())
+        return tuple(map(str, tags))
+
     def suite(self) -> Suite:
         source = self.linked.source
         place = Place(source.path, source.head.block)
@@ -107,7 +113,9 @@ class ForeignLowering(Generic[Its]):
             yield from (replace(case, via=via) for case in self.frame_cases(source)) if self._is_sound else ()
             return
         place = Place(source.path, entry.block)
-        case = Case(source.unique_id(entry) or f"{source.path.name}:{place.line}", place, via=via, tags=_tags(entry))
+        case = Case(
+            source.unique_id(entry) or f"{source.path.name}:{place.line}", place, via=via, tags=self.tags_of(entry)
+        )
         # Files of the same name in two folders can make up the same id.
         first = next((one for one in self.linked.case_sources if entry.id in one.ids), source)
         if entry.is_unnamed and first is not source:
@@ -124,13 +132,6 @@ class ForeignLowering(Generic[Its]):
 
 def faults_of(error: Broken | Unreadable, place: Place) -> tuple[Fault, ...]:
     return error.faults if isinstance(error, Broken) else (Fault(str(error), place),)
-
-
-def _tags(entry: Entry) -> tuple[str, ...]:
-    """A case that cannot run keeps them, so that a run by tag does not pass by leaving it out."""
-    written = entry.block.value.get("tags") if isinstance(entry.block.value, dict) else None
-    tags = getattr(entry.spec, "tags", None) or (written if isinstance(written, list) else ())
-    return tuple(map(str, tags))
 
 
 def _include_place(source: Source, entry: Entry) -> Place:

@@ -8,7 +8,6 @@ from evalens.formats.foreign.reading import ForeignSpec, idle_key, unsupported_k
 from evalens.formats.native.files import MAX_CONCURRENCY, MAX_REPEAT
 from evalens.formats.promptfoo.assertions import AssertItem
 from evalens.model.fields import Amount, Flag, Json, JsonTemplate, Name, Positive, Template, Text
-from evalens.model.javascript import to_text
 from evalens.model.shapes import Either, key
 
 Repeat = Annotated[Positive, Field(le=MAX_REPEAT)]
@@ -94,15 +93,6 @@ class TestSpec(ForeignSpec):
     scoring_function: Any = unsupported_key(
         "Code that scores the test.", "file://score.js", alias="assertScoringFunction"
     )
-
-    @property
-    def tags(self) -> list[str]:
-        pairs = ((name, one) for name, value in (self.metadata or {}).items() for one in _listed(value))
-        return [f"{name}={to_text(one)}" for name, one in pairs if isinstance(one, str | int) and len(str(one)) <= 60]
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 TestItem = Annotated[TestSpec | Text, Either("a test, or the name of a file of them")]

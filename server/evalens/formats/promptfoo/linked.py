@@ -50,6 +50,9 @@ class PromptfooLinked(ForeignLinked):
         self.framed[source] += self._scenarios(self.head, 0)
         if (config := source.head.spec) is not None:
             self._check_tests(config)
+            if not (len(source) or source.head.id or source.head.findings or self.included or self.findings):
+                message = f"`{source.path.name}` has no cases."
+                self.report(self.head, Finding("checks-nothing", message, ("tests",), "key", severity="warning"))
 
     def locate(self, source: Source, use: Use) -> Path:
         """From the config's folder, wherever it is written. Only a file of tests names others from its own."""

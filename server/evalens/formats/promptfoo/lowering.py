@@ -18,6 +18,7 @@ from evalens.formats.promptfoo.lineup import Column, Graders
 from evalens.formats.promptfoo.parts import Layers, Part
 from evalens.formats.promptfoo.prompts import as_prompt
 from evalens.formats.promptfoo.reading import read_test
+from evalens.formats.promptfoo.rows import test_of
 from evalens.formats.promptfoo.variables import variants, written_variables
 from evalens.model import javascript
 from evalens.model.assertions import AssertionSet
@@ -27,6 +28,7 @@ from evalens.model.foreign.prompted import Around
 from evalens.model.suite import Assertion, Case, Embedder, Fault, Place, Row, Scoring, Suite, Target, Transform, Turn
 from evalens.model.targets import Echo
 from evalens.syntax.spans import KeyPath
+from evalens.syntax.values import typed
 
 if TYPE_CHECKING:
     from evalens.formats.promptfoo.linked import PromptfooLinked
@@ -90,6 +92,14 @@ class Lowering(ForeignLowering[Any]):
             column.name, column.spec or _UNUSABLE, place, column.prompt and column.prompt.text, aliases, tuple(faults)
         )
 
+    def tags_of(self, entry: Entry) -> tuple[str, ...]:
+        value = entry.block.value
+        if isinstance(entry.spec, TestSpec):
+            value = {"metadata": entry.spec.metadata}
+        elif entry.block.language.name == "table" and isinstance(value, dict):
+            value = test_of(value)[0]
+        return _written_tags([_written_at(self.linked.default), value] if self.linked.default else [value])
+
     def lower_case(self, source: Source, entry: Entry, case: Case) -> Case:
         *shared, own = layers = self.linked.items[source, entry.facts]
         spec = self._expanded(entry.block.value, source) if any(own.uses(uses.REFERENCE)) else entry.spec
@@ -117,7 +127,8 @@ class Lowering(ForeignLowering[Any]):
                     Row(f"{name} {_slug(words)}" if words else name, one, case.place, case=case) for words, one in found
                 )
             except (Broken, Unreadable) as error:
-                rows.append(Row(name, {}, case.place, faults_of(error, case.place)))
+                case = replace(case, tags=_written_tags(map(_written_at, layers)))
+                rows.append(Row(name, {}, case.place, faults_of(error, case.place), case))
         if faults := _under(self.faults(source, source.head), ("redteam",)):
             rows.append(Row("redteam", {}, place.at("redteam"), tuple(faults)))
         if rows:
@@ -155,9 +166,10 @@ class Lowering(ForeignLowering[Any]):
             **{name: value for one in given for name, value in one.spec.options or () if value is not None}
         )
         transforms: tuple[Transform, ...] = ()
-        for spec, place, _ in given:
-            if spec.options and (text := spec.options.transform or spec.options.postprocess):
-                transforms = (self._transform(text, place.at("options", "transform")),)
+        key = "transform" if options.transform else "postprocess"
+        if text := getattr(options, key):
+            place = next(one.place for one in reversed(given) if getattr(one.spec.options, key))
+            transforms = (self._transform(text, place.at("options", key)),)
         checked = specs
         if layers[0] is (default := self.linked.default) and default:
             if options.skips_defaults:
@@ -181,7 +193,7 @@ class Lowering(ForeignLowering[Any]):
             turns=(Turn(around, case.place),),
             assertions=tuple(assertions),
             metadata=metadata,
-            tags=tuple(dict.fromkeys(tag for one in specs for tag in one.spec.tags)),
+            tags=_tags(metadata),
             threshold=last("threshold"),
             repeat=repeat,
             min_passes=repeat,
@@ -260,6 +272,18 @@ def _written_at(part: Part) -> Any:
     for step in part.path:
         value = value.get(step, {}) if isinstance(value, dict) else value[step] if value else {}
     return value
+
+
+def _tags(metadata: dict[str, Any]) -> tuple[str, ...]:
+    pairs = ((name, one) for name, value in metadata.items() for one in (value if isinstance(value, list) else [value]))
+    short = ((name, one) for name, one in pairs if isinstance(one, str | int) and len(str(one)) <= 60)
+    return tuple(dict.fromkeys(f"{name}={javascript.to_text(one)}" for name, one in short))
+
+
+def _written_tags(layers: Iterable[Any]) -> tuple[str, ...]:
+    """For a test that may have errors in it."""
+    given = (typed(layer.get("metadata")) for layer in layers if isinstance(layer, dict))
+    return _tags({name: value for one in given if isinstance(one, dict) for name, value in one.items()})
 
 
 def _under(faults: list[Fault], path: KeyPath) -> list[Fault]:

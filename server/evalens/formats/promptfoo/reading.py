@@ -155,9 +155,9 @@ def _options(options: Options, at: KeyPath, is_default: bool) -> Iterator[Found]
         yield from uses.check_template(getattr(options, name) or "", (*at, name))
     yield from _grading(options, at)
     for name in (options.factuality or {}).keys() - (known := [one for one, _ in values.FACT_SCORES.values()]):
-        fix, advice = suggest(name, known, "The keys are")
+        meant, advice = suggest(name, known, "The keys are")
         message = f"Unknown key `{name}`. {TOOL} ignores it here, which can loosen a check.{advice}"
-        yield Finding("unknown-key", message, (*at, "factuality", name), "key", fix=fix)
+        yield Finding("unknown-key", message, (*at, "factuality", name), "key", fix=meant)
     if options.store_output_as:
         yield Use(uses.STORES, options.store_output_as, (*at, "storeOutputAs"))
     for name in ("keeps_lists", "skips_defaults", "run_serially", "transform_vars"):
