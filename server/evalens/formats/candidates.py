@@ -16,6 +16,10 @@ def is_left_out(name: str) -> bool:
     return name in _LEFT_OUT or name.startswith(".env.")
 
 
+def would_see(path: Path) -> str:
+    return f"The candidate would see `{path.name}`, which grades it. Keep the evals out of its folder."
+
+
 def folder_problem(holder: Path, name: str, files: Files) -> str | None:
     if "${env:" in name or files.listing(beside(holder, name)):
         return None

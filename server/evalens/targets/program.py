@@ -36,12 +36,15 @@ _MAX_STATE_BYTES = 10_000_000
 class ProgramCaller(Caller[ProgramTarget]):
     _candidate: Candidate
     _backend: Backend
+    # Where the files of its frozen copy came from, with links resolved.
+    shown_files: frozenset[Path] = frozenset()
 
     async def prepare(self) -> None:
         spec, cleanup = self.spec, self.services.cleanup
         if spec.backend == "local" and not self.services.trust_local:
             raise CallError(NOT_TRUSTED)
         self._candidate = candidate = Candidate(beside(self.folder / "_", spec.candidate), spec)
+        self.shown_files = frozenset(map(candidate.folder.resolve().joinpath, candidate.files))
         if spec.backend == "local":
             self._backend = Local(candidate, spec, self.services.interpreter(self.folder) or sys.executable)
         else:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalens.formats.candidates import patched
+from evalens.formats.candidates import patched, would_see
 from evalens.formats.interface import Unreadable, beside
 from evalens.formats.native.files import ControlsSpec, FaultSpec, ReferenceSpec
 from evalens.formats.native.reach import head_site
@@ -86,8 +86,7 @@ def _check_candidate(linked: NativeLinked, spec: ProgramTarget, own: list[Patch]
         return
     folder = beside(home.file, spec.candidate)
     if seen := _first_seen(linked, folder):
-        message = f"The candidate would see `{seen.name}`, which grades it. Keep the evals out of its folder."
-        _report(linked, place.at("candidate"), "wrong-file", message)
+        _report(linked, place.at("candidate"), "wrong-file", would_see(seen))
     texts: dict[str, str] = {}
     for index, patch in enumerate(spec.patch, len(own) - len(spec.patch)):
         try:

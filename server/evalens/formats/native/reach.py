@@ -209,6 +209,8 @@ class Follower:
                 if name.endswith(".py") and "${env:" not in name:
                     self.grading_files.add(path)
                     self.files.require(path)
+                else:
+                    self.grading_files.add(beside(site.source.path, name.replace(".", "/") + ".py"))
             elif path.suffix.lower() in IMAGE_TYPES:
                 self.files.require(path)
             elif not (text := self.files.text(path)).strip():
