@@ -21,6 +21,7 @@ from evalens.model.observation import FILE, RUNTIME, VARIABLE, Fingerprint, Sour
 from evalens.model.results import Grade
 from evalens.model.shapes import Spec
 from evalens.model.suite import Assertion, Case, Embedder, Suite, Target
+from evalens.model.targets import ProgramTarget
 from evalens.model.templates import ENV_REFERENCE
 from evalens.project import disk
 from evalens.runner.script import Script
@@ -49,6 +50,9 @@ def _written(spec: Spec) -> dict[str, Any]:
 
 def _bearing(spec: Spec | None) -> dict[str, Any]:
     ignored = _NO_BEARING_ON_VERDICTS if isinstance(spec, AssertionSpec) else _NO_BEARING_ON_OUTPUTS
+    if isinstance(spec, ProgramTarget):
+        # A program fails by going over a limit, so its limits count.
+        ignored = {"name"}
     return {name: value for name, value in _written(spec).items() if name not in ignored} if spec else {}
 
 

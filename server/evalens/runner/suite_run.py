@@ -18,6 +18,7 @@ from evalens.model.suite import Assertion, Case, Embedder, Fault, Suite, Target
 from evalens.runner.attempt import Conversation, Stage
 from evalens.runner.budget import Budget, Tab
 from evalens.runner.definitions import Definitions
+from evalens.runner.exposure import exposure
 from evalens.runner.fingerprint import Fingerprinter
 from evalens.runner.hooks import Hooks, uninterrupted
 from evalens.runner.options import Options
@@ -223,6 +224,8 @@ class SuiteRun:
             return Attempt(number, "skipped", note=reason)
         if self._errors or target.name in self._unusable:
             return Attempt(number, "error", faults=self._errors or self._unusable[target.name])
+        if fault := exposure(self.callers.get(target.name), target, case, script):
+            return Attempt(number, "error", faults=(fault,))
         conversation = self._conversation(job, number)
         hooks = Hooks(
             self.suite,
