@@ -231,3 +231,7 @@ def test_a_flag_that_is_not_used_is_noted(project):
 def test_a_config_with_an_empty_list_of_tests_is_marked(project):
     (found,) = write(project, tests=[], defaultTest=case()).check()
     assert (found["code"], found["text"]) == ("checks-nothing", '"tests"')
+
+
+def test_a_type_that_takes_no_value_reads_no_file(project):
+    assert run(project, case({"type": "cost", "threshold": 1, "value": "file://cost.txt"})).statuses == ["passed"]

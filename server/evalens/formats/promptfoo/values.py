@@ -52,7 +52,9 @@ def value_files(check: written.Check) -> dict[KeyPath, str]:
         [((at,), one) for at, one in enumerate(check.value)] if isinstance(check.value, list) else [((), check.value)]
     )
     named: dict[KeyPath, str | None] = {path: uses.file_named(one) for path, one in items}
-    return {} if isinstance(check, written.Script) else {path: one for path, one in named.items() if one is not None}
+    if isinstance(check, written.Script | written.Latency | written.Cost):
+        return {}
+    return {path: one for path, one in named.items() if one is not None}
 
 
 def with_files(check: written.Check, read: Callable[[str], Any]) -> Any:
