@@ -24,6 +24,12 @@ if TYPE_CHECKING:
 EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 # A longer exponent would make a difference of any length.
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?0*[0-9]{1,4})?")
+# As in C. Python would also take a no-break space and some control characters for whitespace.
+_TOKEN = re.compile(r"\S+", re.ASCII)
+
+
+def tokens_of(text: str) -> list[str]:
+    return _TOKEN.findall(text)
 
 
 def as_number(token: str) -> Decimal | None:
@@ -44,7 +50,7 @@ def _read_word(stream: TextIO) -> str:
     letters: list[str] = []
     while True:
         before, letter = stream.tell(), stream.read(1)
-        if letter and not letter.isspace():
+        if _TOKEN.match(letter):
             letters.append(letter)
         elif letters or not letter:
             stream.seek(before)
@@ -75,7 +81,7 @@ def are_sequences_equal(
     expected: TextIO, actual: TextIO, compare: Comparison = operator.eq, kind: Callable[[str], Any] = str
 ) -> bool:
     """All the tokens that are left. An expected one that is not of this kind raises ValueError."""
-    wanted, found = ([_parse(word, kind) for word in stream.read().split()] for stream in (expected, actual))
+    wanted, found = ([_parse(word, kind) for word in tokens_of(stream.read())] for stream in (expected, actual))
     if None in wanted:
         raise ValueError(f"token {wanted.index(None) + 1} of the expected text is not of the kind that is compared")
     return _pair_up(wanted, found, compare)

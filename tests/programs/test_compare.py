@@ -29,6 +29,8 @@ ROWS = [
     (LINES | {"tolerance": "0.1"}, "x 1\n2", "x  1.05\n2", None),
     (LINES | {"tolerance": "0.1"}, "1 2\n3", "1\n2 3", "Line 1 differs"),
     (TOKENS, "a\nb\n", " a  b", None),
+    (TOKENS, "1 2", "1\x1f2", "Token 1 differs"),
+    (LINES | {"tolerance": "0.1"}, "1 2", "1\xa02", "Line 1 differs"),
     (TOKENS, "Yes", "yes", "Token 1 differs"),
     (TOKENS, "1", "1.0", "Token 1 differs"),
     (TOKENS, "1", "", 'Token 1 is missing: expected "1".'),
@@ -71,6 +73,10 @@ def test_compare_names_the_first_difference_and_its_negation_disagrees(project):
         assert (row[3] or "") in said(result), row
 
 
+def test_an_expected_number_that_no_double_holds_matches_nothing(project):
+    assert grade(project, [(JSON, "1e999", "2e999")])[0]["status"] == "error"
+
+
 @pytest.mark.parametrize("width", [1, 2])
 def test_any_order_finds_a_pairing_whenever_there_is_one(project, width):
     chance, check = random.Random(width), LINES | {"any_order": True, "tolerance": 2, "relative_tolerance": 0.4}
@@ -104,6 +110,14 @@ def test_the_expected_text_can_be_in_a_file_for_each_row(project):
         "assert": [TOKENS | {"file": "answers/{{ id }}.txt"}],
     }
     assert evaluate(project, ECHO, [case]).statuses == ["passed", "failed", "error"]
+
+
+def test_an_edit_of_the_answers_is_a_changed_case_and_a_changed_verdict(project):
+    project.write("answers.txt", "1 2")
+    evaluate(project, ECHO, [{"id": "a", "input": "1 2", "assert": [TOKENS | {"file": "answers.txt"}]}])
+    project.write("answers.txt", "1 3")
+    assert project.run("--regrade").statuses == ["failed"]
+    assert "`compare` was rewritten" in project.cli("compare", "latest~1").stdout
 
 
 @pytest.mark.parametrize(
@@ -217,8 +231,9 @@ def test_testlib_checkers_and_kattis_validators_by_their_arguments_and_exit_code
         """
         import sys
         given, actual, expected = (open(name).read() for name in sys.argv[1:])
+        code = int(actual)
         print(expected, file=sys.stderr)
-        sys.exit(int(actual))
+        sys.exit(code)
         """,
     )
     project.write(
@@ -240,6 +255,9 @@ def test_testlib_checkers_and_kattis_validators_by_their_arguments_and_exit_code
         (testlib | {"min_score": 0.5}, "points 0.5 half", 7, "passed"),
         (testlib, "points 50", 7, "error"),
         (negated(testlib), "why", 3, "error"),
+        (negated(testlib), "why", "raises", "error"),
+        (testlib | {"command": ["python", "missing.py"]}, "why", 0, "error"),
+        (testlib | {"command": ["python", "-c", "def"]}, "why", 0, "error"),
         *(
             (kattis, "why", code, status)
             for code, status in ((42, "passed"), (43, "failed"), (0, "error"), (1, "error"))

@@ -96,6 +96,8 @@ def test_evals_and_secrets_are_not_copied(project):
         ({"each": "solution/rows.csv"}, "rows.csv"),
         ({"assert": [{"type": "compare", "file": "solution/rows.csv"}]}, "rows.csv"),
         ({"assert": [{"type": "python", "function": "solution/main.py:check"}]}, "main.py"),
+        ({"assert": [{"type": "python", "function": "solution.main:check"}]}, "main.py"),
+        ({"vars": {"home": "solution"}, "assert": [{"type": "compare", "file": "{{ home }}/rows.csv"}]}, "rows.csv"),
     ],
 )
 def test_a_candidate_that_would_see_what_grades_it_is_refused(project, keys, seen):
@@ -103,6 +105,29 @@ def test_a_candidate_that_would_see_what_grades_it_is_refused(project, keys, see
     report = evaluate(project, program(project, SHOUT), [{"input": "", "assert": [ANYTHING]} | keys])
     assert report.statuses == ["error"]
     assert f"would see `{seen}`" in said(report.result)
+
+
+@pytest.mark.parametrize("candidate", ["link", "${env:CANDIDATE}"])
+@pytest.mark.parametrize(
+    "keys", [{"each": "solution/a.csv"}, {"assert": [{"type": "compare", "file": "solution/a.csv"}]}]
+)
+def test_another_name_for_the_candidate_does_not_show_it_the_answers(project, monkeypatch, candidate, keys):
+    monkeypatch.setenv("CANDIDATE", "solution")
+    project.write("solution/a.csv", "a\n1\n")
+    (project.root / "link").symlink_to("solution", target_is_directory=True)
+    target = program(project, "print(open('a.csv').read(), end='')") | {"candidate": candidate}
+    report = evaluate(project, target, [{"input": "", "assert": [ANYTHING]} | keys])
+    assert (report.statuses, "would see `a.csv`" in said(report.result)) == (["error"], True)
+
+
+def test_reports_in_its_folder_are_not_copied_and_make_nothing_stale(project):
+    project.write("solution/data.json", {"schema": "mine"})
+    outputs = [f"--output=solution/report.{ending}" for ending in ("json", "xml", "html", "md", "csv")]
+    evaluate(project, program(project, "import os; print(*sorted(os.listdir()))"), None, *outputs)
+    project.cli("baseline", "set", "main"), project.cli("baseline", "export", "main", "-o", "solution/main.json")
+    assert len(list((project.root / "solution").iterdir())) == 8
+    assert project.run("--regrade").statuses == ["passed"]
+    assert project.run("--trust-local").result["output"].strip() == "data.json main.py"
 
 
 FAULTS = {
@@ -210,6 +235,20 @@ def test_any_change_to_the_folder_makes_its_outputs_stale(project, name):
     assert project.run("--regrade").statuses == ["passed"]
     project.write(f"solution/{name}", "2")
     assert "has changed" in project.run("--regrade").result["message"]
+
+
+@pytest.mark.parametrize("limit", [{"timeout": 20}, {"max_output_bytes": 1000}])
+def test_another_limit_makes_its_outputs_stale_and_a_comparison_says_so(project, limit):
+    evaluate(project, target := program(project, SHOUT), SHOUTS)
+    assert evaluate(project, target | limit, SHOUTS, "--regrade", "--no-store").statuses == ["skipped"]
+    evaluate(project, target | limit, SHOUTS)
+    assert "of `program` changed" in project.cli("compare", "latest~1").stdout
+
+
+def test_a_dry_run_does_not_call_its_cost_unknown(project):
+    project.suite({"target": program(project, SHOUT), "cases": SHOUTS})
+    said = project.cli("run", "--dry-run").stdout
+    assert ("1 call to the target" in said, "not known" in said) == (True, False)
 
 
 def test_another_ending_of_a_turn_makes_its_outputs_stale(project):

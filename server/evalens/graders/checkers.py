@@ -27,6 +27,8 @@ _VERDICTS = {
 }
 _POINTS = 7
 _DECIDED = b"evalens: decided"
+# Python exits with 1 after an exception, and with 2 if its script is missing. To testlib, both are verdicts.
+_PYTHON_CRASH = re.compile(r"Traceback \(most recent call last\):|File \".*\", line \d+\r?\n|.*: can't open file '")
 
 
 async def checker(spec: specs.Checker, subject: Any, scene: Scene) -> Verdict:
@@ -63,7 +65,8 @@ async def _ask(spec: specs.Checker, command: list[str], name: str, texts: list[s
     if protocol == "testlib" and child.exit_code == _POINTS:
         return _by_points(spec, name, said)
     holds = _VERDICTS[protocol].get(child.exit_code or 0)
-    if holds is None or (protocol == "eval-agent" and not child.stdout.endswith(_DECIDED)):
+    has_crashed = protocol == "testlib" and holds is False and _PYTHON_CRASH.match(said)
+    if holds is None or has_crashed or (protocol == "eval-agent" and not child.stdout.endswith(_DECIDED)):
         raise CallError(f"The checker {name} gave no verdict: it {child.ending}.", said, keep_end=True)
     return Verdict(holds, f"pass {name}", note=said)
 

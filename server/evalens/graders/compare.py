@@ -10,7 +10,7 @@ from hashlib import sha256
 from itertools import zip_longest
 from typing import Any
 
-from evalens.comparator import EXACT, as_number, is_close
+from evalens.comparator import EXACT, as_number, is_close, tokens_of
 from evalens.formats.interface import Unreadable, beside
 from evalens.graders.data import number_setting
 from evalens.graders.scene import Scene, Unfit, Verdict, quoted
@@ -56,6 +56,8 @@ async def compare(spec: specs.Compare, subject: Any, scene: Scene) -> Verdict:
 def _compare_json(spec: specs.Compare, expected: str, subject: Any) -> Verdict:
     try:
         wanted = read_json(expected)
+        # `1e999` reads as infinity, and so would any other number that large.
+        json.dumps(wanted, allow_nan=False)
     except ValueError as error:
         raise CallError(f"What is expected is not JSON: {error}.") from None
     try:
@@ -99,14 +101,14 @@ class _Comparison:
 
     def _split(self, text: str) -> list[str]:
         if self.unit == "token":
-            return text.split()
+            return tokens_of(text)
         return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
     def _item(self, text: str) -> Item:
         text = text.casefold() if self.spec.ignore_case else text
         if self.absolute is None and self.relative is None:
             return (text,)
-        return tuple(token if (number := as_number(token)) is None else number for token in text.split())
+        return tuple(token if (number := as_number(token)) is None else number for token in tokens_of(text))
 
     def _matches(self, wanted: Item, found: Item) -> bool:
         return wanted == found or (len(wanted) == len(found) and all(map(self._token_matches, wanted, found)))

@@ -18,6 +18,7 @@ from evalens.model.messages import Attachment, JsonInput, Message, as_json
 from evalens.model.observation import FILE
 from evalens.model.shapes import Spec
 from evalens.model.suite import Case, Embedder, Fault, Place, Scoring, Suite, Target
+from evalens.model.targets import ProgramTarget
 from evalens.project import disk
 from evalens.runner.fingerprint import Fingerprinter
 from evalens.runner.script import Check, Script, Unrenderable, write_script
@@ -172,5 +173,7 @@ def graders_of(suite: Suite, cases: Sequence[Case]) -> dict[str, str]:
 
 
 def _fingerprint(setting: Target | Embedder, *more: Any) -> str:
-    written = {name: value for name, value in _written(setting.spec).items() if name not in _NO_BEARING}
+    # A program fails by going over a limit, so its limits count.
+    ignored = {"name"} if isinstance(setting.spec, ProgramTarget) else _NO_BEARING
+    written = {name: value for name, value in _written(setting.spec).items() if name not in ignored}
     return portable_digest([written, *more], _plain)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from collections.abc import Iterable
 from hashlib import sha256
@@ -17,6 +18,16 @@ from evalens.targets.errors import CallError
 MAX_FILES = 1000
 MAX_BYTES = 10 * 2**20
 _DEFAULT_COMMAND = ["{python}", "-I", "-B", "main.py"]
+# How each of evalens's reports begins. They say what was expected.
+_REPORT_SUFFIXES = {".json", ".xml", ".html", ".htm", ".md", ".markdown", ".csv"}
+_REPORT = re.compile(
+    rb'\{\s*"schema": "evalens\.(run|baseline)\.'
+    rb'|<\?xml [^>]*>\s*<testsuites name="evalens"'
+    rb"|<!DOCTYPE html>.*<title>evalens: "
+    rb"|## [^\n]*\s+` run [0-9a-f]{12}, "
+    rb'|"suite","case","target","status",',
+    re.DOTALL,
+)
 
 
 class File(NamedTuple):
@@ -119,7 +130,14 @@ def folder_digest(folder: Path) -> str:
 
 
 def _entries(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not is_left_out(path.name))
+    return sorted(path for path in folder.iterdir() if not is_left_out(path.name) and not _is_report(path))
+
+
+def _is_report(path: Path) -> bool:
+    if path.suffix.lower() not in _REPORT_SUFFIXES or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(_REPORT.match(file.read(1024)))
 
 
 def _listing_digest(paths: list[Path]) -> str:
