@@ -153,3 +153,9 @@ def test_init_writes_a_suite_that_passes_and_overwrites_nothing(project):
     project.write("hello.eval.yaml", "mine")
     assert project.cli("init").exit_code == 2
     assert (project.root / "hello.eval.yaml").read_text() == "mine"
+
+
+def test_a_run_by_tag_does_not_pass_over_a_missing_file_of_cases(project):
+    case = {"tags": ["smoke"], "input": "1", "assert": [{"type": "is-json"}]}
+    project.suite({"target": {"type": "echo"}, "cases": [case, {"include": "gone.cases.jsonl"}]})
+    assert project.run("--tag", "smoke").statuses == ["passed", "error"]

@@ -410,3 +410,11 @@ def test_an_empty_transform_turns_off_that_of_the_default_test(project):
     tests = [case(), case(options={"transform": ""})]
     project.write("no.py", "def get_transform(output, context):\n    return 'no'\n")
     assert run(project, *tests, defaultTest={"options": {"transform": "file://no.py"}}).statuses == ["failed", "passed"]
+
+
+@pytest.mark.parametrize("unread", ["file://missing.yaml", "file://broken.yaml", 'description: "open'])
+def test_a_run_by_tag_keeps_what_cannot_be_read(project, unread):
+    project.write("broken.yaml", "just text")
+    good = json.dumps(case(metadata={"team": "a"}))
+    project.write(CONFIG, f"providers: [echo]\nprompts: ['{{{{out}}}}']\ntests:\n  - {good}\n  - {unread}\n")
+    assert project.run("--tag", "team=a").statuses == ["passed", "error"]

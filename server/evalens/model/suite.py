@@ -194,6 +194,8 @@ class Case:
     via: tuple[Place, ...] = ()
     # Set where only this many of its turns are run.
     up_to: int | None = None
+    # It stands for text or a file that cannot be read, which may have had any tag.
+    is_unread: bool = False
     threshold: float | None = None
     aggregation: Aggregation = "mean"
     stop_on_failure: bool = False

@@ -71,7 +71,8 @@ def _narrow(suite: Suite, selection: Selection, known: dict[str, dict[str, None]
     if selection.tags:
         known["tag"].update((tag, None) for case in everything for tag in case.tags)
         # What a broken generator should have made may have had any tag.
-        cases = [case for case in cases if set(selection.tags) & set(case.tags) or (case.generator and case.errors)]
+        tags = set(selection.tags)
+        cases = [case for case in cases if tags & set(case.tags) or case.is_unread or (case.generator and case.errors)]
     if selection.sample is not None:
         # By a hash of the id, so that the sample is the same each time, and barely changes as cases are added.
         runnable = (case.id for case in cases if not case.skip)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Callable
 from decimal import Decimal
@@ -29,6 +30,7 @@ _IMAGE_TOKENS = 50_000
 # Chat templates and the description of tool use add tokens that the request does not show.
 _TEMPLATE_TOKENS, _TOOL_USE_TOKENS = 64, 600
 _MAX_REPLY_BYTES = 50_000_000
+_WORST_CASE_STEP = 64
 
 
 class Vendor(NamedTuple):
@@ -81,6 +83,7 @@ class Service:
         own = {name.lower(): value for name, value in spec.headers.items()}
         self.headers = {"content-type": "application/json", **(vendor.auth(key) if key else {}), **own}
         self.pricing = pricing_for(spec.price, spec.model, self.url)
+        self._worst_cases: dict[tuple[int, int], Decimal] = {}
 
     def require_price(self) -> None:
         if self.pricing is None:
@@ -122,7 +125,11 @@ class Service:
         assert self.pricing is not None
         text, images = _IMAGE_DATA.subn(b"", data)
         sent = len(text) + images * _IMAGE_TOKENS + _TEMPLATE_TOKENS + has_tools * _TOOL_USE_TOKENS
-        return max(self.pricing(Tokens(sent, max_output, cache_write=written)) for written in (0, sent))
+        # A list price takes as long to work out as the rest of a call. Rounding up lets similar calls share one.
+        size = math.ceil(sent / _WORST_CASE_STEP) * _WORST_CASE_STEP, max_output
+        if size not in self._worst_cases:
+            self._worst_cases[size] = max(self.pricing(Tokens(*size, cache_write=written)) for written in (0, size[0]))
+        return self._worst_cases[size]
 
     def _refusal(self, answer: Answer) -> CallError:
         error, status = status_error(answer), answer.response.status_code

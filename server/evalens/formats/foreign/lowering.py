@@ -97,7 +97,7 @@ class ForeignLowering(Generic[Its]):
     def _of_file(self, source: Source, via: tuple[Place, ...]) -> Iterator[Case]:
         if source is not self.linked.source and (faults := self.faults(source, source.head)):
             name, place = source.head.id or source.path.name, Place(source.path, source.head.block)
-            yield Case(name, place, via=via, errors=tuple(faults), targets=self.default_targets or None)
+            yield Case(name, place, via=via, errors=tuple(faults), targets=self.default_targets or None, is_unread=True)
             return
         for entry in source.entries:
             yield from self._of_entry(source, entry, via)
@@ -127,6 +127,7 @@ class ForeignLowering(Generic[Its]):
             else:
                 yield self.lower_case(source, entry, case) if self._is_sound else case
         except (Broken, Unreadable) as error:
+            case = replace(case, is_unread=entry.id is None or not entry.block.parsed.readable)
             yield replace(case, errors=faults_of(error, place), targets=self.default_targets or None)
 
 

@@ -155,7 +155,9 @@ class Lowering:
 
     def _cases(self, source: Source, entries: list[Entry], via: Via, row: Entry | None = None) -> Iterator[Case]:
         if source is not self.linked.source and (faults := self._faults(source, source.head)):
-            yield Case(source.path.name, Place(source.path, source.head.block), via=via, errors=tuple(faults))
+            yield Case(
+                source.path.name, Place(source.path, source.head.block), via=via, errors=tuple(faults), is_unread=True
+            )
         for entry in entries:
             place = Place(source.path, entry.block)
             dataset = self.linked.datasets.get((source, entry.facts))
@@ -304,7 +306,8 @@ def _broken_case(source: Source, entry: Entry, place: Place, via: Via, faults: t
     )
     written = tuple(map(str, tags if isinstance(tags, list) else [tags] if tags else []))
     included = value.get("include") if isinstance(value, dict) else None
-    return Case(source.unique_id(entry) or str(included or "case"), place, via=via, tags=written, errors=faults)
+    name = source.unique_id(entry) or str(included or "case")
+    return Case(name, place, via=via, tags=written, errors=faults, is_unread=bool(included))
 
 
 def _hooks(written: Any, place: Place) -> tuple[Hook, ...]:
