@@ -54,6 +54,11 @@ def moment(seconds: float) -> str:
     return then.strftime("%H:%M" if then.date() == date.today() else "%Y-%m-%d %H:%M")
 
 
+def without_links(text: str) -> str:
+    """For a notification, which makes a link of `[text](target)`. The text may be a model's."""
+    return text.replace("](", "] (")
+
+
 def as_block(text: str, most: int = 2000) -> str:
     """Markdown that shows text as it is, whatever is in it."""
     if len(text) > most:

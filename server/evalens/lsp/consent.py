@@ -11,7 +11,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from evalens.ide.board import Board
-from evalens.ide.wording import dollars
+from evalens.ide.wording import dollars, without_links
 from evalens.lsp.editor import Editor
 from evalens.lsp.runner_link import RunnerLink
 from evalens.model.suite import Suite
@@ -42,7 +42,7 @@ async def has_consent(editor: Editor, runner: RunnerLink, title: str, start: wir
         question += f" The budget is {dollars(sum(filter(None, budgets)))}."
     actions = [types.MessageActionItem(title=answer) for answer in (_YES, "Cancel")]
     params = types.ShowMessageRequestParams(
-        type=types.MessageType.Info, message=question.replace("](", "] ("), actions=actions
+        type=types.MessageType.Info, message=without_links(question), actions=actions
     )
     try:
         answer = await editor.server.window_show_message_request_async(params)

@@ -13,6 +13,7 @@ from lsprotocol import types
 
 from evalens.formats.interface import Entry, Unreadable
 from evalens.ide.tree import tags_of
+from evalens.ide.wording import without_links
 from evalens.lsp.cells import Cells
 from evalens.lsp.editor import Editor
 from evalens.model.results import Measurement
@@ -38,8 +39,7 @@ class Display:
         self._complaints: set[str] = set()
 
     def tell(self, message: str) -> None:
-        # A notification makes a link of `[text](target)`, and the text may be a model's.
-        params = types.ShowMessageParams(type=types.MessageType.Warning, message=message.replace("](", "] ("))
+        params = types.ShowMessageParams(type=types.MessageType.Warning, message=without_links(message))
         self.editor.server.window_show_message(params)
 
     def complain(self, problem: str) -> None:
@@ -63,7 +63,7 @@ class Display:
         paths, pins.touched = pins.touched, set()
         self.editor.publish(paths)
         self.editor.refresh_lenses(0)
-        if self.board.target_counts.keys() - self.board.metrics.keys():
+        if self._unmeasured():
             self._after("metrics", _PAUSE, self._judge_gates)
         if not self.is_wanted:
             self.board.news.clear()
@@ -91,10 +91,13 @@ class Display:
                 await asyncio.sleep(0.001)
 
     def _judge_gates(self) -> None:
-        if [
-            self.measure(path, only_gated=True) for path in self.board.target_counts.keys() - self.board.metrics.keys()
-        ]:
+        if suites := self._unmeasured():
+            for path in suites:
+                self.measure(path, only_gated=True)
             self.now()
+
+    def _unmeasured(self) -> set[Path]:
+        return self.board.target_counts.keys() - self.board.metrics.keys()
 
     def measure(self, path: Path, only_gated: bool = False) -> list[Measurement]:
         """The metrics of the results on the board, whichever runs they came from."""

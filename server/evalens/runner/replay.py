@@ -40,11 +40,12 @@ class Replay(Conversation):
             await self._converse(self._reply)
         except _NeverSent:
             sent = len(self.exchanges)
-            for slot in slots:
-                if (slot.turn is None or slot.turn >= sent) and not self.stored.faults:
-                    self._wait(slot, "run", f"It needs a run: turn {sent + 1} was never sent.")
             if not self.stored.faults:
-                self._waits.setdefault("run", f"It needs a run: turn {sent + 1} was never sent.")
+                reason = f"It needs a run: turn {sent + 1} was never sent."
+                self._waits.setdefault("run", reason)
+                for slot in slots:
+                    if slot.turn is None or slot.turn >= sent:
+                        slot.excuse = reason
             slots = [slot for slot in slots if slot.turn is not None and slot.turn < sent]
         await self._grade(slots, paid=False)
         await self._grade(slots, paid=True)
