@@ -21,18 +21,19 @@ class Editor:
     """A server with one file open. `settings` answers `workspace/configuration`, by section."""
 
     def __init__(self, command: list[str], file: Path, settings: dict | None = None) -> None:
+        root = next((folder for folder in file.parents if (folder / "evalens.yaml").exists()), file.parent)
         self.document = {"uri": file.as_uri()}
         self.lines = file.read_text(encoding="utf-8").split("\n")
         self.diagnostics: list[dict] = []
         self._settings = settings or {}
         self._serial = 0
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        self.process = psutil.Popen(command, cwd=file.parent, **pipes)
+        self.process = psutil.Popen(command, cwd=root, **pipes)
         self._watchdog = threading.Timer(LIFETIME_SECONDS, self.process.kill)
         self._watchdog.daemon = True
         self._watchdog.start()
         client = {"processId": None, "capabilities": CAPABILITIES, "initializationOptions": {"results": True}}
-        self.request("initialize", rootUri=file.parent.as_uri(), **client)
+        self.request("initialize", rootUri=root.as_uri(), **client)
         self.notify("initialized")
         opened = self.document | {"languageId": "yaml", "version": 0, "text": "\n".join(self.lines)}
         self.notify("textDocument/didOpen", textDocument=opened)
@@ -41,6 +42,9 @@ class Editor:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._watchdog.cancel()
         for process in [*self.process.children(recursive=True), self.process]:
             process.kill()
@@ -49,8 +53,11 @@ class Editor:
     def memory_mb(self) -> float:
         return self.process.memory_info().rss / 1e6
 
+    def lines_with(self, text: str) -> list[int]:
+        return [number for number, line in enumerate(self.lines) if text in line]
+
     def replace(self, line: int, old: str, new: str) -> dict:
-        """Edit a line of ASCII text, and give the position after the new text."""
+        """Edit a line that has no emoji, and give the position after the new text."""
         column = self.lines[line].rindex(old)
         self.lines[line] = self.lines[line][:column] + new + self.lines[line][column + len(old) :]
         span = {"start": {"line": line, "character": column}, "end": {"line": line, "character": column + len(old)}}
