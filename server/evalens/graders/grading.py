@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from evalens.graders import checkers, code, compare, data, judge, measures, similar, text, tools
 from evalens.graders.differences import first_difference

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec import Struct
 
 from evalens.graders.patterns import Patterns
 from evalens.model.messages import Input, Message, as_messages
@@ -18,8 +19,7 @@ if TYPE_CHECKING:
     from evalens.targets.embeddings import EmbeddingsCaller
 
 
-@dataclass(slots=True)
-class Kit:
+class Kit(Struct):
     """What a suite's graders share."""
 
     services: Services
@@ -27,11 +27,10 @@ class Kit:
     judge: Caller[Any] | None = None
     embeddings: EmbeddingsCaller | None = None
     # The callers of assertions' own models, by the `id` of each.
-    models: dict[int, Any] = field(default_factory=dict)
+    models: dict[int, Any] = {}
 
 
-@dataclass(slots=True)
-class Scene:
+class Scene(Struct):
     """What one assertion looks at."""
 
     kit: Kit
@@ -47,7 +46,7 @@ class Scene:
     vars: Mapping[str, Any]
     metadata: Mapping[str, Any]
     # The project's source files that a check loaded, with the hashes of their content.
-    modules: dict[str, str] = field(default_factory=dict)
+    modules: dict[str, str] = {}
 
     @property
     def judge(self) -> Caller[Any] | None:

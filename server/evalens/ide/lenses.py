@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from evalens.formats.interface import Entry
 from evalens.ide.board import Board, Standing, entry_key
@@ -24,8 +26,7 @@ _MOST_LOOKED_AT = 20
 RUNNING = "Running… (click to cancel)"
 
 
-@dataclass(frozen=True, slots=True)
-class Wish:
+class Wish(Struct, frozen=True):
     """What a lens asks to run. The id finds a case that has moved since, and the line finds one that was renamed."""
 
     file: Path

@@ -6,9 +6,11 @@ import asyncio
 import math
 import time
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from operator import is_not
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from evalens.formats.interface import Entry, Pick, Unreadable
 from evalens.ide.tree import picks_for

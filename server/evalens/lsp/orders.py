@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
 from pydantic import BaseModel, PositiveInt, ValidationError
 from pygls.exceptions import JsonRpcInvalidParams
 
@@ -49,12 +49,11 @@ def read_argument(arguments: tuple[Any, ...]) -> Argument:
     return given
 
 
-@dataclass(slots=True)
-class Order:
+class Order(Struct):
     title: str
-    parts: list[Part] = field(default_factory=list)
+    parts: list[Part] = []
     # The lenses that show it as running, by the keys of the board's standings.
-    keys: set[tuple[Path, Hashable]] = field(default_factory=set)
+    keys: set[tuple[Path, Hashable]] = set()
     is_whole_file: bool = False
 
 

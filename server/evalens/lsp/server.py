@@ -9,10 +9,10 @@ import os
 import signal
 import traceback
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from lsprotocol import types
+from msgspec.structs import replace
 
 from evalens.formats.interface import Vocabulary
 from evalens.ide.cards import card

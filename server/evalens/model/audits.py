@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from evalens.model.suite import Place
 
@@ -32,9 +33,8 @@ class Trial(NamedTuple):
     score: float | None = None
 
 
-@dataclass(slots=True)
-class AuditReport:
-    trials: list[Trial] = field(default_factory=list)
+class AuditReport(Struct):
+    trials: list[Trial] = []
     stopped: str | None = None
     cost_usd: float | None = None
     seconds: float = 0.0

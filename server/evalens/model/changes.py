@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Literal, TypeVar
+
+from msgspec import Struct
 
 from evalens.model.definition import BOUNDS, RULES, Criterion, Definition
 from evalens.model.results import Grade, Result, Status
@@ -17,8 +18,7 @@ _ASSESSED = ("passed", "failed")
 _LENIENCY: dict[object, int] = {"min": 0, "mean": 1, "max": 2}
 
 
-@dataclass(slots=True)
-class Change:
+class Change(Struct):
     """One case on one target. `before` or `after` is None where that run has no result for it."""
 
     before: Result | None
@@ -27,15 +27,15 @@ class Change:
     is_left_out: bool = False
     # The later run's grades that failed and had passed, that passed and had failed, and that had passed and have no
     # verdict now.
-    regressed: list[Grade] = field(default_factory=list)
-    fixed: list[Grade] = field(default_factory=list)
-    unassessed: list[Grade] = field(default_factory=list)
+    regressed: list[Grade] = []
+    fixed: list[Grade] = []
+    unassessed: list[Grade] = []
     # It fails on an input or an assertion that the earlier run did not have.
     fails_anew: bool = False
     # Edits to the case, in words: those that make it easier to pass, those that may, and those that cannot.
-    weakenings: list[str] = field(default_factory=list)
-    rewrites: list[str] = field(default_factory=list)
-    tightenings: list[str] = field(default_factory=list)
+    weakenings: list[str] = []
+    rewrites: list[str] = []
+    tightenings: list[str] = []
 
     @classmethod
     def between(cls, before: Result, after: Result) -> Change:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
 
 from evalens.model.observation import FILE, RUNTIME
 from evalens.model.results import Result, Summary
@@ -43,8 +45,7 @@ class TargetInfo(NamedTuple):
     fingerprint: str
 
 
-@dataclass(frozen=True, slots=True)
-class SuiteInfo:
+class SuiteInfo(Struct, frozen=True):
     """What a run was to do with one suite."""
 
     file: Path
@@ -53,7 +54,7 @@ class SuiteInfo:
     name: str
     targets: Mapping[str, TargetInfo]
     # What does the grading, such as `judge`, by a name and a hash, and its gates as `gating`.
-    conditions: Mapping[str, str] = field(default_factory=dict)
+    conditions: Mapping[str, str] = {}
     metrics: tuple[Metric, ...] = ()
     # Whether all its cases were selected. In a shard, this is said of all the shards together, as are the next two.
     is_whole: bool = True
@@ -64,8 +65,7 @@ class SuiteInfo:
     part: Mapping[str, Sequence[str]] | None = None
 
 
-@dataclass(slots=True)
-class RunInfo:
+class RunInfo(Struct):
     id: str
     # In seconds since 1970.
     started: float

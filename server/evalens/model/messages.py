@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from evalens.syntax.values import as_text
 
@@ -18,23 +19,20 @@ IMAGE_TYPES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Attachment:
+class Attachment(Struct, frozen=True):
     """A file that is read when its case runs: an image, or any file whose name is a template."""
 
     folder: Path
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class JsonInput:
+class JsonInput(Struct, frozen=True):
     """Tells `input_json` from text until it is rendered: only in JSON does a lone `{{ x }}` keep its type."""
 
     value: Any
 
 
-@dataclass(frozen=True, slots=True)
-class Image:
+class Image(Struct, frozen=True):
     media_type: str
     data: bytes
 
@@ -43,8 +41,7 @@ class Image:
         return b64encode(self.data).decode()
 
 
-@dataclass(frozen=True, slots=True)
-class ToolCall:
+class ToolCall(Struct, frozen=True):
     name: str
     # A mapping, or the text of arguments that are not JSON.
     args: Any
@@ -59,8 +56,7 @@ class ToolCall:
         return f"{self.name}({as_text(self.args) if self.args else ''})"
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(Struct, frozen=True):
     role: str
     parts: tuple[str | Image | Attachment, ...]
     tool_calls: tuple[ToolCall, ...] = ()

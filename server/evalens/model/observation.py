@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar, cast
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from evalens.model.messages import ToolCall
 from evalens.syntax.values import map_text
@@ -21,15 +23,14 @@ class Usage(NamedTuple):
         return {"input_tokens": self.input, "output_tokens": self.output, "total_tokens": self.total}
 
 
-@dataclass(frozen=True, slots=True)
-class Exchange:
+class Exchange(Struct, frozen=True):
     """One turn: what was sent, as JSON, and what came back."""
 
     input: Any
     output: str
     response: Any = None
     tool_calls: tuple[ToolCall, ...] | None = None
-    usage: Usage = Usage()  # noqa: RUF009
+    usage: Usage = Usage()
     cost_usd: float | None = None
     seconds: float | None = None
     state: Any = None
@@ -68,8 +69,7 @@ class Fingerprint(NamedTuple):
     time: float
 
 
-@dataclass(frozen=True, slots=True)
-class Observation:
+class Observation(Struct, frozen=True):
     """A session's exchanges."""
 
     exchanges: tuple[Exchange, ...]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
+
+from msgspec import Struct
 
 from evalens.model.definition import Definition
 from evalens.model.observation import Fingerprint, Observation, Sources
@@ -21,8 +22,7 @@ INTERRUPTED = "The run was interrupted, or is still going."
 NO_JUDGE = "It needs the judge, which is turned off."
 
 
-@dataclass(frozen=True, slots=True)
-class Grade:
+class Grade(Struct, frozen=True):
     """A node of a case's tree of assertions: a turn, an assertion, or one criterion of a judge."""
 
     type: str
@@ -51,8 +51,7 @@ class Grade:
             yield from child.leaves()
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
+class Attempt(Struct, frozen=True):
     """One session with the target, graded. Its key is its result's, and its number."""
 
     number: int
@@ -85,8 +84,7 @@ class Attempt:
         return [one for grade in self.grades for one in (grade.children if grade.type == "turn" else (grade,))]
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
+class Result(Struct, frozen=True):
     """The verdict on one case for one target, with every attempt."""
 
     suite: Path
@@ -101,7 +99,7 @@ class Result:
     row: Place | None = None
     via: tuple[Place, ...] = ()
     tags: tuple[str, ...] = ()
-    metadata: Mapping[str, Any] = field(default_factory=dict)
+    metadata: Mapping[str, Any] = {}
     xfail: str | None = None
     up_to: int | None = None
     # Its outputs came from the store.
@@ -172,8 +170,7 @@ class ClassScores(NamedTuple):
     support: int
 
 
-@dataclass(frozen=True, slots=True)
-class Measurement:
+class Measurement(Struct, frozen=True):
     """One metric of one target. A result that is an error counts as failed in `value`."""
 
     suite: Path
@@ -190,8 +187,7 @@ class Measurement:
     confusion: Mapping[str, Mapping[str, int]] | None = None
 
 
-@dataclass(slots=True)
-class Summary:
+class Summary(Struct):
     """Counts are of cases by targets. `xfailed` and `flaky` ones are among the four others too."""
 
     passed: int = 0
@@ -203,12 +199,12 @@ class Summary:
     # What is known to have been spent, or None if no cost was measured.
     cost_usd: float | None = None
     seconds: float = 0.0
-    metrics: list[Measurement] = field(default_factory=list)
+    metrics: list[Measurement] = []
     # Why the run, or a suite of it, ended early.
     stopped: str | None = None
     # Errors that belong to no case, such as a clean-up hook's.
-    faults: list[Fault] = field(default_factory=list)
-    warnings: list[Fault] = field(default_factory=list)
+    faults: list[Fault] = []
+    warnings: list[Fault] = []
     exit_code: Literal[0, 1, 2] = 0
     # Why the store could not be used, if it could not. That is among the warnings too.
     store_problem: str | None = None

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, ClassVar, Literal, Union, get_args, get_origin
 
+from msgspec import Struct
 from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler
 from pydantic.fields import FieldInfo
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
@@ -79,16 +80,14 @@ class Either:
         )
 
 
-@dataclass(slots=True, eq=False)
-class Key:
+class Key(Struct, eq=False):
     name: str
     attribute: str
     shape: Shape
     info: FieldInfo
 
 
-@dataclass(slots=True, eq=False)
-class Shape:
+class Shape(Struct, eq=False):
     kind: Literal["any", "text", "number", "flag", "list", "map", "spec", "either"]
     mark: Mark | None = None
     # The values that it can take, where they are few.
@@ -96,10 +95,10 @@ class Shape:
     # For a list or a map.
     item: Shape | None = None
     spec: type[Spec] | None = None
-    keys: dict[str, Key] = field(default_factory=dict)
+    keys: dict[str, Key] = {}
     # For an either: its members, and those of them that have a `type`.
-    options: list[Shape] = field(default_factory=list)
-    types: dict[str, Shape] = field(default_factory=dict)
+    options: list[Shape] = []
+    types: dict[str, Shape] = {}
     has_marks: bool = False
 
     def pick(self, value: Any) -> Shape | None:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from msgspec import Struct
 
 from evalens.model.assertions import AssertionSpec
 from evalens.model.messages import Input
@@ -22,8 +23,7 @@ Aggregation = Literal["mean", "min", "max"]
 Ending = Literal["restart", "kill"]
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(Struct, frozen=True):
     """A value in a file. It follows the text as that is edited."""
 
     file: Path
@@ -52,8 +52,7 @@ class Place:
         return (self.block.start if is_whole_item else self.span.start)[0] + 1
 
 
-@dataclass(frozen=True, slots=True)
-class StoredPlace(Place):
+class StoredPlace(Place, frozen=True):
     """Where a value was when its result was stored. It has a line, and no text."""
 
     stored_line: int = 1
@@ -101,8 +100,7 @@ class Transform(NamedTuple):
     place: Place
 
 
-@dataclass(frozen=True, slots=True)
-class Assertion:
+class Assertion(Struct, frozen=True):
     spec: AssertionSpec
     place: Place
     renders: bool = False
@@ -126,8 +124,7 @@ def _graded(assertions: Iterable[Assertion]) -> Iterator[Assertion]:
         yield from _graded(assertion.members) if assertion.members else (assertion,)
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(Struct, frozen=True):
     input: Input
     place: Place
     expected: Any = None
@@ -172,8 +169,7 @@ class Scoring(NamedTuple):
     repeats_usd: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
+class Case(Struct, frozen=True):
     """One call is a case of one turn. A case with `rows` is one node until the runner makes a case of each row."""
 
     id: str
@@ -184,9 +180,9 @@ class Case:
     expected: Any = None
     # Whether `expected` and `mocks` are templates.
     renders: bool = False
-    vars: Mapping[str, Any] = field(default_factory=dict)
+    vars: Mapping[str, Any] = {}
     tags: tuple[str, ...] = ()
-    metadata: Mapping[str, Any] = field(default_factory=dict)
+    metadata: Mapping[str, Any] = {}
     rows: tuple[Row, ...] | None = None
     # For a case that was made from a row: the id of the case with the rows, and where the row is.
     parent: str | None = None
@@ -209,7 +205,7 @@ class Case:
     xfail: str | None = None
     # Mistakes in its text. With any, it makes no call and is an error.
     errors: tuple[Fault, ...] = ()
-    scoring: Scoring = Scoring()  # noqa: RUF009
+    scoring: Scoring = Scoring()
     # The language of its templates, and of its targets' prompts.
     templates: Literal["jinja", "nunjucks"] = "jinja"
     # The names of the suite's targets that it runs on, if not on all.
@@ -224,8 +220,7 @@ class Case:
         return list(_graded([*(assertion for turn in self.turns for assertion in turn.assertions), *self.assertions]))
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(Struct, frozen=True):
     name: str
     spec: TargetSpec
     place: Place
@@ -236,8 +231,7 @@ class Target:
     errors: tuple[Fault, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Embedder:
+class Embedder(Struct, frozen=True):
     spec: Embeddings
     place: Place
 
@@ -274,8 +268,7 @@ class Control(NamedTuple):
     dimension: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Suite:
+class Suite(Struct, frozen=True):
     file: Path
     root: Path
     place: Place
@@ -285,7 +278,7 @@ class Suite:
     judge: Target | None = None
     embedder: Embedder | None = None
     concurrency: int | None = None
-    hooks: Mapping[HookName, tuple[Hook, ...]] = field(default_factory=dict)
+    hooks: Mapping[HookName, tuple[Hook, ...]] = {}
     budget_usd: float | None = None
     metrics: tuple[Metric, ...] = ()
     errors: tuple[Fault, ...] = ()

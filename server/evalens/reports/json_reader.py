@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from evalens.model.finished import Commit, FinishedRun, RunInfo, Shard, SuiteInfo
 from evalens.model.messages import ToolCall

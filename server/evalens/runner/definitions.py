@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from evalens.formats.interface import Unreadable, beside
 from evalens.model.assertions import AssertionSpec, CodeSpec, Judge, Similar, needs_expected

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from evalens.graders.judge import INSTRUCTIONS
 from evalens.model.assertions import Judge, Similar
@@ -26,8 +27,7 @@ REPLY_TOKENS = 300
 _VERDICT_TOKENS = 100
 
 
-@dataclass(slots=True)
-class Planned:
+class Planned(Struct):
     """The calls for one case on one target, if no tool loop or retry adds any."""
 
     suite: Path
@@ -39,7 +39,7 @@ class Planned:
     embedding_calls: int = 0
     # The estimate for the calls whose price is known, and the names of those whose price is not.
     cost_usd: float = 0.0
-    unpriced: set[str] = field(default_factory=set)
+    unpriced: set[str] = set()
     skip: str | None = None
     errors: tuple[Fault, ...] = ()
 

@@ -8,10 +8,11 @@ import os
 from collections.abc import Collection, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from evalens.formats.builds import cache_folder
 from evalens.formats.native.generated import lower_generated

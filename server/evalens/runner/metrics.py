@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
 from typing import Literal
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from evalens.model.finished import SuiteInfo
 from evalens.model.results import NO_JUDGE, Attempt, ClassScores, Grade, Measurement, Result, Summary
@@ -18,8 +20,7 @@ _ROUNDING = 1e-9
 _LONGEST_CLASS = 100
 
 
-@dataclass(slots=True)
-class _Mean:
+class _Mean(Struct):
     total: float = 0.0
     count: int = 0
     errors: float = 0
@@ -31,11 +32,10 @@ class _Mean:
         self.errors += value is None
 
 
-@dataclass(slots=True)
-class _TargetTally:
+class _TargetTally(Struct):
     metrics: dict[str, Metric]
     # For each attempt's number, whether every case has passed in it. None once one is an error.
-    resolved: dict[int, bool | None] = field(default_factory=dict)
+    resolved: dict[int, bool | None] = {}
     means: defaultdict[str, _Mean] = field(default_factory=lambda: defaultdict(_Mean))
     pairs: defaultdict[str, Counter[tuple[str, str]]] = field(default_factory=lambda: defaultdict(Counter))
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from evalens.model.finished import FinishedRun, Origin, RunInfo, Shard
 
@@ -14,8 +16,7 @@ from evalens.model.finished import FinishedRun, Origin, RunInfo, Shard
 RECORDED = ("concurrency", "budget_usd", "retries")
 
 
-@dataclass(frozen=True, slots=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """A case must match one of the ids, if any are given, and one of the tags."""
 
     cases: tuple[str, ...] = ()
@@ -36,8 +37,7 @@ class Selection:
         return replace(self, backend=self.backend or was.get("backend"), image=self.image or was.get("image"))
 
 
-@dataclass(frozen=True, slots=True)
-class Options:
+class Options(Struct, frozen=True):
     # These three take the place of each suite's own.
     concurrency: int | None = None
     budget_usd: float | None = None
@@ -46,9 +46,9 @@ class Options:
     # The interpreter for a project that has no environment of its own.
     python: str | None = None
     # What the SDK passes in place of a `file.py:function`.
-    callables: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    callables: Mapping[str, Callable[..., Any]] = {}
     # Awaited before each attempt. The SDK waits here for its reader, and for more generated cases.
-    pace: Callable[[], Awaitable[None]] = field(default=partial(asyncio.sleep, 0))
+    pace: Callable[[], Awaitable[None]] = partial(asyncio.sleep, 0)
     # Whether the results go to the project's store.
     store: bool = False
     # `regrade` grades the stored outputs and calls no target. `live` does so without spending or running any code.
@@ -57,7 +57,7 @@ class Options:
     # Only this part of the selected cases runs.
     shard: Shard | None = None
     # The selection's `runtime`, for the run's record.
-    runtime: Mapping[str, str] = field(default_factory=dict)
+    runtime: Mapping[str, str] = {}
     # The stored run that this one finishes.
     resumes: FinishedRun | None = None
     # The user allows a `program` to run outside the sandbox. No file, and no stored run, can set this.

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
+
+from msgspec.structs import replace
 
 from evalens.model.results import Attempt, Grade, Result
 from evalens.model.suite import Case, Target

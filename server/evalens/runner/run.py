@@ -8,9 +8,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing, nullcontext
-from dataclasses import replace
 from pathlib import Path
 from secrets import token_hex
+
+from msgspec.structs import replace
 
 from evalens import __version__
 from evalens.graders.patterns import Patterns

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from evalens.graders.grading import ungraded
 from evalens.model.assertions import AssertionSet
@@ -20,8 +22,7 @@ _AGGREGATIONS: dict[str, Callable[[list[float]], float]] = {
 ROUNDING = 1e-9
 
 
-@dataclass(slots=True)
-class Slot:
+class Slot(Struct):
     check: Check
     # The index of its turn, or None if it applies to the whole conversation.
     turn: int | None
@@ -29,7 +30,7 @@ class Slot:
     # Why it has no grade, where that is its own reason and not its attempt's.
     excuse: str = ""
     # A set is never graded itself: its members are.
-    members: list[Slot] = field(default_factory=list)
+    members: list[Slot] = []
 
     @classmethod
     def of(cls, check: Check, turn: int | None) -> Slot:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from evalens.formats.interface import Unreadable, beside
 from evalens.graders.grading import render_assertion
@@ -32,8 +34,7 @@ class Check(NamedTuple):
     members: tuple[Check, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(Struct, frozen=True):
     """One turn."""
 
     turn: Turn
@@ -44,8 +45,7 @@ class Line:
     checks: tuple[Check, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Script:
+class Script(Struct, frozen=True):
     lines: tuple[Line, ...]
     checks: tuple[Check, ...]
     expected: Any

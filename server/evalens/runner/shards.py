@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from hashlib import sha256
+
+from msgspec.structs import replace
 
 from evalens.model.finished import MOST_SHARDS, Shard
 from evalens.model.suite import Suite

@@ -7,8 +7,10 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from evalens.graders.patterns import Patterns
 from evalens.graders.scene import Kit
@@ -35,12 +37,11 @@ DEFAULT_CONCURRENCY = 4
 Paid = TypeVar("Paid", Target, Embedder)
 
 
-@dataclass(slots=True)
-class Control:
+class Control(Struct):
     """What a run's suites share: why it has stopped, if it has, and the tasks that a cancel interrupts."""
 
     stopped: str | None = None
-    busy: set[asyncio.Task[Any]] = field(default_factory=set)
+    busy: set[asyncio.Task[Any]] = set()
 
     def cancel(self) -> None:
         self.stopped = self.stopped or CANCELLED
@@ -63,15 +64,14 @@ class Control:
             self.busy.discard(task)
 
 
-@dataclass(slots=True)
-class Job:
+class Job(Struct):
     """One case on one target. Its attempts are scheduled one by one."""
 
     order: int
     case: Case
     target: Target | None
     script: Script | None = None
-    attempts: list[Attempt] = field(default_factory=list)
+    attempts: list[Attempt] = []
     # The result whose outputs it grades, in a re-grade.
     stored: Result | None = None
 

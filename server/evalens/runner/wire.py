@@ -6,15 +6,13 @@ import io
 import pickle
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass, fields
 from functools import lru_cache
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evalens.model.observation import Exchange, Observation
-from evalens.model.results import Attempt, Grade, Result
-from evalens.model.suite import Assertion, Case, Place, Suite, Turn
+from msgspec import Struct
+
+from evalens.model.suite import Suite
 from evalens.runner.options import Options, Selection
 from evalens.syntax.block import Block, Clock
 from evalens.syntax.language import Language, Parsed
@@ -24,8 +22,7 @@ from evalens.syntax.spans import Edit, Position
 HEADER = struct.Struct("!QQ")
 
 
-@dataclass(frozen=True, slots=True)
-class Start:
+class Start(Struct, frozen=True):
     suites: list[Suite]
     selection: Selection
     options: Options
@@ -81,12 +78,6 @@ def _original(number: int) -> Block:
     raise NotImplementedError("Only `decode` can find it.")
 
 
-def _by_fields(kind: type) -> Callable[[Any], Any]:
-    """A dataclass with slots pickles itself through a loop in Python, which takes three times as long."""
-    values = attrgetter(*(one.name for one in fields(kind)))
-    return lambda instance: (kind, values(instance))
-
-
 @lru_cache(maxsize=4096)
 def _shared_path(text: str) -> Path:
     """One object for a path spares parsing and hashing it for each result."""
@@ -94,7 +85,6 @@ def _shared_path(text: str) -> Path:
 
 
 _REDUCERS: dict[type, Callable[[Any], Any]] = {
-    **{one: _by_fields(one) for one in (Place, Assertion, Turn, Case, Exchange, Observation, Grade, Attempt, Result)},
     type(Path()): lambda path: (_shared_path, (str(path),)),
     _Copy: lambda copy: (_original, (copy.number,)),
 }

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from evalens.formats.native import entries, kinds
 from evalens.model.suite import Place, Problem, Suite
@@ -48,7 +50,7 @@ class _SuiteLines(JsonLines):
 
 
 _LINES = _SuiteLines()
-_KIND = replace(kinds.SUITE, language=lambda path: _LINES)
+_KIND = dataclasses.replace(kinds.SUITE, language=lambda path: _LINES)
 
 
 class Batch:

@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from evalens.formats.interface import Entry, Kind
 from evalens.formats.native import entries, kinds
 from evalens.model.suite import Case, Suite
@@ -59,7 +61,7 @@ class Files:
         basis = [(path, line, workspace.links(path)) for path, line in loading.find_files(self.paths)]
         if self._loaded is None or self._loaded.basis != basis:
             suites = loading.load(workspace, self.paths)
-            self._loaded = _Loaded(basis, [dataclasses.replace(one, cases=list(expand(one.cases))) for one in suites])
+            self._loaded = _Loaded(basis, [replace(one, cases=list(expand(one.cases))) for one in suites])
         return (only and self._loaded.with_case(only)) or self._loaded.suites
 
     def diagnostics(self) -> list[loading.Diagnostic]:
@@ -94,7 +96,7 @@ class _Loaded:
         if any(suite.errors for suite in self.suites):
             return []
         return [
-            dataclasses.replace(suite, cases=index[name], is_whole=False)
+            replace(suite, cases=index[name], is_whole=False)
             for suite, index in zip(self.suites, self._indexes, strict=True)
             if name in index
         ]

@@ -6,12 +6,13 @@ import os
 from collections import ChainMap, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypedDict, cast
 from weakref import WeakValueDictionary
 
+from msgspec.structs import replace
 from pydantic import Field
 
 from evalens.formats.native.files import MAX_CONCURRENCY

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
+
+from msgspec.structs import astuple
 
 from evalens.history.runs import runs_before
 from evalens.model import results as model
@@ -47,19 +48,15 @@ class _Verdict:
         return self.passed
 
 
-class Grade(model.Grade, _Verdict):
+class Grade(model.Grade, _Verdict, frozen=True):
     """What came of one assertion: its `type`, `label`, `status`, `score`, `message`, `file` and `line`."""
-
-    __slots__ = ()
 
     def __repr__(self) -> str:
         return f"<Grade {self.type} {self.status}{f': {self.message}' if self.message else ''}>"
 
 
-class Result(model.Result, _Verdict):
+class Result(model.Result, _Verdict, frozen=True):
     """What came of one `case` on one `target`: its `status`, `score`, `output`, `assertions` and `attempts`."""
-
-    __slots__ = ()
 
     @property
     def assertions(self) -> list[Grade]:  # type: ignore[override]
@@ -179,11 +176,8 @@ class Plan:
 
 
 _PUBLIC: dict[type, type] = {model.Result: Result, model.Grade: Grade}
-_FIELDS: dict[type, Callable[[Any], tuple[Any, ...]]] = {
-    kind: attrgetter(*(one.name for one in fields(kind)))
-    for kind in (model.Result, model.Grade, model.Attempt, model.Measurement, model.Summary, Planned)
-}
-_WITH_PLACES = frozenset({*_FIELDS, Place, Fault, tuple, list})
+_RECORDS = frozenset({model.Result, model.Grade, model.Attempt, model.Measurement, model.Summary, Planned})
+_WITH_PLACES = frozenset({*_RECORDS, Place, Fault, tuple, list})
 
 
 def public(value: T, locate: Callable[[Place], Place]) -> T:
@@ -192,6 +186,6 @@ def public(value: T, locate: Callable[[Place], Place]) -> T:
     kind = type(given)
     if kind is Place:
         return cast(T, locate(given))
-    parts = _FIELDS[kind](given) if kind in _FIELDS else given
+    parts = astuple(given) if kind in _RECORDS else given
     parts = [public(one, locate) if type(one) in _WITH_PLACES else one for one in parts]
     return cast(T, kind(parts) if kind is tuple or kind is list else _PUBLIC.get(kind, kind)(*parts))

@@ -8,9 +8,10 @@ import queue
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, Self, cast
 from weakref import WeakSet
+
+from msgspec.structs import replace
 
 from evalens.graders.patterns import Patterns
 from evalens.model import results as model

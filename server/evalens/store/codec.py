@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable
-from dataclasses import MISSING, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
+
+from msgspec import NODEFAULT, Struct
+from msgspec.structs import fields, replace
 
 from evalens.model.definition import Definition
 from evalens.model.finished import Commit, RunInfo, Shard, SuiteInfo, TargetInfo
@@ -139,10 +141,10 @@ _FREE_FORM = {"input", "response", "state", "args", "result", "metadata", "defin
 
 @cache
 def _defaults(kind: type) -> tuple[tuple[str, Any], ...]:
-    if not hasattr(kind, "__dataclass_fields__"):
+    if not issubclass(kind, Struct):
         return ()
     return tuple(
-        (one.name, one.default if one.default_factory is MISSING else one.default_factory()) for one in fields(kind)
+        (one.name, one.default if one.default_factory is NODEFAULT else one.default_factory()) for one in fields(kind)
     )
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
+
+from msgspec.structs import replace
 
 from evalens.model.messages import Message, ToolCall
 from evalens.model.observation import Exchange, Usage, total, total_usage

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from evalens.model.messages import Message
 from evalens.targets.chat import NO_ARGUMENTS, ChatCaller, Step

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
+
+from msgspec import Struct
 
 from evalens.model.messages import Message
 from evalens.model.observation import Exchange, Sources
@@ -19,8 +20,7 @@ if TYPE_CHECKING:
 Spec = TypeVar("Spec", bound=TargetSpec)
 
 
-@dataclass(slots=True)
-class Charge:
+class Charge(Struct):
     """A call sets its cost here once it knows it."""
 
     cost: Decimal | None = None
@@ -40,8 +40,7 @@ class Meter(Protocol):
         """For a target whose cost is known only from its reply."""
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(Struct, frozen=True):
     # This turn's input as JSON, and the history that ends with it.
     input: Any
     messages: tuple[Message, ...]

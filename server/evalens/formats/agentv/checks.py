@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from evalens.formats.agentv import assertions as written
 from evalens.formats.agentv import entries
@@ -47,8 +49,7 @@ def _included(assertion: Assertion, via: tuple[Place, ...]) -> Assertion:
     return replace(assertion, via=(*via, *assertion.via), members=members) if via else assertion
 
 
-@dataclass(frozen=True)
-class Checks:
+class Checks(Struct, frozen=True):
     """Lowers the assertions of one test, or of one of its turns."""
 
     lowering: AgentvLowering

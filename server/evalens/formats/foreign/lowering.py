@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Generic, TypeVar
+
+from msgspec.structs import replace
 
 from evalens.formats.foreign.linked import ForeignLinked, group_of
 from evalens.formats.foreign.reading import stops_case

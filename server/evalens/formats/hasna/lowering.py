@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from dataclasses import replace
 from hashlib import sha256
 from typing import Any
+
+from msgspec.structs import replace
 
 from evalens.formats.foreign.facts import FILE, Use
 from evalens.formats.foreign.lowering import Broken, ForeignLowering

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from evalens.formats.native.entries import CASE, case_findings, turn_findings
 from evalens.formats.native.files import CaseSpec, InputFields

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
+
+from msgspec.structs import replace
 
 from evalens.formats.data import DATA, SCHEMA
 from evalens.formats.interface import Entry, Kind, Pick, Source, Unreadable, beside

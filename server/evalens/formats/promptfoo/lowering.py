@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec.structs import replace
 
 from evalens.formats.foreign.facts import head_site
 from evalens.formats.foreign.lowering import Broken, ForeignLowering, faults_of

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from evalens.graders.scene import Scene
 from evalens.model.observation import Exchange

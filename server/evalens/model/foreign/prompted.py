@@ -1,7 +1,8 @@
 """Targets that take one rendered prompt, and whose reply is `{output, tokenUsage, cost, ...}`."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal
+
+from msgspec import Struct
 
 from evalens.model.foreign.code import Code
 from evalens.model.foreign.hosted import Hosted
@@ -11,8 +12,7 @@ from evalens.model.targets import Anthropic, Echo, OpenAi, TargetSpec
 Rendered = Annotated[Any, Mark.TEMPLATE]
 
 
-@dataclass(frozen=True, slots=True)
-class Around:
+class Around(Struct, frozen=True):
     """A turn's input, where all of that comes from the target's prompt."""
 
     prefix: str = ""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from evalens.model.audits import AuditReport, Trial
 from evalens.model.results import CANCELLED, Result, Summary

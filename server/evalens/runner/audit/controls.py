@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from evalens.model.audits import Outcome, Trial
 from evalens.model.results import Attempt, Result, Summary

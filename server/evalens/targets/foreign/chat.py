@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
+
+from msgspec.structs import replace
 
 from evalens.model.foreign.chat import BriefedAnthropic, BriefedOpenAi
 from evalens.model.messages import Message

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from importlib import import_module
 from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from evalens.model.foreign import prompted as specs
 from evalens.model.javascript import to_json, to_text, trim

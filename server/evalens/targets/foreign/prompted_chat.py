@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from evalens.model.foreign.prompted import PromptedAnthropic, PromptedOpenAi
 from evalens.model.javascript import to_json, to_text
