@@ -54,6 +54,16 @@ class Block:
     def marker(self, path: KeyPath, part: Part = "value") -> Marker:
         return self._marker(self._offsets(path, part))
 
+    def line_of(self, path: KeyPath) -> int:
+        """The line on which a value starts. Mostly that is known without a look at the text."""
+        if self.is_item and self.clock.edit.next is None:
+            if (line := self.parsed.lines.get(path)) is not None:
+                return self.line + line
+            if not path or self.text.find("\n", 0, -1) < 0:
+                return self.line
+        # An item starts where its block does, even if its dash has a line to itself.
+        return (self.start if self.is_item and not path else self.marker(path).span.start)[0]
+
     @property
     def index(self) -> Index:
         return _index(self.language, Piece(self.text, (0, self.column)), self.is_item)

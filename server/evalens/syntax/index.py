@@ -4,16 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from evalens.syntax.spans import Finding, KeyPath
 
-
-class Token(NamedTuple):
-    kind: Literal["map", "list", "end", "scalar"]
-    text: str
-    start: int
-    end: int
+# Its kind, a scalar's text, and its offsets. A plain tuple, since a large file has millions.
+Token = tuple[Literal["map", "list", "end", "scalar"], str, int, int]
 
 
 @dataclass(slots=True)
@@ -32,38 +28,39 @@ class _Open:
     node: Node
     is_map: bool
     count: int = 0
-    key: Token | None = None
+    # The text and the offsets of a key that waits for its value.
+    key: tuple[str, tuple[int, int]] | None = None
 
 
 def nodes(tokens: Iterable[Token]) -> Iterator[Node]:
     """Each value as it starts. A list or a mapping gets its `end` when it closes."""
     stack: list[_Open] = []
     last_end = 0
-    for token in tokens:
-        if token.kind == "end":
+    for kind, text, start, end in tokens:
+        if kind == "end":
             # A closing bracket has width. A block ends with its last value, not at the next thing in the file.
-            last_end = token.end if token.end > token.start else last_end
+            last_end = end if end > start else last_end
             if stack:
                 stack.pop().node.end = last_end
             continue
-        last_end = token.end
-        node = Node((), None, token.start, token.end)
-        if stack:
-            parent = stack[-1]
-            if not parent.is_map:
-                node.path = (*parent.node.path, parent.count)
-                parent.count += 1
-            elif parent.key is not None:
-                node.path, node.key = (*parent.node.path, parent.key.text), (parent.key.start, parent.key.end)
-                parent.key = None
-            else:
-                parent.key = token
-                node.path = (*parent.node.path, "")
-                if token.kind == "scalar":
-                    continue
+        last_end = end
+        if not stack:
+            node = Node((), None, start, end)
+        elif not (parent := stack[-1]).is_map:
+            node = Node((*parent.node.path, parent.count), None, start, end)
+            parent.count += 1
+        elif parent.key is not None:
+            (name, offsets), parent.key = parent.key, None
+            node = Node((*parent.node.path, name), offsets, start, end)
+        else:
+            parent.key = text, (start, end)
+            if kind == "scalar":
+                continue
+            # A list or a mapping in the place of a key is an error, which needs a place too.
+            node = Node((*parent.node.path, ""), None, start, end)
         yield node
-        if token.kind != "scalar":
-            stack.append(_Open(node, token.kind == "map"))
+        if kind != "scalar":
+            stack.append(_Open(node, kind == "map"))
 
 
 def duplicate_key(key: str, offsets: tuple[int, int] | None) -> Finding:

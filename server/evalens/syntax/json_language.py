@@ -52,18 +52,20 @@ _SKIPPER = json.JSONDecoder(parse_int=str)
 
 def tokens(text: str) -> Iterator[Token]:
     for found in _TOKEN.finditer(text):
-        word = found[0]
+        word, (start, end) = found[0], found.span()
         if word in "{[":
-            yield Token("map" if word == "{" else "list", "", *found.span())
+            yield "map" if word == "{" else "list", "", start, end
         elif word in "}]":
-            yield Token("end", "", *found.span())
+            yield "end", "", start, end
         else:
-            yield Token("scalar", _unquote(word), *found.span())
+            yield "scalar", _unquote(word), start, end
 
 
 def _unquote(word: str) -> str:
+    if "\\" not in word:
+        return word.strip('"')
     try:
-        return str(json.loads(word)) if word[0] == '"' else word
+        return str(json.loads(word))
     except ValueError:
         return word
 

@@ -24,7 +24,8 @@ class Definition(NamedTuple):
 
 
 Definitions = Mapping[str, Definition]
-_NOTHING: Mapping[str, Any] = MappingProxyType({})
+# Shared, since an empty dict in each of 100,000 blocks adds up.
+NOTHING: Mapping[Any, Any] = MappingProxyType({})
 
 
 class Parsed(NamedTuple):
@@ -32,11 +33,13 @@ class Parsed(NamedTuple):
     findings: tuple[Finding, ...] = ()
     # False where a syntax error leaves no value to look at.
     readable: bool = True
-    defines: Definitions = _NOTHING
+    defines: Definitions = NOTHING
     # The digest of each definition that was looked up, or None where there was none.
-    uses: Mapping[str, int | None] = _NOTHING
+    uses: Mapping[str, int | None] = NOTHING
     # How much text its aliases stand for.
     expanded: int = 0
+    # The line, within the block, of some of its values. This spares a run a second parse for each assertion's.
+    lines: Mapping[KeyPath, int] = NOTHING
 
 
 def unreadable(*findings: Finding) -> Parsed:

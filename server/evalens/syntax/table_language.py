@@ -117,7 +117,7 @@ class Table(Language):
         return parsed._replace(uses={"header": header.digest if header else None})
 
     def tokens(self, piece: Piece, is_item: bool) -> Iterator[Token]:
-        yield Token("scalar", "", 0 if is_item else 1, len(piece.text))
+        yield "scalar", "", 0 if is_item else 1, len(piece.text)
 
 
 _UNPAIRED = (

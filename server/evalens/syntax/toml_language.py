@@ -7,7 +7,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from evalens.syntax.index import Token
 from evalens.syntax.language import Cut, Definitions, Language, LineList, Parsed, Piece, cut_at, unreadable
@@ -23,24 +23,31 @@ _WHERE = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)",
 _NEVER = re.compile(r"(?!)")
 
 
+class _Name(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
 @dataclass(slots=True)
 class _Node:
     kind: Literal["map", "list", "scalar"]
     start: int
     end: int
-    key: Token | None = None
+    key: _Name | None = None
     children: dict[str | int, _Node] = field(default_factory=dict)
 
     def tokens(self) -> Iterator[Token]:
         if self.kind == "scalar":
-            yield Token("scalar", "", self.start, self.end)
+            yield "scalar", "", self.start, self.end
             return
-        yield Token(self.kind, "", self.start, self.start)
+        yield self.kind, "", self.start, self.start
         for child in self.children.values():
-            yield from [child.key] if child.key else ()
+            if child.key:
+                yield "scalar", *child.key
             yield from child.tokens()
         # Only a closing bracket has a width.
-        yield Token("end", "", self.end - (self.end > self.start), self.end)
+        yield "end", "", max(self.start, self.end - 1), self.end
 
 
 class _Scanner:
@@ -67,16 +74,16 @@ class _Scanner:
         self.at = _BLANK.match(self.text, self.at).end()  # type: ignore[union-attr]
         return self.at < len(self.text)
 
-    def _names(self) -> list[Token]:
-        names: list[Token] = []
+    def _names(self) -> list[_Name]:
+        names: list[_Name] = []
         while len(names) < MAX_DEPTH and (found := _NAME.match(self.text, self.at)):
-            names.append(Token("scalar", found[1].strip("\"'"), *found.span(1)))
+            names.append(_Name(found[1].strip("\"'"), *found.span(1)))
             self.at = found.end()
             if not found[2]:
                 break
         return names
 
-    def _follow(self, node: _Node, names: list[Token], start: int, last: Literal["map", "list"] = "map") -> _Node:
+    def _follow(self, node: _Node, names: list[_Name], start: int, last: Literal["map", "list"] = "map") -> _Node:
         for name in names:
             if node.kind == "list" and node.children:
                 node = node.children[len(node.children) - 1]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from evalens.syntax import yaml_values
+from evalens.syntax import yaml_events, yaml_values
 from evalens.syntax.index import Token, nodes
 from evalens.syntax.language import Cut, Definitions, Language, LineList, Parsed, Piece, cut_at
 from evalens.syntax.spans import KeyPath
@@ -38,7 +38,7 @@ class Yaml(Language):
     def cut(self, lines: list[str], list_path: KeyPath) -> Cut:
         text = "\n".join(lines)
         depth = len(list_path)
-        found = [n for n in nodes(yaml_values.tokens(text)) if len(n.path) <= depth + 1 and n.path[:depth] == list_path]
+        found = [n for n in nodes(yaml_events.tokens(text)) if len(n.path) <= depth + 1 and n.path[:depth] == list_path]
         if not found or [node.path[depth:] for node in found[1:]] != [(n,) for n in range(len(found) - 1)]:
             return Cut(text)
         whole, *items = found
@@ -56,21 +56,18 @@ class Yaml(Language):
 
     def parse_item(self, piece: Piece, definitions: Definitions) -> Parsed:
         padding = _padding(piece)
-        parsed = yaml_values.parse(" " * padding + piece.text, definitions)
+        parsed = yaml_values.parse(" " * padding + piece.text, definitions, _has_dash(piece))
         if padding:
             findings = tuple(f._replace(offsets=_unpad(f.offsets, padding)) for f in parsed.findings if f.offsets)
             defines = {name: d._replace(offsets=_unpad(d.offsets, padding)) for name, d in parsed.defines.items()}
             parsed = parsed._replace(findings=findings, defines=defines)
-        if parsed.readable and _has_dash(piece):
-            return Parsed(parsed.value[0], *parsed[1:])
         return parsed
 
     def tokens(self, piece: Piece, is_item: bool) -> Iterator[Token]:
-        padding = _padding(piece)
-        tokens = yaml_values.tokens(" " * padding + piece.text)
+        tokens = yaml_events.tokens(piece.text, _padding(piece))
         if is_item and _has_dash(piece):
             next(tokens, None)
-        return (token._replace(start=token.start - padding, end=token.end - padding) for token in tokens)
+        return tokens
 
 
 def _has_dash(piece: Piece) -> bool:

@@ -1,193 +1,162 @@
-"""Builds values from libyaml's events. One loop checks depth, aliases, duplicate keys and dropped text."""
+"""Builds values from libyaml's events, and checks depth, aliases, duplicate keys and dropped text on the way."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Mapping
+from functools import lru_cache
+from sys import intern
 from typing import Any
 
 import yaml
+from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
 from evalens.syntax import yaml_errors
-from evalens.syntax.index import Token, duplicate_key
-from evalens.syntax.language import Definition, Definitions, Parsed
-from evalens.syntax.spans import Finding
+from evalens.syntax.index import duplicate_key
+from evalens.syntax.language import NOTHING, Definition, Definitions, Parsed
+from evalens.syntax.spans import Finding, KeyPath
 from evalens.syntax.values import MAX_DEPTH, SCALAR_STARTS, TOO_DEEP, as_text, read_scalar
+from evalens.syntax.yaml_events import events
 
-# Sizes count characters, and this many more for each value.
-VALUE_SIZE = 16
+# A few hundred bytes of aliases can stand for gigabytes. This is more than any model takes as input.
 MAX_BLOCK_EXPANSION = 2_000_000
+# Sizes count characters, and this many more for each value.
+_VALUE_SIZE = 16
 
-# libyaml breaks lines at U+0085, U+2028 and U+2029, and refuses control characters. To an editor they are text.
-_AWKWARD = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
-# libyaml refuses a surrogate pair, which is how JSON writers escape an emoji. This stands in for its backslashes.
-_HIDDEN_BACKSLASH = "\U0010fffd"
-_PAIR = r"\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})"
-_ESCAPED_PAIR = re.compile(rf"\\\\|{_PAIR}")
-_HIDDEN_PAIR = re.compile(_PAIR.replace(r"\\", _HIDDEN_BACKSLASH))
 _DROPPED_COMMENT = re.compile(r" (#)[^\s#]")
-_NO_KEY: Any = object()
-_MERGE: Any = object()
-_DROP: Any = object()
 
 
-def _events(text: str) -> tuple[Iterator[Any], dict[int, int] | None]:
-    """The text's events, and the table that restores the characters which were hidden from libyaml."""
-    restore = None
-    if _AWKWARD.search(text):
-        used = set(text)
-        spare = (point for point in range(0x10F000, 0xF0000, -1) if chr(point) not in used)
-        restore = dict(zip(spare, map(ord, set(_AWKWARD.findall(text))), strict=False))
-        text = text.translate({awkward: stand_in for stand_in, awkward in restore.items()})
-    if "\\ud" in text or "\\uD" in text:
-        text = _ESCAPED_PAIR.sub(
-            lambda found: found[0].replace("\\", _HIDDEN_BACKSLASH) if found[1] else found[0], text
-        )
-        restore = (restore or {}) | {ord(_HIDDEN_BACKSLASH): ord("\\")}
-    return iter(yaml.CBaseLoader(text).get_event, None), restore
-
-
-def _restored(event: Any, restore: dict[int, int]) -> str:
-    value: str = getattr(event, "value", "")
-    if getattr(event, "style", None) == '"':
-        value = _HIDDEN_PAIR.sub(lambda found: bytes.fromhex(found[1] + found[2]).decode("utf-16-be"), value)
-    return value.translate(restore)
-
-
-def tokens(text: str) -> Iterator[Token]:
-    events, restore = _events(text)
-    depth = 0
-    with suppress(yaml.YAMLError):
-        for event in events:
-            start, end = event.start_mark.index, event.end_mark.index
-            if isinstance(event, yaml.CollectionStartEvent):
-                if (depth := depth + 1) > MAX_DEPTH:
-                    return
-                yield Token("map" if isinstance(event, yaml.MappingStartEvent) else "list", "", start, end)
-            elif isinstance(event, yaml.CollectionEndEvent):
-                depth -= 1
-                yield Token("end", "", start, end)
-            elif isinstance(event, yaml.NodeEvent):
-                value = getattr(event, "value", "")
-                while end > start and text[end - 1] in " \n":
-                    end -= 1
-                yield Token("scalar", _restored(event, restore) if restore else value, start, end)
-            elif isinstance(event, yaml.DocumentEndEvent):
-                return
-
-
-def parse(text: str, anchors: Definitions) -> Parsed:
+def parse(text: str, anchors: Definitions, has_dash: bool = False) -> Parsed:
+    """With `has_dash`, the text is one item of a block list, and the value is that item's."""
     builder = _Builder(text, anchors)
     value, readable = None, False
     try:
-        value, readable = builder.build(), True
+        value, readable = builder.document(has_dash), True
     except yaml.MarkedYAMLError as error:
         builder.findings.append(yaml_errors.explain(error, text))
     except _Refusal as refusal:
         builder.findings.append(refusal.args[0])
-    return Parsed(value, tuple(builder.findings), readable, builder.defines, builder.uses, builder.expanded)
+    lines = _shared_lines(tuple(builder.lines))
+    defines, uses = builder.defines or NOTHING, builder.uses or NOTHING
+    return Parsed(value, tuple(builder.findings), readable, defines, uses, builder.expanded, lines)
+
+
+@lru_cache(maxsize=1024)
+def _shared_lines(lines: tuple[tuple[KeyPath, int], ...]) -> Mapping[KeyPath, int]:
+    """Most cases of a file are laid out alike, so they can share one table. Of a duplicate key, the first counts."""
+    return dict(reversed(lines))
 
 
 class _Refusal(Exception):
     pass
 
 
-@dataclass(slots=True)
-class _Open:
-    value: Any
-    event: Any
-    key: Any = _NO_KEY
-    key_event: Any = None
-    # Where the key before this one had its value, in case a comma split that value.
-    last_start: int | None = None
-    merged: list[dict[str, Any]] | None = None
-
-
 class _Builder:
     def __init__(self, text: str, anchors: Definitions) -> None:
         self.text = text
+        self.events = events(text)
         self.anchors = anchors
+        self.has_comments = "#" in text
         self.findings: list[Finding] = []
         self.defines: dict[str, Definition] = {}
         self.uses: dict[str, int | None] = {}
         self.expanded = 0
+        self.lines: list[tuple[KeyPath, int]] = []
 
-    def build(self) -> Any:
-        events, restore = _events(self.text)
-        has_comments = "#" in self.text
-        root = top = _Open([], None)
-        stack: list[_Open] = []
-        for event in events:
-            kind = type(event)
-            if kind is yaml.ScalarEvent:
-                value = _restored(event, restore) if restore else event.value
-                is_key = top.key is _NO_KEY and type(top.value) is dict
-                if not event.style and not is_key and event.tag is None:
-                    if has_comments:
-                        self._check_comment(event)
-                    value = None if not value else read_scalar(value) if value[0] in SCALAR_STARTS else value
-            elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-                if len(stack) >= MAX_DEPTH:
-                    raise _Refusal(Finding("limit", TOO_DEEP, offsets=_offsets(event)))
-                if top.key is _NO_KEY and type(top.value) is dict:
-                    raise _Refusal(yaml_errors.collection_as_key(self.text, event.start_mark.index))
-                stack.append(top)
-                top = _Open({} if kind is yaml.MappingStartEvent else [], event)
-                continue
-            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
-                value, event = top.value, top.event
-                for merged in top.merged or ():
-                    value = merged | value
-                top = stack.pop()
-            elif kind is yaml.AliasEvent:
-                self._place(top, self._follow(event, len(stack)), event)
-                continue
-            elif kind is yaml.DocumentStartEvent and root.value:
+    def document(self, has_dash: bool) -> Any:
+        next(self.events)  # The start of the stream.
+        if type(next(self.events)) is not yaml.DocumentStartEvent:
+            return None
+        if has_dash:
+            next(self.events)  # The start of the list.
+        value = self._value(next(self.events), ())
+        for event in self.events:
+            if type(event) is yaml.DocumentStartEvent:
                 message = "`---` starts a second YAML document here. A file holds only one."
                 raise _Refusal(Finding("syntax", message, offsets=_offsets(event)))
-            else:
-                continue
-            if event.anchor is not None or event.tag is not None:
-                self._read_properties(event, value)
-            self._place(top, value, event)
-        return root.value[0] if root.value else None
+        return value
 
-    def _place(self, top: _Open, value: Any, event: Any) -> None:
-        container, key = top.value, top.key
-        if type(container) is list:
-            container.append(value)
-        elif key is _NO_KEY:
-            top.key, top.key_event = as_text(value), event
-            if value == "<<" and not getattr(event, "style", None):
-                top.key = _MERGE
-            elif top.key in container:
-                self.findings.append(duplicate_key(top.key, _offsets(event)))
-                top.key = _DROP
+    def _value(self, event: Any, path: KeyPath) -> Any:
+        kind = type(event)
+        if kind is ScalarEvent:
+            value = event.value
+            if not event.style and event.tag is None:
+                if self.has_comments:
+                    self._check_comment(event)
+                if not value:
+                    value = None
+                elif value[0] in SCALAR_STARTS:
+                    value = read_scalar(value)
+        elif kind is AliasEvent:
+            return self._follow(event, len(path))
+        elif len(path) >= MAX_DEPTH:
+            raise _Refusal(Finding("limit", TOO_DEEP, offsets=_offsets(event)))
         else:
-            top.key = _NO_KEY
-            if value is None and top.last_start is not None and self._lacks_colon(top, event):
-                # A value with several commas is still one mistake.
-                if self.findings and (self.findings[-1].offsets or (None,))[0] == top.last_start:
-                    self.findings.pop()
-                self.findings.append(yaml_errors.split_at_comma((top.last_start, top.key_event.end_mark.index)))
-            elif key is _MERGE:
-                self._merge(top, value)
-            elif key is not _DROP:
-                container[key] = value
-                top.last_start = event.start_mark.index if top.event.flow_style else None
+            value = self._mapping(event, path) if kind is MappingStartEvent else self._list(path)
+        if event.anchor is not None or event.tag is not None:
+            self._read_properties(event, value)
+        return value
 
-    def _lacks_colon(self, top: _Open, event: Any) -> bool:
-        return ":" not in self.text[top.key_event.end_mark.index : event.end_mark.index]
+    def _list(self, path: KeyPath) -> list[Any]:
+        items: list[Any] = []
+        for event in self.events:
+            if type(event) is SequenceEndEvent:
+                break
+            item_path = (*path, len(items))
+            if type(event) is not ScalarEvent:
+                self.lines.append((item_path, event.start_mark.line))
+            items.append(self._value(event, item_path))
+        return items
 
-    def _merge(self, top: _Open, value: Any) -> None:
+    def _mapping(self, start: Any, path: KeyPath) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        merged: list[dict[str, Any]] = []
+        last_event = None
+        for key_event in self.events:
+            if type(key_event) is MappingEndEvent:
+                break
+            key = self._key(key_event)
+            if key in mapping:
+                self.findings.append(duplicate_key(key, _offsets(key_event)))
+            event = next(self.events)
+            value = self._value(event, (*path, key))
+            if value is None and start.flow_style and last_event and self._lacks_colon(key_event, event):
+                self._note_split(last_event, key_event)
+            elif key == "<<" and not getattr(key_event, "style", None):
+                merged += self._mappings_to_merge(value, key_event)
+            elif key not in mapping:
+                mapping[key], last_event = value, event
+        for defaults in merged:
+            mapping = defaults | mapping
+        return mapping
+
+    def _key(self, event: Any) -> str:
+        if type(event) is AliasEvent:
+            return as_text(self._follow(event, 0))
+        if type(event) is not ScalarEvent:
+            raise _Refusal(yaml_errors.collection_as_key(self.text, event.start_mark.index))
+        if event.anchor is not None or event.tag is not None:
+            self._read_properties(event, event.value)
+        # Each case has the same few keys, which would otherwise take more memory than its values.
+        return intern(event.value)
+
+    def _lacks_colon(self, key_event: Any, event: Any) -> bool:
+        return ":" not in self.text[key_event.end_mark.index : event.end_mark.index]
+
+    def _note_split(self, first_part: Any, last_part: Any) -> None:
+        start = first_part.start_mark.index
+        # A value with several commas is still one mistake.
+        if self.findings and (earlier := self.findings[-1].offsets) and earlier[0] == start:
+            self.findings.pop()
+        self.findings.append(yaml_errors.split_at_comma((start, last_part.end_mark.index)))
+
+    def _mappings_to_merge(self, value: Any, key_event: Any) -> list[dict[str, Any]]:
         mappings = value if isinstance(value, list) else [value]
         if all(isinstance(mapping, dict) for mapping in mappings):
-            top.merged = [*(top.merged or ()), *mappings]
-        else:
-            message = "`<<` merges mappings, such as `<<: *defaults`."
-            self.findings.append(Finding("syntax", message, offsets=_offsets(top.key_event)))
+            return mappings
+        message = "`<<` merges mappings, such as `<<: *defaults`."
+        self.findings.append(Finding("syntax", message, offsets=_offsets(key_event)))
+        return []
 
     def _check_comment(self, event: Any) -> None:
         if found := _DROPPED_COMMENT.match(self.text, event.end_mark.index):
@@ -203,9 +172,9 @@ class _Builder:
 
     def _follow(self, event: Any, depth: int) -> Any:
         name = event.anchor
-        anchor = self.defines.get(name) or self.anchors.get(name)
-        self.uses.setdefault(name, known.digest if (known := self.anchors.get(name)) else None)
-        if anchor is None:
+        earlier = self.anchors.get(name)
+        self.uses.setdefault(name, earlier.digest if earlier else None)
+        if (anchor := self.defines.get(name) or earlier) is None:
             raise _Refusal(yaml_errors.unknown_alias(name, _offsets(event)))
         self.expanded += anchor.size
         if self.expanded > MAX_BLOCK_EXPANSION:
@@ -223,6 +192,6 @@ def _offsets(event: Any) -> tuple[int, int]:
 def _measure(value: Any) -> tuple[int, int]:
     """A value's size and depth."""
     if not isinstance(value, dict | list):
-        return VALUE_SIZE + (len(value) if isinstance(value, str) else 0), 0
+        return _VALUE_SIZE + (len(value) if isinstance(value, str) else 0), 0
     parts = [_measure(part) for part in ([*value, *value.values()] if isinstance(value, dict) else value)]
-    return VALUE_SIZE + sum(size for size, _ in parts), 1 + max((depth for _, depth in parts), default=0)
+    return _VALUE_SIZE + sum(size for size, _ in parts), 1 + max((depth for _, depth in parts), default=0)
