@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from evalens.model import assertions as specs
 from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError
 from evalens.targets.functions import Function
+from evalens.targets.leftovers import scratch_folder
 from evalens.targets.processes import run_to_exit
 
 # For testlib, 2, 4 and 8 are all ways of having the wrong format.
@@ -53,7 +53,7 @@ async def checker(spec: specs.Checker, subject: Any, scene: Scene) -> Verdict:
 async def _ask(spec: specs.Checker, command: list[str], name: str, texts: list[str], scene: Scene) -> Verdict:
     protocol, folder = spec.protocol or "eval-agent", scene.assertion.place.folder
     env = scene.kit.services.process_env(folder, {})
-    with tempfile.TemporaryDirectory(prefix="evalens-checker-") as scratch:
+    with scratch_folder("evalens-checker-") as scratch:
         given, expected, actual, feedback = (Path(scratch, one) for one in ("input", "expected", "actual", "feedback"))
         for path, text in zip((given, expected, actual), texts, strict=True):
             path.write_bytes(text.encode(errors="replace"))

@@ -25,6 +25,7 @@ NO_COMPILER = "There is no C++ compiler. Install `g++` or `clang++`, or set `CXX
 _HEADER = Path(__file__).parent / "include" / "comparator.h"
 _FLAGS = ("-std=c++17", "-O1", "-DEVALENS_MAIN", "-fdiagnostics-color=never")
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
+_SUFFIX = ".exe" if os.name == "nt" else ""
 _SECONDS = 300.0
 _MOST_SAID = 200_000
 
@@ -71,7 +72,7 @@ async def build(source: Path, services: Services) -> Built:
 async def _build(source: Path) -> Built:
     text, sources = disk.read_text(source), _with_headers(source)
     content = sha256(repr([text, *sources.values(), _FLAGS, os.environ.get("CXX")]).encode() + _HEADER.read_bytes())
-    built = Built(cache_folder() / "checkers" / f"{content.hexdigest()[:32]}{'.exe' * (os.name == 'nt')}", sources)
+    built = Built(cache_folder() / "checkers" / f"{content.hexdigest()[:32]}{_SUFFIX}", sources)
     if not built.program.is_file() and (complaints := await _compile(source, text, built.program)) is not None:
         errors_file(source).parent.mkdir(parents=True, exist_ok=True)
         errors_file(source).write_text(errors_record(text, _errors(source.name, complaints)), encoding="utf-8")
@@ -115,15 +116,7 @@ async def _run(command: list[str], folder: Path) -> str | None:
         said.extend(data[: max(0, _MOST_SAID - len(said))])
 
     child = await Child.start(command, folder, {**os.environ, "LC_ALL": "C"}, None, keep)
-    try:
-        child.write(b"", last=True)
-        async with asyncio.timeout(_SECONDS):
-            await child.exited()
-        await child.drain()
-    except TimeoutError:
-        raise CallError(f"The compiler did not finish within {_SECONDS:g} s.") from None
-    finally:
-        await child.end()
+    await child.finish("", "The compiler", _SECONDS)
     return said.decode(errors="replace") if child.exit_code else None
 
 

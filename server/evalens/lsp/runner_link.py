@@ -40,7 +40,9 @@ class RunnerLink:
             if self._child is None:
                 # With -P and a folder of our own, nothing in the workspace can be imported by accident.
                 command, mark = [sys.executable, "-P", "-m", "evalens.runner"], token_hex(8)
-                self._child = await Child.start(command, Path(sys.prefix), {**os.environ, _MARK: mark}, None)
+                self._child = await Child.start(
+                    command, Path(sys.prefix), {**os.environ, _MARK: mark}, None, may_outlive=True
+                )
                 self._reader = asyncio.create_task(self._read(self._child, mark))
             return self._child
 

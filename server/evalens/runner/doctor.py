@@ -114,14 +114,14 @@ class Doctor:
         if isinstance(spec, Launch):
             command, folder = spec.line, beside(folder / "_", spec.folder)
         if command and isinstance(command, list) and "${env:" not in command[0]:
-            self._check("command", partial(_installed, command[0], folder, services.process_env(folder, {})))
+            self._check("command", partial(_installed, command[0], folder, services.project_env(folder, {})))
 
     def _python(self, folder: Path, chosen: str | None, services: Services) -> str:
         python = find_program(chosen or services.interpreter(folder) or sys.executable, folder, None)
         return self._version("Python", python, "Make the project's `.venv` again, or set the target's `python`.")
 
     def _node(self, folder: Path, services: Services) -> str:
-        node = find_program("node", None, services.process_env(folder, {}))
+        node = find_program("node", None, services.project_env(folder, {}))
         return self._version("Node.js", node, "Install it, and put `node` on the PATH.")
 
     @cached_property

@@ -70,7 +70,7 @@ class Hooks:
             line = tuple(_NEWS.sub(lambda found: as_text(news.get(found[1], found[0]) or ""), word) for word in line)
         try:
             in_files = self.services.environment.from_files(self.suite.file.parent) if news else {}
-            child = await Child.start(line, folder, self.services.process_env(folder, in_files | {**self.env}), limit=0)
+            child = await Child.start(line, folder, self.services.project_env(folder, in_files | {**self.env}), limit=0)
             self._children.append(child)
             if not isinstance(hook.line, str):
                 child.write(json.dumps(news).encode() if news else b"", last=True)

@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import tempfile
 import time
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from functools import partial
-from typing import IO, Any, cast
+from typing import Any
 
-import httpx2
-from mcp import Client, StdioServerParameters, stdio_client
-from mcp.client.streamable_http import streamable_http_client
+from mcp import Client
 
 from evalens.model.observation import Exchange
 from evalens.model.suite import Place
 from evalens.model.targets import McpTarget
 from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError, timed_out, too_large
-from evalens.targets.processes import find_program
+from evalens.targets.mcp_links import over_http, over_pipes
+from evalens.targets.processes import Child
 from evalens.targets.rendering import render_value
 from evalens.targets.services import Services
 from evalens.targets.session import Caller, Reply, Request, Send
@@ -28,7 +26,9 @@ from evalens.targets.web import root_cause
 
 # Starting a server gets this much time on top of a call's timeout.
 _START_UP = 20.0
-_STDERR_KEPT = 16_384
+_GOODBYE = 1.0
+# A server may spell one byte of its reply with six, and has more to say than replies, such as its list of tools.
+_ESCAPING, _OTHER_BYTES = 6, 1_000_000
 
 # With no handler, Python would print the SDK's log, and in it what a server said, secrets included.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -40,25 +40,28 @@ class _Connection:
     def __init__(self, caller: McpCaller) -> None:
         self.caller = caller
         self.is_sound = False
-        self._stderr: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
+        self._child: Child | None = None
         self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
+        self._has_flooded = False
         self._closing = asyncio.Event()
         self._task = asyncio.create_task(self._hold())
 
     async def _hold(self) -> None:
         spec, folder = self.caller.spec, self.caller.folder
-        async with AsyncExitStack() as stack:
-            if spec.command:
-                env = self.caller.services.process_env(folder, spec.env)
-                server = StdioServerParameters(
-                    command=find_program(spec.command[0], folder, env), args=spec.command[1:], env=env, cwd=folder
-                )
-                transport: Any = stdio_client(server, errlog=cast(Any, self._stderr))
-            else:
-                web = await stack.enter_async_context(httpx2.AsyncClient(headers=spec.headers, timeout=None))
-                transport = streamable_http_client(spec.url or "", http_client=web)
-            self._client.set_result(await stack.enter_async_context(Client(transport)))
+        limit = spec.max_output_bytes * _ESCAPING + _OTHER_BYTES
+        if spec.command:
+            env = self.caller.services.process_env(folder, spec.env)
+            self._child = await Child.start(spec.command, folder, env, limit)
+            link = over_pipes(self._child, limit, self._on_flood)
+        else:
+            link = over_http(spec.url or "", spec.headers, limit, self._on_flood)
+        async with Client(link) as client:
+            self._client.set_result(client)
             await self._closing.wait()
+
+    def _on_flood(self) -> None:
+        self._has_flooded = True
+        self._task.cancel()
 
     async def call(self, arguments: dict[str, Any]) -> tuple[Any, float]:
         spec, self.is_sound = self.caller.spec, False
@@ -75,24 +78,34 @@ class _Connection:
             done, _ = await asyncio.wait((wanted, self._task), timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
         finally:
             wanted.cancel()
-        if not done:
-            raise timed_out(what, timeout, self._stderr_text())
+        if self._has_flooded:
+            raise too_large(what, self.caller.spec.max_output_bytes)
         first = wanted if wanted in done else self._task
         if first is wanted and wanted.exception() is None:
             return wanted.result()
-        cause = root_cause(first.exception() or ConnectionError("the connection was closed"))
-        raise CallError(f"{what} failed: {cause}.", self._stderr_text(), keep_end=True)
+        stderr = self._child.take_stderr() if self._child else ""
+        if not done:
+            raise timed_out(what, timeout, stderr)
+        if isinstance(error := first.exception(), CallError):
+            raise error
+        cause = root_cause(error) if error else "the connection was closed"
+        raise CallError(f"{what} failed: {cause}.", stderr, keep_end=True)
 
-    def _stderr_text(self) -> str:
-        self._stderr.seek(max(0, self._stderr.seek(0, 2) - _STDERR_KEPT))
-        return self._stderr.read().decode(errors="replace")
+    @property
+    def is_open(self) -> bool:
+        return not self._task.done() and (self._child is None or self._child.exit_code is None)
 
     async def close(self) -> None:
         self._closing.set()
-        if not self._client.done() or self._client.cancelled():
+        try:
+            # Over HTTP, leaving is one more request, which a server that hangs would never answer.
+            if self._client.done() and not self._client.cancelled():
+                await asyncio.wait([self._task], timeout=_GOODBYE)
             self._task.cancel()
-        await asyncio.gather(self._task, return_exceptions=True)
-        self._stderr.close()
+            await asyncio.gather(self._task, return_exceptions=True)
+        finally:
+            if self._child:
+                await (self._child.close() if self.is_sound else self._child.end())
 
 
 class McpCaller(Caller[McpTarget]):
@@ -108,6 +121,8 @@ class McpCaller(Caller[McpTarget]):
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Send]:
+        while self._idle and not self._idle[-1].is_open:
+            await self._idle.pop().close()
         connection = self._idle.pop() if self._idle else _Connection(self)
         try:
             yield partial(self._send, connection)

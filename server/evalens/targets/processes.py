@@ -5,41 +5,39 @@ from __future__ import annotations
 import asyncio
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn, cast
+from typing import NoReturn, cast
 
 from evalens.targets.errors import CallError, timed_out, too_large
+from evalens.targets.leftovers import OWN_GROUP, Leftover
 
-_STDERR_KEPT = 16_384
+# The end of stderr says what went wrong, and a flood of it must not fill the memory.
+STDERR_KEPT = 16_384
 # How long a process that has exited may leave its output open, through something that it started.
 _LINGER = 0.5
+# How long a process whose input is closed gets to run its exit handlers.
+_GRACE = 2.0
 
-if sys.platform == "win32":
-    _OWN_GROUP: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
-else:
-    _OWN_GROUP: dict[str, Any] = {"start_new_session": True}
-
-
-# The process groups that have not been ended. They hold what is no longer our descendant, such as a hook's server.
-_groups: set[int] = set()
+OnOutput = Callable[[int, bytes], None]
 
 
 class Child(asyncio.SubprocessProtocol):
     """asyncio's own `Process` will not do: it waits for a grandchild's pipes, and puts no cap on output."""
 
-    def __init__(self, limit: int | None) -> None:
+    def __init__(self, limit: int | None, on_output: OnOutput | None, may_outlive: bool) -> None:
         self.limit = limit
         self.stdout = bytearray()
         self.overflowed = False
         self._stderr = bytearray()
         self._open_pipes = {1, 2}
+        self._has_group = True
         self._changed = asyncio.Event()
-        self._on_output: Callable[[int, bytes], None] | None = None
+        self._on_output = on_output
+        self._may_outlive = may_outlive
         self._transport: asyncio.SubprocessTransport
 
     @classmethod
@@ -49,12 +47,15 @@ class Child(asyncio.SubprocessProtocol):
         folder: Path | None,
         env: Mapping[str, str] | None,
         limit: int | None,
-        on_output: Callable[[int, bytes], None] | None = None,
+        on_output: OnOutput | None = None,
+        may_outlive: bool = False,
     ) -> Child:
-        """Text is a shell line, whose output is kept only as its stderr is. With `on_output`, none is kept."""
-        loop, child = asyncio.get_running_loop(), cls(limit)
-        child._on_output = on_output
-        options = {"cwd": folder, "env": env, **_OWN_GROUP}
+        """Text is a shell line. With a `limit` of 0, stdout joins stderr. With `on_output`, neither is kept.
+
+        It is killed if this process dies, unless it `may_outlive` it, to clean up by itself.
+        """
+        loop, child = asyncio.get_running_loop(), cls(limit, on_output, may_outlive)
+        options = {"cwd": folder, "env": env, **OWN_GROUP}
         try:
             if isinstance(command, str):
                 await loop.subprocess_shell(lambda: child, command, stdin=subprocess.DEVNULL, **options)
@@ -69,7 +70,12 @@ class Child(asyncio.SubprocessProtocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
-        _groups.add(self._transport.get_pid())
+        pid = str(self._transport.get_pid())
+        # The group holds what is no longer a descendant, such as a server that a hook left running.
+        self._tree, self._group = Leftover("tree", pid), Leftover("group", pid)
+        if not self._may_outlive:
+            self._tree.note()
+            self._group.note()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if self._on_output:
@@ -77,7 +83,7 @@ class Child(asyncio.SubprocessProtocol):
             return
         if fd == 2 or self.limit == 0:
             self._stderr += data
-            del self._stderr[:-_STDERR_KEPT]
+            del self._stderr[:-STDERR_KEPT]
             return
         if self.limit is not None and len(self.stdout) + len(data) > self.limit:
             self.overflowed = True
@@ -90,6 +96,11 @@ class Child(asyncio.SubprocessProtocol):
         self._changed.set()
 
     def process_exited(self) -> None:
+        # An id that nothing holds any more may be given to a stranger.
+        self._tree.forget()
+        self._has_group = _has_members(self._transport.get_pid())
+        if not self._has_group:
+            self._group.forget()
         self._changed.set()
 
     @property
@@ -98,8 +109,7 @@ class Child(asyncio.SubprocessProtocol):
 
     @property
     def ending(self) -> str:
-        code = self.exit_code or 0
-        return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+        return describe_exit(self.exit_code or 0)
 
     def take_stderr(self) -> str:
         text, self._stderr = self._stderr.decode(errors="replace"), bytearray()
@@ -117,6 +127,15 @@ class Child(asyncio.SubprocessProtocol):
         await self._changed.wait()
         self._changed.clear()
 
+    async def read(self) -> bytes:
+        """What it has written to stdout since the last call. Empty once no more can come."""
+        while not self.stdout and self.exit_code is None and not self.overflowed:
+            await self.changed()
+        if not self.stdout:
+            await self.drain()
+        data, self.stdout = bytes(self.stdout), bytearray()
+        return data
+
     async def exited(self) -> None:
         while self.exit_code is None and not self.overflowed:
             await self.changed()
@@ -127,12 +146,34 @@ class Child(asyncio.SubprocessProtocol):
                 while self._open_pipes and not self.overflowed:
                     await self.changed()
 
+    async def finish(self, stdin: str, what: str, timeout: float) -> None:
+        """Gives it all of its input, and waits for its exit. Raises CallError if that is late."""
+        try:
+            self.write(stdin.encode(errors="replace"), last=True)
+            async with asyncio.timeout(timeout):
+                await self.exited()
+            await self.drain()
+        except TimeoutError:
+            raise timed_out(what, timeout, self.take_stderr()) from None
+        finally:
+            await self.end()
+
+    async def close(self) -> None:
+        """Closes its input, and ends it unless it soon exits by itself."""
+        self.write(b"", last=True)
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_GRACE):
+                    await self.exited()
+        finally:
+            await self.end()
+
     async def end(self) -> None:
         """Kill it and all that it started, and wait until it is gone."""
-        pid = self._transport.get_pid()
         if self.exit_code is None:
-            _kill_tree(pid)
-        _kill_group(pid)
+            self._tree.clear()
+        if self._has_group:
+            self._group.clear()
         try:
             while self.exit_code is None:
                 await self.changed()
@@ -140,30 +181,20 @@ class Child(asyncio.SubprocessProtocol):
             self._transport.close()
 
 
-def exit_with_children(code: int) -> NoReturn:
-    _kill_tree(os.getpid())
-    for pid in list(_groups):
-        _kill_group(pid)
-    os._exit(code)
-
-
-def _kill_group(pid: int) -> None:
-    _groups.discard(pid)
+def _has_members(group: int) -> bool:
     if sys.platform != "win32":
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(pid, signal.SIGKILL)
+        with suppress(OSError):
+            os.killpg(group, 0)
+            return True
+    return False
 
 
-def _kill_tree(pid: int) -> None:
-    """A process group misses children that made their own, and Windows has none to kill."""
-    import psutil
+def describe_exit(code: int) -> str:
+    return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
 
-    with suppress(psutil.Error):
-        parent = psutil.Process(pid)
-        for process in (parent, *parent.children(recursive=True)):
-            with suppress(psutil.Error):
-                if process.pid != os.getpid():
-                    process.kill()
+
+def exit_with_children(code: int) -> NoReturn:
+    os._exit(code)
 
 
 def find_program(name: str, folder: Path | None, env: Mapping[str, str] | None) -> str:
@@ -179,15 +210,7 @@ async def run_to_exit(
     """Raises CallError unless it exits by itself, with any code."""
     name = f"`{command[0]}`"
     child = await Child.start(command, folder, env, limit)
-    try:
-        child.write(stdin.encode(errors="replace"), last=True)
-        async with asyncio.timeout(timeout):
-            await child.exited()
-        await child.drain()
-    except TimeoutError:
-        raise timed_out(name, timeout, child.take_stderr()) from None
-    finally:
-        await child.end()
+    await child.finish(stdin, name, timeout)
     if child.overflowed:
         raise too_large(name, limit)
     return child

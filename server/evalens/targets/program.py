@@ -6,7 +6,7 @@ import asyncio
 import json
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
 
@@ -30,6 +30,7 @@ NOT_TRUSTED = (
     "`backend: local` runs the program on this machine, with no isolation. A file cannot allow that:"
     " pass `--trust-local`, or turn on `evalens.trustLocal` in your editor's user settings."
 )
+# The most that an `environment` may answer at once: as much as any other target may by default.
 _MAX_STATE_BYTES = 10_000_000
 
 
@@ -46,9 +47,10 @@ class ProgramCaller(Caller[ProgramTarget]):
         self._candidate = candidate = Candidate(beside(self.folder / "_", spec.candidate), spec)
         self.shown_files = frozenset(map(candidate.folder.resolve().joinpath, candidate.files))
         if spec.backend == "local":
-            self._backend = Local(candidate, spec, self.services.interpreter(self.folder) or sys.executable)
+            python = self.services.interpreter(self.folder) or sys.executable
+            self._backend = Local(candidate, spec, python, self.services.mark())
         else:
-            cleanup.callback(owners.remove_folder, folder := owners.make_folder())
+            folder = cleanup.enter_context(owners.owned_folder())
             self._backend = sandbox = await asyncio.to_thread(Sandbox, candidate, spec, folder)
             cleanup.push_async_callback(asyncio.to_thread, sandbox.close)
         owners.sweep_folders()
@@ -57,7 +59,8 @@ class ProgramCaller(Caller[ProgramTarget]):
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Send]:
-        session = Session(self._backend, self.spec, scratch := owners.make_folder())
+        scratch = ExitStack()
+        session = Session(self._backend, self.spec, scratch.enter_context(owners.owned_folder()))
         try:
             yield partial(self._send, session)
         finally:
@@ -74,11 +77,11 @@ class ProgramCaller(Caller[ProgramTarget]):
         return reply._replace(modules=(*reply.modules, *self._candidate.sources))
 
 
-async def _close(session: Session, scratch: Path) -> None:
+async def _close(session: Session, scratch: ExitStack) -> None:
     try:
         await session.kill()
     finally:
-        await asyncio.to_thread(owners.remove_folder, scratch)
+        await asyncio.to_thread(scratch.close)
 
 
 async def _run_once(session: Session, request: Request) -> Exchange:

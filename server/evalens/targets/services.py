@@ -6,7 +6,7 @@ import asyncio
 import os
 import shutil
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalens.targets.environment import Environment
 from evalens.targets.errors import CallError
+from evalens.targets.leftovers import Leftover
 from evalens.targets.secrets import Secrets
 from evalens.targets.workers import Pool
 
@@ -36,6 +37,8 @@ class Services:
         # Whether the user has allowed a `program` to run outside the sandbox.
         self.trust_local = False
         self.cleanup = AsyncExitStack()
+        self.cleanup.callback(self._end_daemons)
+        self._marked: Leftover | None = None
         self._python = python
         self._interpreters: dict[Path, str | None] = {}
         self._pools: dict[Any, Pool] = {}
@@ -56,7 +59,20 @@ class Services:
             self._interpreters[folder] = _python_in(own) or self._python or _python_in(active)
         return self._interpreters[folder]
 
+    def mark(self) -> dict[str, str]:
+        """A variable by which whatever inherits it is found, and ended with the suite."""
+        self._marked = self._marked or Leftover("marked", f"EVALENS_RUN_{os.urandom(8).hex().upper()}").note()
+        return {self._marked.name: "1"}
+
+    def _end_daemons(self) -> None:
+        if self._marked:
+            self._marked.clear()
+
     def process_env(self, folder: Path, more: Mapping[str, str]) -> dict[str, str]:
+        """For a target or a check. A hook gets no mark: it may start a daemon on purpose."""
+        return self.project_env(folder, more) | self.mark()
+
+    def project_env(self, folder: Path, more: Mapping[str, str]) -> dict[str, str]:
         """`python` on its PATH is the project's, and there always is one."""
         self.environment.note_keys(folder)
         interpreter = self.interpreter(folder)
@@ -91,5 +107,5 @@ class Services:
         await asyncio.gather(*(pool.close() for pool in self._pools.values()))
 
 
-def _python_in(environments: Any) -> str | None:
+def _python_in(environments: Iterable[Path]) -> str | None:
     return next((str(one / name) for one in environments for name in _IN_ENVIRONMENT if (one / name).is_file()), None)

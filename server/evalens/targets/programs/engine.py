@@ -61,10 +61,14 @@ class Engine:
                 self.remove(container)
 
     def abandoned(self) -> list[str]:
-        """The containers of runners that were killed."""
+        """The containers of runners that were killed together with their janitors."""
         with reporting("Docker cannot list its containers."):
             found = self.api.containers(all=True, filters={"label": OWNER_LABEL})
         return [one["Id"] for one in found if is_abandoned(one["Labels"][OWNER_LABEL])]
+
+    def remove_owned(self, label: str) -> None:
+        for container in self.api.containers(all=True, filters={"label": f"{OWNER_LABEL}={label}"}):
+            self.remove(container["Id"])
 
     def remove(self, container: str) -> None:
         """It may be gone already, or on its way."""

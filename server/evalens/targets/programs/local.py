@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from evalens.model.observation import Sources
@@ -17,10 +18,11 @@ _NEEDED = ("SYSTEMROOT", "PATHEXT") if os.name == "nt" else ()
 
 
 class Local:
-    def __init__(self, candidate: Candidate, spec: ProgramTarget, python: str) -> None:
+    def __init__(self, candidate: Candidate, spec: ProgramTarget, python: str, mark: Mapping[str, str]) -> None:
         self.candidate = candidate
         self.spec = spec
         self.python = python
+        self.mark = mark
         self.runtime: Sources = ()
 
     def process(self, scratch: Path) -> Process:
@@ -29,7 +31,7 @@ class Local:
             self.candidate.copy_to(workspace)
         program, *arguments = self.candidate.arguments(self.python, str(workspace), str(scratch / "state"))
         needed = {name: os.environ[name] for name in _NEEDED if name in os.environ}
-        env = {"PATH": os.defpath, "LANG": "C.UTF-8", **needed, **self.spec.env}
+        env = {"PATH": os.defpath, "LANG": "C.UTF-8", **needed, **self.mark, **self.spec.env}
         command = [find_program(program, workspace, None), *arguments]
         return _LocalProcess(command, workspace, env, self.spec.max_output_bytes)
 

@@ -1,15 +1,16 @@
-"""Marks containers and temporary folders with their process, so that a later one can clear what a killed one left."""
+"""Marks containers and temporary folders with their process, so that a later one can clear what a crash left."""
 
 from __future__ import annotations
 
 import os
 import platform
-import shutil
 import tempfile
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+
+from evalens.targets.leftovers import Leftover, scratch_folder
 
 _PREFIX = "evalens-program-"
 
@@ -28,7 +29,8 @@ def owner() -> str:
 
 
 def is_abandoned(mark: str) -> bool:
-    machine, pid, *_ = *mark.split("-"), ""
+    machine, _, rest = mark.partition("-")
+    pid = rest.partition("-")[0]
     if machine != _machine() or not pid.isdecimal() or int(pid) == os.getpid():
         return False
     import psutil
@@ -39,16 +41,11 @@ def is_abandoned(mark: str) -> bool:
         return isinstance(error, psutil.NoSuchProcess)
 
 
-def make_folder() -> Path:
-    """Only this user can enter it."""
-    return Path(tempfile.mkdtemp(prefix=f"{_PREFIX}{owner()}-")).resolve()
-
-
-def remove_folder(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
+def owned_folder() -> AbstractContextManager[Path]:
+    return scratch_folder(f"{_PREFIX}{owner()}-")
 
 
 def sweep_folders() -> None:
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         if is_abandoned(folder.name.removeprefix(_PREFIX)):
-            remove_folder(folder)
+            Leftover("folder", str(folder)).clear()

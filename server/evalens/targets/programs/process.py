@@ -8,6 +8,7 @@ from typing import Protocol
 
 from evalens.model.observation import Sources
 from evalens.targets.errors import CallError
+from evalens.targets.processes import describe_exit
 
 _STDERR_KEPT = 2048
 
@@ -47,8 +48,7 @@ class Process:
 
     @property
     def ending(self) -> str:
-        code = self.exit_code or 0
-        return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+        return describe_exit(self.exit_code or 0)
 
     async def start(self) -> None:
         """Raises CallError."""

@@ -15,6 +15,7 @@ from typing import Any
 from evalens.model.observation import Sources
 from evalens.model.targets import ProgramTarget
 from evalens.targets.errors import CallError
+from evalens.targets.leftovers import Leftover
 from evalens.targets.programs.candidate import Candidate
 from evalens.targets.programs.engine import OWNER_LABEL, Engine, reporting
 from evalens.targets.programs.owners import owner
@@ -39,6 +40,7 @@ class Sandbox:
         for container in self.engine.abandoned():
             self.engine.remove(container)
         self.threads: set[threading.Thread] = set()
+        self._containers = Leftover("containers", f"{owner()}-{os.urandom(4).hex()}").note()
 
     def process(self, scratch: Path) -> Process:
         (state := scratch / "state").chmod(0o777)
@@ -70,7 +72,7 @@ class Sandbox:
             working_dir=_WORKSPACE,
             user=_user(),
             environment=spec.env,
-            labels={OWNER_LABEL: owner()},
+            labels={OWNER_LABEL: self._containers.name},
             stdin_open=True,
             # Leaving out the engine's network set-up also halves the time to start.
             network_disabled=True,
@@ -88,11 +90,12 @@ class Sandbox:
         for thread in list(self.threads):
             thread.join(self.engine.api.timeout)
         self.engine.api.close()
+        self._containers.forget()
 
 
 def _user() -> str:
     """The user's own id, so that what it leaves in its state folder can be removed. Never root's."""
-    uid = getattr(os, "getuid", int)()
+    uid = os.getuid() if hasattr(os, "getuid") else 0
     return f"{uid or 65534}:65534"
 
 
