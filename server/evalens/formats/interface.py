@@ -96,6 +96,10 @@ class Source(Protocol):
 class Unreadable(Exception):
     """A file cannot be read. The message says why."""
 
+    def __init__(self, message: str, code: str = "missing-file") -> None:
+        super().__init__(message)
+        self.code = code
+
 
 class Files(Protocol):
     """Reads files, unsaved buffers first, and records that the reader depends on them. Raises Unreadable."""

@@ -9,8 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from evalens.formats.interface import Format
-from evalens.formats.native import Native
-from evalens.formats.native.kinds import SUITE, kind_of
+from evalens.formats.names import native_kind
 
 NATIVE = "evalens"
 # Only this many characters are looked at.
@@ -35,18 +34,19 @@ _PART = re.compile(r"""\b(?:assert|assertions|vars|criteria|expected_output)["']
 @cache
 def load_format(name: str) -> Format:
     """The format `x` is `FORMAT` in the package `formats/x/`."""
-    found: Format = Native() if name == NATIVE else import_module(f"evalens.formats.{name}").FORMAT
+    package = "native" if name == NATIVE else name
+    found: Format = import_module(f"evalens.formats.{package}").FORMAT
     return found
 
 
 def needs_text(path: Path) -> bool:
-    return path.suffix.lower() in (".yaml", ".yml", ".json", ".jsonl", ".toml") and kind_of(path) in (None, SUITE)
+    return path.suffix.lower() in (".yaml", ".yml", ".json", ".jsonl", ".toml") and native_kind(path) in (None, "suite")
 
 
 def by_name(path: Path) -> str | None:
     """The format of a file whose text shows none."""
     name = path.name.lower()
-    if kind_of(path):
+    if native_kind(path):
         return NATIVE
     if path.name == "evalarc.toml":
         return "evalarc"
@@ -58,7 +58,7 @@ def claims(path: Path, text: str) -> list[str]:
     text, suffix = text[:SAMPLE].replace("\r", "\n"), path.suffix.lower()
     if suffix == ".toml":
         has_jobs = all(word in text for word in ("[[jobs]]", "task", "candidate"))
-        return ["evalarc"] * (has_jobs or "evalarc.suite-config" in text)
+        return ["evalarc"] if has_jobs or "evalarc.suite-config" in text else []
     return list(_of_yaml(path, text) if suffix in (".yaml", ".yml") else _of_json(text, suffix))
 
 
@@ -75,7 +75,7 @@ def may_be_part(text: str) -> bool:
 
 def _of_yaml(path: Path, text: str) -> Iterator[str]:
     keys, name = set(_YAML_KEY.findall(text)), path.name.lower()
-    is_named = kind_of(path) is SUITE
+    is_named = native_kind(path) == "suite"
     if is_named and ("cases" in keys or "judge" in keys or _INLINE_TARGET.search(text)):
         yield NATIVE
     if "promptfoo.dev/config-schema.json" in text[:500] or _is_promptfoo(keys, text):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evalens.formats.interface import Unreadable
-from evalens.formats.native.kinds import PROJECT_NAMES
+from evalens.formats.names import PROJECT_NAMES
 from evalens.formats.validation import nearest
 
 MAX_FILE_BYTES = 200_000_000

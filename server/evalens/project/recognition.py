@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evalens.formats import globs, signs
 from evalens.formats.interface import Format, Kind, Unreadable
-from evalens.formats.native.kinds import PROJECT_NAMES
+from evalens.formats.names import PROJECT_NAMES
 from evalens.project import disk
 from evalens.syntax.yaml_language import YAML
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from evalens.formats import signs
 from evalens.formats.interface import Entry, Format, Kind, Linked, Unreadable
 from evalens.formats.lints.silence import is_silenced
-from evalens.formats.native.kinds import PROJECT_NAMES
+from evalens.formats.names import PROJECT_NAMES
 from evalens.model.suite import Problem
 from evalens.project import disk
 from evalens.project.recognition import Recogniser, eval_files, known_as

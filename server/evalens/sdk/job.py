@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 from pydantic import Field
 
-from evalens.formats.native.files import MAX_CONCURRENCY
+from evalens.formats.limits import MAX_CONCURRENCY
 from evalens.formats.validation import Checker, suggest
 from evalens.history import again
 from evalens.history.history import History

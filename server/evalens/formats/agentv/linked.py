@@ -13,13 +13,14 @@ from evalens.formats.agentv.language import LIST_NAMES
 from evalens.formats.agentv.reading import DEPENDS, ONLY_ON, OUTLINE, TYPES, Outline
 from evalens.formats.agentv.substitution import ENV, Variables
 from evalens.formats.agentv.survey import CUSTOM, PROMPT, READER, TARGET, check_prompt
-from evalens.formats.foreign.facts import CASES, FILE, Site, Use, head_site, sites
+from evalens.formats.facts import CASES, FILE, Site, Use, head_site, sites
 from evalens.formats.foreign.guide import ForeignGuide
 from evalens.formats.foreign.linked import ForeignLinked
-from evalens.formats.foreign.reading import UNSUPPORTED, unsupported
+from evalens.formats.foreign.reading import unsupported
 from evalens.formats.guide import Put
 from evalens.formats.interface import Entry, Files, Kind, Pick, Source, Unreadable, Vocabulary, beside
 from evalens.formats.lints import warning
+from evalens.formats.lowering import UNSUPPORTED
 from evalens.formats.validation import nearest, suggest
 from evalens.model.suite import Suite
 from evalens.syntax.spans import Finding, KeyPath

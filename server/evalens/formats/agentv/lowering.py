@@ -17,9 +17,8 @@ from evalens.formats.agentv.reading import Read, Reading, read_suite, read_test,
 from evalens.formats.agentv.substitution import ENV, Unset, fill_vars
 from evalens.formats.agentv.survey import HOOKS, assertions_of
 from evalens.formats.agentv.targets import Roster
-from evalens.formats.foreign.lowering import Broken, ForeignLowering, faults_of
-from evalens.formats.foreign.reading import stops_case
 from evalens.formats.interface import Entry, Pick, Source, Unreadable, beside
+from evalens.formats.lowering import Broken, Lowerer, faults_of, stops_case
 from evalens.model.foreign.apps import AttachedFile
 from evalens.model.foreign.scripts import Brief
 from evalens.model.javascript import to_json, trim
@@ -43,7 +42,7 @@ from evalens.syntax.values import texts_in, typed
 _REPEATS: dict[str, Any] = {"pass_at_k": None, "mean": "mean", "confidence_interval": "lower-bound"}
 
 
-class AgentvLowering(ForeignLowering[AgentvLinked]):
+class AgentvLowering(Lowerer[AgentvLinked]):
     def __init__(self, linked: AgentvLinked, picks: list[Pick] | None) -> None:
         super().__init__(linked, picks)
         self.roster = Roster(self)

@@ -11,7 +11,7 @@ from evalens.formats.agentv.assertions import AnyWritten
 from evalens.formats.agentv.language import LIST_NAMES
 from evalens.formats.agentv.substitution import ENV, with_vars
 from evalens.formats.agentv.survey import CUSTOM_TYPE, TARGET, Survey, assertions_of
-from evalens.formats.foreign.facts import CASES, FILE, Facts, Use
+from evalens.formats.facts import CASES, FILE, Facts, Use
 from evalens.formats.foreign.reading import Reader, unsupported
 from evalens.formats.lints import warning
 from evalens.formats.validation import Checker, nearest

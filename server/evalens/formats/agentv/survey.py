@@ -10,7 +10,7 @@ from evalens.formats.agentv import assertions as written
 from evalens.formats.agentv import files
 from evalens.formats.agentv.inputs import attachments, messages_of, reference_of
 from evalens.formats.agentv.substitution import ENV
-from evalens.formats.foreign.facts import FILE, Use
+from evalens.formats.facts import FILE, Use
 from evalens.formats.foreign.patterns import check_pattern
 from evalens.formats.foreign.reading import unsupported
 from evalens.formats.lints import warning

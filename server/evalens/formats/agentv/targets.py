@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from evalens.formats.agentv.providers import ProviderSpec
 from evalens.formats.agentv.reading import read_provider
 from evalens.formats.agentv.substitution import ENV, Unset
-from evalens.formats.foreign.lowering import Broken
 from evalens.formats.interface import beside
+from evalens.formats.lowering import Broken
 from evalens.model.foreign.apps import FileCommand, FixedReply
 from evalens.model.foreign.chat import GEMINI, OPENROUTER, BriefedAnthropic, BriefedOpenAi
 from evalens.model.foreign.launch import way_to

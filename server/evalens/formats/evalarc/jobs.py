@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from evalens import packs
 from evalens.formats.candidates import folder_problem
 from evalens.formats.evalarc.files import JOB, MANIFEST, SUITE, Job
-from evalens.formats.foreign.facts import Facts, Site, Use, head_site
+from evalens.formats.facts import Facts, Site, Use, head_site
 from evalens.formats.foreign.linked import ForeignLinked
-from evalens.formats.foreign.lowering import Broken, ForeignLowering
 from evalens.formats.interface import Entry, Files, Kind, Pick, Source
+from evalens.formats.lowering import Broken, Lowerer
 from evalens.formats.validation import Checker, suggest
 from evalens.model.suite import Case, Generator, Metric, Place, Suite, Target
 from evalens.model.targets import ProgramTarget
@@ -97,7 +97,7 @@ class EvalArcLinked(ForeignLinked):
         return _Lowering(self, picks).suite()
 
 
-class _Lowering(ForeignLowering[EvalArcLinked]):
+class _Lowering(Lowerer[EvalArcLinked]):
     def lower_suite(self, suite: Suite) -> Suite:
         source = self.linked.source
         picked = {pick.entry for pick in self.picks or ()}

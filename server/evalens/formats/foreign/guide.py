@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from evalens.formats.data import column_place
-from evalens.formats.foreign.facts import CASES, FILE, Facts, sites
+from evalens.formats.facts import CASES, FILE, Facts, sites
 from evalens.formats.guide import Heading, Mention, Put
 from evalens.formats.interface import Entry, Source
 from evalens.model.assertions import AssertionSpec

@@ -9,11 +9,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, ClassVar
 
+from evalens.formats.lowering import NO_ASSERTIONS, UNSUPPORTED
 from evalens.formats.validation import Checker, nearest
 from evalens.model.shapes import Shape, Spec, key
 from evalens.syntax.spans import Finding, KeyPath, Part
-
-UNSUPPORTED, NO_ASSERTIONS = "unsupported", "no-assertions"
 
 
 class ForeignSpec(Spec):
@@ -30,10 +29,6 @@ def no_assertions(original: str) -> Finding:
     """`original` says what the other tool does with such a case."""
     message = f"This case has nothing to check, so it is an error when it runs. {original}"
     return Finding(NO_ASSERTIONS, message, part="first line", severity="warning")
-
-
-def stops_case(finding: Finding) -> bool:
-    return finding.severity == "error" or finding.code in (UNSUPPORTED, NO_ASSERTIONS)
 
 
 def unsupported_key(description: str, example: Any, **more: Any) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evalens.formats.data import read_list_frame
-from evalens.formats.foreign.facts import FILE, Facts, Use
+from evalens.formats.facts import FILE, Facts, Use
 from evalens.formats.foreign.reading import Reader, steady_id
 from evalens.formats.hasna.checks import TOOL, check
 from evalens.formats.hasna.files import JUDGE_MODEL, CaseSpec, FunctionAdapter

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from evalens.formats.foreign.facts import Site, Use, head_site
+from evalens.formats.facts import Site, Use, head_site
 from evalens.formats.foreign.guide import ForeignGuide
 from evalens.formats.foreign.linked import ForeignLinked
 from evalens.formats.guide import Put

@@ -9,13 +9,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evalens.formats.foreign.facts import FILE, Use
-from evalens.formats.foreign.lowering import Broken, ForeignLowering
+from evalens.formats.facts import FILE, Use
 from evalens.formats.hasna import files
 from evalens.formats.hasna.checks import TOOL, spec_of
 from evalens.formats.hasna.entries import ADAPTER
 from evalens.formats.hasna.linked import NO_TARGET, HasnaLinked
 from evalens.formats.interface import Entry, Pick, Source
+from evalens.formats.lowering import Broken, Lowerer
 from evalens.model.foreign.apps import ChatEndpoint, JsFunction, McpTool, ShellLine, literal
 from evalens.model.foreign.chat import BriefedAnthropic, BriefedOpenAi
 from evalens.model.foreign.launch import way_to
@@ -25,7 +25,7 @@ from evalens.model.suite import Assertion, Case, Fault, Place, Suite, Target, Tu
 from evalens.model.targets import TargetSpec
 
 
-class HasnaLowering(ForeignLowering[HasnaLinked]):
+class HasnaLowering(Lowerer[HasnaLinked]):
     def __init__(self, linked: HasnaLinked, picks: list[Pick] | None) -> None:
         super().__init__(linked, picks)
         self.settings = linked.settings

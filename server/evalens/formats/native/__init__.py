@@ -19,3 +19,6 @@ class Native:
 
     def offers(self, shape: Shape, path: Path) -> bool:
         return shape.mark is not None and kinds.fits(shape.mark, path)
+
+
+FORMAT = Native()

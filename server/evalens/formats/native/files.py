@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from evalens.formats.limits import MAX_CONCURRENCY, MAX_REPEAT
 from evalens.model.assertions import AnyAssertion
 from evalens.model.fields import (
     Count,
@@ -24,8 +25,6 @@ from evalens.model.fields import (
 from evalens.model.shapes import Either, Mark, Spec, key, refuse
 from evalens.model.targets import AnyTarget, Embeddings, Folder, Mock, Patch
 
-MAX_CONCURRENCY = 1024
-MAX_REPEAT = 1000
 HOOK_TIMEOUT = 300.0
 
 

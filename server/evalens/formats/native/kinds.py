@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 from evalens.formats.builds import CPP_SUFFIXES
 from evalens.formats.data import LANGUAGES, language_of
 from evalens.formats.interface import Kind
+from evalens.formats.names import native_kind
 from evalens.formats.native import entries
 from evalens.model.shapes import Mark, Shape, shape_of
-
-PROJECT_NAMES = ("evalens.yaml", "evalens.yml")
 
 
 def _list_of(item: Shape) -> Shape:
@@ -32,12 +30,7 @@ ASSERTIONS = Kind("assert", (), language_of, entries.read_assertions, _list_of(e
 TURNS = Kind("turns", (), language_of, entries.read_turns, _list_of(entries.TURN.shape))
 PROJECT = Kind("project", None, language_of, entries.read_project, shape_of(entries.PROJECT.annotation))
 
-_BY_NAME = (
-    (re.compile(r".*\.eval\.ya?ml", re.IGNORECASE), SUITE),
-    (re.compile(r".*\.cases\.(ya?ml|jsonl?)", re.IGNORECASE), DATASET),
-    (re.compile(r".*\.assert\.ya?ml", re.IGNORECASE), ASSERTIONS),
-    (re.compile(r".*\.turns\.ya?ml", re.IGNORECASE), TURNS),
-)
+_BY_NAME = {kind.name: kind for kind in (SUITE, DATASET, ASSERTIONS, TURNS, PROJECT)}
 INCLUDED = {Mark.CASES: DATASET, Mark.ASSERTIONS: ASSERTIONS, Mark.TURNS: TURNS}
 # What a slot that names a file takes, for when it is given something else.
 TAKES = {
@@ -50,9 +43,7 @@ TAKES = {
 
 
 def kind_of(path: Path) -> Kind | None:
-    if path.name in PROJECT_NAMES:
-        return PROJECT
-    return next((kind for pattern, kind in _BY_NAME if pattern.fullmatch(path.name)), None)
+    return _BY_NAME.get(native_kind(path) or "")
 
 
 def fits(mark: Mark, path: Path) -> bool:

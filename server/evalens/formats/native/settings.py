@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from evalens.formats.interface import Source, Unreadable
+from evalens.formats.names import PROJECT_NAMES
 from evalens.formats.native import kinds
 from evalens.formats.native.reach import Follower, Reach, Site, head_site
 from evalens.formats.validation import suggest
@@ -46,7 +47,7 @@ class Settings:
         self.source = source
         self.follower = follower
         self.project = source if source.kind is kinds.PROJECT else None
-        for name in kinds.PROJECT_NAMES:
+        for name in PROJECT_NAMES:
             with suppress(Unreadable):
                 if self.project is None:
                     self.project = follower.files.source(follower.files.root / name, kinds.PROJECT)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field
 
 from evalens.formats.foreign.reading import ForeignSpec, idle_key, unsupported_key
-from evalens.formats.native.files import MAX_CONCURRENCY, MAX_REPEAT
+from evalens.formats.limits import MAX_CONCURRENCY, MAX_REPEAT
 from evalens.formats.promptfoo.assertions import AssertItem
 from evalens.model.fields import Amount, Flag, Json, JsonTemplate, Name, Positive, Template, Text
 from evalens.model.shapes import Either, key

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evalens.formats.data import language_of, read_list_frame
-from evalens.formats.foreign.facts import CASES, FILE, Facts, Use
+from evalens.formats.facts import CASES, FILE, Facts, Use
 from evalens.formats.foreign.reading import Reader, steady_id, unsupported
 from evalens.formats.interface import Entry, Kind, Unreadable
 from evalens.formats.lints.keys import lint_keys

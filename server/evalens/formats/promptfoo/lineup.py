@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from evalens.formats.foreign.facts import FILE, Site, Use
+from evalens.formats.facts import FILE, Site, Use
 from evalens.formats.foreign.reading import Reader, unsupported
 from evalens.formats.promptfoo import uses, vendors
 from evalens.formats.promptfoo.files import ConfigFile, ProviderSpec

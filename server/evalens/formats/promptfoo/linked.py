@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from evalens.formats.foreign.facts import CASES, FILE, Facts, Site, Use, head_site
+from evalens.formats.facts import CASES, FILE, Facts, Site, Use, head_site
 from evalens.formats.foreign.linked import ForeignLinked
 from evalens.formats.interface import Entry, Files, Kind, Pick, Source, Unreadable, beside
 from evalens.formats.promptfoo import kinds, uses, values, vendors

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
-from evalens.formats.foreign.facts import head_site
-from evalens.formats.foreign.lowering import Broken, ForeignLowering, faults_of
+from evalens.formats.facts import head_site
 from evalens.formats.interface import Entry, Source, Unreadable, beside
+from evalens.formats.lowering import Broken, Lowerer, faults_of
 from evalens.formats.promptfoo import assertions as written
 from evalens.formats.promptfoo import kinds, uses, values
 from evalens.formats.promptfoo.files import ConfigFile, Options, TestSpec
@@ -44,7 +44,7 @@ class _Layer(NamedTuple):
     source: Source
 
 
-class Lowering(ForeignLowering[Any]):
+class Lowering(Lowerer[Any]):
     linked: PromptfooLinked
 
     def lower_suite(self, suite: Suite) -> Suite:

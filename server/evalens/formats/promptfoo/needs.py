@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from evalens.formats.foreign.facts import Site, Use
+from evalens.formats.facts import Site, Use
 from evalens.formats.foreign.reading import no_assertions, unsupported
 from evalens.formats.promptfoo import uses
 from evalens.formats.promptfoo.files import ConfigFile

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from evalens.formats.foreign.facts import Facts, Site, Use
+from evalens.formats.facts import Facts, Site, Use
 from evalens.formats.promptfoo import uses
 from evalens.syntax.spans import KeyPath
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evalens.formats import globs
-from evalens.formats.foreign.facts import CASES, Use
+from evalens.formats.facts import CASES, Use
 from evalens.formats.foreign.reading import unsupported
 from evalens.formats.interface import Unreadable
 from evalens.formats.promptfoo import uses

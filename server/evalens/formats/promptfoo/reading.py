@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from evalens.formats import globs
-from evalens.formats.foreign.facts import Facts, Use
-from evalens.formats.foreign.reading import Reader, has_assertions, stops_case, unsupported
+from evalens.formats.facts import Facts, Use
+from evalens.formats.foreign.reading import Reader, has_assertions, unsupported
 from evalens.formats.lints.checks import Check
 from evalens.formats.lints.scores import compare
+from evalens.formats.lowering import stops_case
 from evalens.formats.promptfoo import assertions as written
 from evalens.formats.promptfoo import uses, values
 from evalens.formats.promptfoo.files import Options, TestSpec

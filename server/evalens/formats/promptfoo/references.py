@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
 
-from evalens.formats.foreign.facts import Use
+from evalens.formats.facts import Use
 from evalens.formats.interface import Unreadable
 from evalens.formats.promptfoo.assertions import RED_TEAM
 from evalens.formats.promptfoo.uses import REFERENCE, frozen

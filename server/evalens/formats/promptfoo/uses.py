@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from evalens.formats.foreign.facts import FILE, Use
+from evalens.formats.facts import FILE, Use
 from evalens.formats.foreign.reading import unsupported
 from evalens.formats.foreign.snippets import syntax_error
 from evalens.model import nunjucks

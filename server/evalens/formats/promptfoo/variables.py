@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from evalens.formats import globs
-from evalens.formats.foreign.facts import CASES, Use
+from evalens.formats.facts import CASES, Use
 from evalens.formats.interface import Source, Unreadable, beside
 from evalens.formats.promptfoo import uses
 from evalens.formats.promptfoo.files import TestSpec
