@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
@@ -12,6 +13,7 @@ from urllib.parse import quote
 from evalens.model.shapes import Spec, template_attributes
 from evalens.model.templates import is_template, lone_expression
 from evalens.syntax.values import as_text, map_text
+from evalens.targets.allowance import Allowance, allowance
 from evalens.targets.errors import CallError
 
 if TYPE_CHECKING:
@@ -20,9 +22,6 @@ if TYPE_CHECKING:
 AnySpec = TypeVar("AnySpec", bound=Spec)
 Scope = Mapping[str, Any]
 Escape = Callable[[str], str]
-
-MAX_RENDERED = 20_000_000
-_TOO_LONG = f"it gives more than {MAX_RENDERED:,} characters"
 
 
 class _Null(str):
@@ -53,15 +52,8 @@ def render_text(text: str, scope: Scope, escape: Escape = str) -> str:
     """`escape` keeps values as text inside another language. A lone `{{ x }}` is all of it, so is not escaped."""
     if not is_template(text):
         return text
-    try:
-        parts, size = [], 0
-        for part in _compile(text, str if lone_expression(text) else escape).generate(scope):
-            parts.append(part)
-            if (size := size + len(part)) > MAX_RENDERED:
-                raise OverflowError(_TOO_LONG)
-        return "".join(parts)
-    except Exception as error:
-        raise _failure(error) from None
+    with _rendering():
+        return _compile(text, str if lone_expression(text) else escape).render(scope)
 
 
 def render_value(value: Any, scope: Scope) -> Any:
@@ -94,11 +86,9 @@ def render_spec(spec: AnySpec, scope: Scope, escapes: Mapping[str, Escape] = {})
 def _render_slot(text: str, scope: Scope) -> Any:
     if (expression := lone_expression(text)) is None:
         return render_text(text, scope)
-    try:
+    with _rendering():
         value = _compile_expression(expression)(scope)
         return value if isinstance(value, str | int | float) else json.loads(json.dumps(value, default=_listed))
-    except Exception as error:
-        raise _failure(error) from None
 
 
 def _listed(value: Any) -> list[Any]:
@@ -106,8 +96,13 @@ def _listed(value: Any) -> list[Any]:
     return list(value)
 
 
-def _failure(error: Exception) -> CallError:
-    return CallError(f"A template cannot be rendered: {str(error).rstrip('.') or type(error).__name__}.")
+@contextmanager
+def _rendering() -> Iterator[None]:
+    allowance.set(Allowance())
+    try:
+        yield
+    except Exception as error:
+        raise CallError(f"A template cannot be rendered: {str(error).rstrip('.') or type(error).__name__}.") from None
 
 
 @lru_cache(maxsize=4096)
@@ -122,41 +117,15 @@ def _compile_expression(expression: str) -> Callable[[Scope], Any]:
 
 @cache
 def _environment(escape: Escape) -> Environment:
-    from jinja2 import StrictUndefined, Undefined
-    from jinja2.sandbox import ImmutableSandboxedEnvironment
+    from jinja2 import Undefined
 
-    class Sandbox(ImmutableSandboxedEnvironment):
-        intercepted_binops = frozenset({"*", "**"})
+    from evalens.targets.template_sandbox import Sandbox
 
-        def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
-            _check_size(operator, left, right)
-            return super().call_binop(context, operator, left, right)
-
-        def getattr(self, holder: Any, attribute: str) -> Any:
-            # `order.items` is the order's items, not the method of that name.
-            return (
-                holder[attribute]
-                if isinstance(holder, dict) and attribute in holder
-                else super().getattr(holder, attribute)
-            )
-
-    def finalize(value: Any) -> str:
+    def printed(value: Any) -> str:
         if isinstance(value, Undefined):
             return str(value)
         if isinstance(value, dict | list | tuple | Iterator | range):
             value = json.dumps(value, ensure_ascii=False, default=_listed)
         return escape(as_text(value))
 
-    sandbox = Sandbox(undefined=StrictUndefined, finalize=finalize, keep_trailing_newline=True)
-    sandbox.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
-    return sandbox
-
-
-def _check_size(operator: str, left: Any, right: Any) -> None:
-    if operator == "**":
-        if isinstance(left, int) and isinstance(right, int) and left.bit_length() * right > 10_000:
-            raise OverflowError("a power is too large")
-        return
-    for sequence, count in ((left, right), (right, left)):
-        if isinstance(sequence, str | list | tuple) and isinstance(count, int) and len(sequence) * count > MAX_RENDERED:
-            raise OverflowError(_TOO_LONG)
+    return Sandbox(printed)
