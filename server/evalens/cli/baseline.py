@@ -32,7 +32,7 @@ def set_baseline(
 ) -> None:
     """Make a run the baseline of this name, in place of any other."""
     with history() as stored:
-        from evalens.reports.text import counts, identity
+        from evalens.reports.words import counts, identity
 
         found = stored.resolve(run or ["latest"])
         stored.set_baseline(name, found)
@@ -49,7 +49,7 @@ def list_baselines(format: Format = Output.terminal) -> None:
     with history() as stored:
         from evalens.model.finished import timestamp
         from evalens.reports.history_lines import table
-        from evalens.reports.text import local_time
+        from evalens.reports.words import local_time
 
         found = stored.baselines()
     if format is Output.json:
@@ -88,7 +88,7 @@ def export(
 ) -> None:
     """Write a baseline as a file to commit. It has verdicts and hashes, and no outputs, times or ids."""
     with history() as stored:
-        from evalens.reports.formats import write_whole
+        from evalens.reports.files import write_whole
 
         if output is None:
             typer.echo(stored.export(name), nl=False)

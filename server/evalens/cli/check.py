@@ -18,11 +18,11 @@ def check(
     with loading():
         from evalens.project import loading as project
         from evalens.project.workspace import Workspace
-        from evalens.reports import json_report, terminal
+        from evalens.reports.diagnostics import diagnostic_lines, diagnostics_json
 
         diagnostics = project.check(Workspace([Path.cwd()]), paths or [])
     if format is Output.json:
-        print_json(json_report.diagnostics_json(diagnostics))
+        print_json(diagnostics_json(diagnostics))
     else:
-        print_lines(terminal.diagnostic_lines(diagnostics))
-    raise typer.Exit(any(one.severity == "error" for one in diagnostics) * 1)
+        print_lines(diagnostic_lines(diagnostics))
+    raise typer.Exit(1 if any(one.severity == "error" for one in diagnostics) else 0)

@@ -114,8 +114,8 @@ def _about(bundle: dict[str, Any]) -> list[str]:
 
 
 def _deliver(document: dict[str, Any], file: Path | None, about: list[str]) -> None:
-    from evalens.reports.formats import write_whole
-    from evalens.reports.json_report import json_text
+    from evalens.reports.files import write_whole
+    from evalens.reports.text import json_text
 
     if file is None:
         print(json_text(document, indent=2), end="")

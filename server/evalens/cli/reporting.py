@@ -11,7 +11,7 @@ import typer
 
 if TYPE_CHECKING:
     from evalens.reports.contents import Contents
-    from evalens.reports.formats import Destination
+    from evalens.reports.files import Destination
 
 
 class ReportFormat(StrEnum):
@@ -53,7 +53,7 @@ Strict = Annotated[
 
 def destinations(outputs: Sequence[str] | None) -> list[Destination]:
     """Raises UsageError."""
-    from evalens.reports.formats import Destination
+    from evalens.reports.files import Destination
 
     return [Destination.parse(one) for one in outputs or ()]
 
@@ -72,7 +72,8 @@ def show(contents: Contents, format: ReportFormat) -> None:
 def deliver(contents: Contents, format: ReportFormat, files: Sequence[Destination]) -> int:
     """Returns the exit code. A file that cannot be written keeps back none of the others."""
     from evalens.project.loading import UsageError
-    from evalens.reports.formats import render, write_whole
+    from evalens.reports.files import write_whole
+    from evalens.reports.formats import render
 
     failures = []
     for path, its_format in files:

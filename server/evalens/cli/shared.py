@@ -74,6 +74,6 @@ def print_lines(lines: Iterable[str]) -> None:
 
 
 def print_json(value: Any) -> None:
-    from evalens.reports.json_report import json_text
+    from evalens.reports.text import json_text
 
     print(json_text(value), end="")

@@ -17,7 +17,7 @@ from evalens.proof.freshness import freshness
 from evalens.proof.plan import Binding, read_bindings
 from evalens.proof.pointers import OURS, check_ids, document
 from evalens.reports.json_report import info_json
-from evalens.reports.text import gate_text
+from evalens.reports.words import gate_text
 from evalens.store.codec import relative_name
 
 _STATUSES = {"passed": "succeeded", "failed": "failed", "inconclusive": "unknown", "not_run": "skipped"}

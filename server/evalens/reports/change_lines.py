@@ -7,10 +7,12 @@ from collections.abc import Iterator
 
 from evalens.model.changes import Change
 from evalens.reports import change_words as words
+from evalens.reports.colours import bold, coloured
 from evalens.reports.comparison import KINDS, Comparison
 from evalens.reports.paths import shown_path, shown_place
-from evalens.reports.terminal import bold, coloured, problem_lines
-from evalens.reports.text import has_several_targets, one_line, plural
+from evalens.reports.terminal import problem_lines
+from evalens.reports.text import one_line, plural, within
+from evalens.reports.words import has_several_targets, name_of
 
 
 def comparison_lines(comparison: Comparison, limit: int, with_messages: bool = True) -> Iterator[str]:
@@ -21,32 +23,34 @@ def comparison_lines(comparison: Comparison, limit: int, with_messages: bool = T
         yield coloured("warning", f"{words.MISMATCH}:")
         yield from (f"  {one_line(one)}" for one in comparison.differences)
     yield ""
-    names_targets = has_several_targets(comparison.before) or has_several_targets(comparison.after)
+    names_targets = has_several_targets(comparison.before, comparison.after)
     for kind in KINDS:
-        changes = [one for one in comparison.of_kind(kind) if not one.is_left_out]
-        for change in changes[: limit or None]:
+        changes, more = within([one for one in comparison.of_kind(kind) if not one.is_left_out], limit)
+        for change in changes:
             yield from _change_lines(change, names_targets, with_messages)
-        if 0 < limit < len(changes):
-            yield f"And {len(changes) - limit:,} more. `--limit 0` lists all."
+        if more:
+            yield f"And {more:,} more. `--limit 0` lists all."
         left_out = Counter(
             (one.result.suite, words.movement(one)) for one in comparison.of_kind(kind) if one.is_left_out
         )
         for (suite, movement), count in left_out.items():
             why = movement if count == 1 else movement.replace(" it ", " them ")
             yield f"{one_line(shown_path(suite))}: {coloured(kind)} {plural(count, 'result')}: {why}"
-        yield from [""] * bool(changes or left_out)
+        if changes or left_out:
+            yield ""
     for shift in comparison.shifts:
         yield f"Pass rate on {one_line(shift.target)}: {shift.before}, then {shift.after}"
         yield f"  {words.paired_test(shift)}"
     yield coloured(("passed", "failed", "warning")[comparison.exit_code], words.tally(comparison))
-    yield from filter(None, [words.conclusion(comparison)])
+    if conclusion := words.conclusion(comparison):
+        yield conclusion
 
 
 def _change_lines(change: Change, names_targets: bool, with_messages: bool) -> Iterator[str]:
     result = change.result
     # A case that is gone has no line now.
     where = shown_path(result.suite) if change.after is None else shown_place(result.row or result.place)
-    name = f"{result.case} on {result.target}" if names_targets else result.case
+    name = name_of(result, names_targets)
     yield f"{one_line(where)}: {coloured(change.kind)} {one_line(name)} ({words.movement(change)})"
     for problem in words.failures(change):
         if with_messages:

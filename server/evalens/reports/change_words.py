@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from evalens.model.changes import Change, Kind
-from evalens.model.definition import title_of
-from evalens.model.results import Grade
 from evalens.reports.comparison import KINDS, Comparison, Shift
-from evalens.reports.text import Problem, identity, one_line, plural, problems
+from evalens.reports.text import one_line, plural
+from evalens.reports.words import Problem, identity, problems
 
 MISMATCH = "The conditions differ, so the two runs do not match"
 
 
 def heading(comparison: Comparison) -> str:
     name, about = one_line(comparison.name), identity(comparison.before.info)
-    is_just_the_id = not name or (about and comparison.before.info.id.startswith(name))
-    return f"Against {about if is_just_the_id else f'{name} ({about})' if about else name}"
+    if not about:
+        return f"Against {name}"
+    # The name may say no more than the id does.
+    return f"Against {about}" if comparison.before.info.id.startswith(name) else f"Against {name} ({about})"
 
 
 def movement(change: Change) -> str:
@@ -33,21 +34,16 @@ def failures(change: Change) -> list[Problem]:
     if change.regressed:
         leaves = (leaf for one in change.regressed for leaf in one.leaves() if leaf.status == "failed")
         return list(map(Problem.of, leaves)) or list(map(Problem.of, change.regressed))
-    return (
-        problems(change.result) if change.kind in ("regression", "added") and change.result.status != "passed" else []
-    )
+    is_new_to_it = change.kind in ("regression", "added")
+    return problems(change.result) if is_new_to_it and change.result.status != "passed" else []
 
 
 def remarks(change: Change) -> Iterator[str]:
     yield from (*change.weakenings, *change.rewrites, *change.tightenings)
-    yield from (f"`{_title(one)}` now passes." for one in change.fixed)
-    yield from (f"`{_title(one)}` had passed, and has no verdict now." for one in change.unassessed)
+    yield from (f"`{Problem.of(one).title}` now passes." for one in change.fixed)
+    yield from (f"`{Problem.of(one).title}` had passed, and has no verdict now." for one in change.unassessed)
     if change.kind == "not assessed" and change.after is not None and change.after.message:
         yield change.after.message.partition("\n")[0]
-
-
-def _title(grade: Grade) -> str:
-    return title_of(grade.type, grade.label, grade.turn)
 
 
 def paired_test(shift: Shift) -> str:
@@ -69,11 +65,12 @@ def _count(kind: Kind, count: int) -> str:
 
 
 def tally(comparison: Comparison) -> str:
-    found = [_count(kind, len(changes)) for kind in KINDS if (changes := comparison.of_kind(kind))]
-    same = comparison.of_kind("same")
-    failing = sum(one.result.status == "failed" for one in same)
-    unchanged = f"{len(same):,} the same" + f" ({failing:,} still failing)" * bool(failing)
-    return ", ".join([*["No regressions"] * (not comparison.regressions), *found, *[unchanged] * bool(same)])
+    parts = [] if comparison.regressions else ["No regressions"]
+    parts += (_count(kind, len(changes)) for kind in KINDS if (changes := comparison.of_kind(kind)))
+    if same := comparison.of_kind("same"):
+        failing = sum(one.result.status == "failed" for one in same)
+        parts.append(f"{len(same):,} the same" + (f" ({failing:,} still failing)" if failing else ""))
+    return ", ".join(parts)
 
 
 def conclusion(comparison: Comparison) -> str:

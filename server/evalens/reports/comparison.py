@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from evalens.model.changes import CASE_KEYS, Change, Kind, pair_up
@@ -12,6 +13,7 @@ from evalens.model.finished import FinishedRun, SuiteInfo, names_of
 from evalens.model.observation import FILE, RUNTIME
 from evalens.model.results import Result
 from evalens.reports.statistics import SIGNIFICANCE, Rate, mcnemar
+from evalens.reports.text import listing
 from evalens.runner.metrics import decides
 
 # In the order that reports list them.
@@ -73,21 +75,23 @@ class Comparison:
 
     def _compare_suite(self, old: SuiteInfo | None, new: SuiteInfo | None) -> Iterator[tuple[str, list[Change]]]:
         was, now = _by_target(self.before, old), _by_target(self.after, new)
-        targets = list(pair_up(list(was), list(now), [str, lambda _: len(was) == len(now) == 1 or None]))
+        # A run's only target is the other's only one, whatever their names.
+        has_one_each = len(was) == len(now) == 1
+        targets = list(pair_up(list(was), list(now), [lambda name: has_one_each or name]))
         if old and new:
             self._compare_settings(old, new, targets)
         # A suite or a target that only the later run has is new. One that it lacks may just not have been selected.
         was_whole, is_whole = not old or _is_whole(self.before, old), bool(new and _is_whole(self.after, new))
         for first, second in targets:
-            pairs = pair_up([] if first is None else was[first], [] if second is None else now[second], CASE_KEYS)
-            changes = [
-                Change(before, None, not (is_whole and second))
-                if after is None
-                else Change(None, after, not was_whole)
-                if before is None
-                else Change.between(before, after)
-                for before, after in pairs
-            ]
+            changes = []
+            earlier, later = [] if first is None else was[first], [] if second is None else now[second]
+            for before, after in pair_up(earlier, later, CASE_KEYS):
+                if after is None:
+                    changes.append(Change(before, None, is_left_out=not (is_whole and second)))
+                elif before is None:
+                    changes.append(Change(None, after, is_left_out=not was_whole))
+                else:
+                    changes.append(Change.between(before, after))
             yield second or first or "", changes
 
     def _compare_settings(self, old: SuiteInfo, new: SuiteInfo, targets: list[tuple[str | None, str | None]]) -> None:
@@ -101,12 +105,9 @@ class Comparison:
                 self.target_changes.append(f"`{second}` has taken the place of `{first}`.")
             elif old.targets[first] != new.targets[second]:
                 self.target_changes.append(f"The settings, prompt or set-up of `{second}` changed.")
-            files = _having(FILE, now[second])
-            if edited := [
-                f"`{name}`" for name, one in _having(FILE, was[first]).items() if files.get(name, one) != one
-            ]:
-                more = f" and {len(edited) - _MOST_FILES:,} more" * (len(edited) > _MOST_FILES)
-                self.target_changes.append(f"{', '.join(edited[:_MOST_FILES])}{more} changed.")
+            files_then, files_now = _having(FILE, was[first]), _having(FILE, now[second])
+            if edited := [f"`{name}`" for name, digest in files_then.items() if files_now.get(name, digest) != digest]:
+                self.target_changes.append(f"{listing(edited, _MOST_FILES)} changed.")
 
     def of_kind(self, kind: Kind) -> list[Change]:
         return self._by_kind.get(kind, [])
@@ -124,7 +125,7 @@ class Comparison:
         """Whether the runs were made under the same conditions."""
         return not self.differences
 
-    @property
+    @cached_property
     def doubt(self) -> str | None:
         """Why there is no telling that nothing regressed."""
         if not any(one.is_assessed for one in self.changes):
@@ -137,7 +138,7 @@ class Comparison:
             return "The later run has errors, or results that need a run."
         return None
 
-    @property
+    @cached_property
     def objection(self) -> str | None:
         """Why it fails, if it does."""
         if self.regressions:

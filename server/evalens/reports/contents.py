@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from msgspec import Struct
+
 from evalens.model.finished import FinishedRun, RunInfo
-from evalens.model.results import Summary
+from evalens.model.results import Measurement, Summary
 
 if TYPE_CHECKING:
     from evalens.reports.comparison import Comparison
@@ -22,8 +25,7 @@ class Listed(NamedTuple):
     summary: Summary
 
 
-@dataclass(frozen=True)
-class Contents:
+class Contents(Struct, frozen=True):
     run: FinishedRun
     # Against a baseline.
     comparison: Comparison | None = None
@@ -36,3 +38,10 @@ class Contents:
     @property
     def exit_code(self) -> Literal[0, 1, 2]:
         return self.run.summary.exit_code if self.comparison is None else self.comparison.exit_code
+
+
+def metrics_by_suite(summary: Summary) -> defaultdict[Path, list[Measurement]]:
+    found = defaultdict(list)
+    for one in summary.metrics:
+        found[one.suite].append(one)
+    return found

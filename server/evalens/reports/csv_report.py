@@ -9,7 +9,8 @@ from typing import Any
 from evalens.model.results import Result
 from evalens.reports.contents import Contents
 from evalens.reports.paths import shown_path
-from evalens.reports.text import cut, plain, reason, without_commands
+from evalens.reports.text import cut, plain, without_commands
+from evalens.reports.words import reason
 from evalens.syntax.values import as_text
 
 _COLUMNS = "suite case target status score passes attempts seconds cost_usd tags xfail file line input output message"
@@ -23,9 +24,12 @@ def render(contents: Contents) -> str:
     comparison, text = contents.comparison, io.StringIO()
     kinds = {id(one.after): one.kind for one in comparison.changes} if comparison else {}
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow([*_COLUMNS.split(), *["change"] * bool(comparison)])
+    writer.writerow(f"{_COLUMNS} change".split() if comparison else _COLUMNS.split())
     for result in contents.run.results:
-        writer.writerow(map(_cell, [*_row(result), *([kinds[id(result)]] if comparison else ())]))
+        row = _row(result)
+        if comparison:
+            row.append(kinds[id(result)])
+        writer.writerow(map(_cell, row))
     return text.getvalue()
 
 

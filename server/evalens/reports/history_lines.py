@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from evalens.model.finished import FinishedRun, RunInfo
+from evalens.reports.colours import bold
 from evalens.reports.contents import Listed
 from evalens.reports.paths import shown_path
 from evalens.reports.statistics import Rate
-from evalens.reports.terminal import bold
-from evalens.reports.text import counts, identity, local_time, one_line
+from evalens.reports.text import listing, one_line
+from evalens.reports.words import counts, identity, local_time
 
 _VERDICTS = ("passed", "failed", "error")
 
@@ -40,25 +41,27 @@ def run_table(runs: Sequence[Listed], baselines: Mapping[str | None, list[str]])
 
 
 def _what_ran(info: RunInfo) -> str:
-    notes = ["in part"] * (not all(one.is_whole for one in info.suites)) + [f"shard {info.shard}"] * bool(info.shard)
-    notes += ["re-graded"] * (info.conditions.get("outputs") == "stored")
-    more = f" and {len(info.suites) - 1} more" * (len(info.suites) > 1)
-    return "".join(shown_path(one.file) for one in info.suites[:1]) + more + f" ({', '.join(notes)})" * bool(notes)
+    notes = []
+    if not all(one.is_whole for one in info.suites):
+        notes.append("in part")
+    if info.shard:
+        notes.append(f"shard {info.shard}")
+    if info.conditions.get("outputs") == "stored":
+        notes.append("re-graded")
+    suites = listing([shown_path(one.file) for one in info.suites], 1)
+    return f"{suites} ({', '.join(notes)})" if notes else suites
 
 
 def about_lines(run: FinishedRun) -> Iterator[str]:
     """What a run records of itself."""
     info = run.info
     if about := identity(info):
-        branch = info.commit and info.commit.branch
-        yield bold(
-            one_line(about[0].upper() + about[1:] + f" on {branch}" * bool(branch) + f", from the {info.origin}")
-        )
-    yield one_line(
-        "Conditions: " + ", ".join(f"{name} {value}" for name, value in {**info.conditions, **info.options}.items())
-    )
+        branch = f" on {info.commit.branch}" if info.commit and info.commit.branch else ""
+        yield bold(one_line(f"{about[0].upper()}{about[1:]}{branch}, from the {info.origin}"))
+    conditions = {**info.conditions, **info.options}
+    yield one_line("Conditions: " + ", ".join(f"{name} {value}" for name, value in conditions.items()))
     for suite in info.suites:
-        yield one_line(f"Suite {shown_path(suite.file)}" + " (in part)" * (not suite.is_whole))
+        yield one_line(f"Suite {shown_path(suite.file)}" + ("" if suite.is_whole else " (in part)"))
         yield from (one_line(f"  {name}: {value}") for name, value in suite.conditions.items())
         for name, target in suite.targets.items():
             rate = Rate.of(one for one in run.by_suite[suite.file] if one.target == name)

@@ -8,16 +8,18 @@ from collections import defaultdict
 from collections.abc import Iterable
 from hashlib import sha256
 from html import escape
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from evalens.model.finished import FinishedRun, SuiteInfo
-from evalens.model.results import Result
+from evalens.model.results import Measurement, Result
 from evalens.reports import change_words
-from evalens.reports.contents import Contents, Listed
-from evalens.reports.json_report import json_text, rate_json, run_json
+from evalens.reports.contents import Contents, Listed, metrics_by_suite
+from evalens.reports.json_report import rate_json, run_pieces
 from evalens.reports.statistics import Rate
-from evalens.reports.text import closing, identity, local_time, one_line, unfinished
+from evalens.reports.text import json_text, one_line
+from evalens.reports.words import closing, identity, local_time, unfinished
 
 _FOLDERS = [Path(__file__).with_name(name) for name in ("page", "standalone")]
 
@@ -32,10 +34,12 @@ def render(contents: Contents) -> str:
     if comparison and comparison.before.info.started < run.info.started:
         earlier[comparison.before.info.id] = Listed(comparison.before.info, comparison.before.summary)
     runs = [*sorted(earlier.values(), key=lambda one: one.info.started), Listed(run.info, run.summary)]
-    charts = [_charts(run, suite, runs) for suite in run.info.suites]
-    data = {"report": run_json(run, comparison), "exitCode": contents.exit_code, "words": words, "charts": charts}
+    points, metrics = _points(runs), metrics_by_suite(run.summary)
+    charts = [_charts(run, one, metrics[one.file]) | {"runs": points[one.name]} for one in run.info.suites]
+    around = json_text({"exitCode": contents.exit_code, "words": words, "charts": charts}, end="")
+    pieces = chain([around.removesuffix("}"), ', "report": '], run_pieces(run, comparison), "}")
     # No tag and no comment can open inside it, so nothing in it can end its element.
-    embedded = json_text(data).replace("<", "\\u003c")
+    embedded = "".join(piece.replace("<", "\\u003c") for piece in pieces)
     script, style = re.sub(r"(?m)^import [^;]*;", "", _joined("*.js")) + "\nshowReport();\n", _joined("*.css")
     policy = f"default-src 'none'; script-src '{_hash(script)}'; style-src '{_hash(style)}'; base-uri 'none'"
     return f"""\
@@ -65,7 +69,7 @@ def _hash(text: str) -> str:
     return f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}"
 
 
-def _charts(run: FinishedRun, suite: SuiteInfo, runs: list[Listed]) -> dict[str, Any]:
+def _charts(run: FinishedRun, suite: SuiteInfo, metrics: list[Measurement]) -> dict[str, Any]:
     by_target: dict[str, list[Result]] = {name: [] for name in suite.targets}
     by_tag: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)
     for result in run.by_suite[suite.file]:
@@ -73,11 +77,10 @@ def _charts(run: FinishedRun, suite: SuiteInfo, runs: list[Listed]) -> dict[str,
         for tag in dict.fromkeys(result.tags):
             by_tag[tag, result.target].append(result)
     # With dimensions, a target's score is not the mean of its cases'.
-    scores = {one.target: one.value for one in run.summary.metrics if (one.suite, one.name) == (suite.file, "score")}
+    scores = {one.target: one.value for one in metrics if one.name == "score"}
     return {
         "targets": [_figures(found) | {"target": name, "score": scores.get(name)} for name, found in by_target.items()],
         "tags": [{"tag": tag, "target": target, **_figures(found)} for (tag, target), found in by_tag.items()],
-        "runs": [point for one in runs if (point := _point(one, suite, one.info is run.info))],
     }
 
 
@@ -87,9 +90,17 @@ def _figures(results: Iterable[Result]) -> dict[str, Any]:
     return {"rate": rate_json(Rate.of(counted)), "score": score}
 
 
-def _point(listed: Listed, suite: SuiteInfo, is_this_run: bool) -> dict[str, Any] | None:
-    info, summary = listed
-    files = [one.file for one in info.suites if one.name == suite.name and (one.is_whole or is_this_run)]
-    found = [one for one in summary.metrics if one.suite in files and one.name in ("pass_rate", "score")]
-    figures = [{"target": one.target, "name": one.name, "value": one.value} for one in found if one.value is not None]
-    return {"about": identity(info), "time": local_time(info.started), "figures": figures} if figures else None
+def _points(runs: list[Listed]) -> defaultdict[str, list[dict[str, Any]]]:
+    """For each suite's name, its figures in each run. Only the last, which is this run, may be of a part of it."""
+    points = defaultdict(list)
+    for info, summary in runs:
+        about, metrics = {"about": identity(info), "time": local_time(info.started)}, metrics_by_suite(summary)
+        for suite in info.suites:
+            figures = [
+                {"target": one.target, "name": one.name, "value": one.value}
+                for one in metrics[suite.file]
+                if one.name in ("pass_rate", "score") and one.value is not None
+            ]
+            if figures and (suite.is_whole or info is runs[-1].info):
+                points[suite.name].append({**about, "figures": figures})
+    return points

@@ -28,7 +28,7 @@ def read_run(data: Any, folder: Path) -> FinishedRun:
 class _Reader:
     def __init__(self, folder: Path) -> None:
         self._path = cache(lambda name: Path(os.path.normpath(folder / name)))
-        self._at = cache(lambda name, line: StoredPlace.of(self._path(name), line))
+        self._at = cache(lambda name, line: StoredPlace(self._path(name), line))
         self._sources: dict[Path, dict[str, Sources]] = {}
         self._is_regraded = False
 
@@ -139,7 +139,7 @@ class _Reader:
 
 # Those that every platform can give a local time for.
 _YEARS = range(1971, 3000)
-_METRIC = tuple(name for name in Metric._fields if name != "place")
+_METRIC = tuple(name for name in Metric.__struct_fields__ if name != "place")
 _GRADE = ("type", "status", "score", "message", "label", "turn", "expected", "actual", "ignore_case")
 
 

@@ -1,21 +1,21 @@
-"""The JSON of `run`, `compare` and `check`. Fields may be added, but those here keep their meaning."""
+"""The JSON of `run` and `compare`. Fields may be added, but those here keep their meaning."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from collections.abc import Iterator
 from itertools import count
 from typing import TYPE_CHECKING, Any
+
+from msgspec import structs
 
 from evalens.model.finished import FinishedRun, RunInfo, SuiteInfo, timestamp
 from evalens.model.observation import Exchange, Observation
 from evalens.model.results import Attempt, Grade, Measurement, Result, Summary
 from evalens.model.suite import Fault, Place
-from evalens.project.loading import Diagnostic
 from evalens.reports.contents import Contents
 from evalens.reports.paths import shown_path
-from evalens.reports.statistics import Rate, wilson
+from evalens.reports.statistics import Rate, interval_of
+from evalens.reports.text import json_text
 from evalens.store.codec import LONGEST_INPUT
 from evalens.store.portable import definition_json, targets_json
 from evalens.syntax.values import map_text
@@ -28,32 +28,29 @@ SCHEMA = "evalens.run.v1"
 
 
 def render(contents: Contents) -> str:
-    return json_text(run_json(contents.run, contents.comparison))
+    return "".join([*run_pieces(contents.run, contents.comparison), "\n"])
 
 
-def json_text(value: Any, indent: int | None = None) -> str:
-    """Not indented by default, which Python does ten times as slowly."""
-    try:
-        text = json.dumps(value, allow_nan=False, indent=indent)
-    except ValueError:
-        # JSON has no NaN, which a case's `metadata` or a tool's arguments can hold.
-        text = json.dumps(json.loads(json.dumps(value), parse_constant=str), indent=indent)
-    # In a CI system's log, these would start a command.
-    return text.replace("##[", "##\\u005b").replace("##vso[", "##vso\\u005b") + "\n"
+def run_pieces(run: FinishedRun, comparison: Comparison | None) -> Iterator[str]:
+    """The text of `run_json`. As dicts, all the results at once would take several times its memory."""
+    yield json_text(_about(run, comparison), end="").removesuffix("}") + ', "results": ['
+    for number, result in enumerate(run.results, 1):
+        yield json_text(result_json(result), end=", " if number < len(run.results) else "")
+    yield "]}"
 
 
-def diagnostics_json(diagnostics: Iterable[Diagnostic]) -> list[dict[str, Any]]:
-    return [asdict(one) | {"file": shown_path(one.file)} for one in diagnostics]
+def run_json(run: FinishedRun, comparison: Comparison | None) -> dict[str, Any]:
+    return _about(run, comparison) | {"results": [result_json(one) for one in run.results]}
 
 
-def run_json(run: FinishedRun, comparison: Comparison | None = None) -> dict[str, Any]:
-    return {
+def _about(run: FinishedRun, comparison: Comparison | None) -> dict[str, Any]:
+    found = {
         "schema": SCHEMA,
         "summary": summary_json(run.summary),
         "run": info_json(run.info),
         "suites": [_suite(run, one) for one in run.info.suites],
-        "results": [result_json(one) for one in run.results],
-    } | ({} if comparison is None else {"comparison": comparison_json(comparison)})
+    }
+    return found if comparison is None else found | {"comparison": comparison_json(comparison)}
 
 
 def info_json(info: RunInfo) -> dict[str, Any]:
@@ -78,7 +75,7 @@ def _suite(run: FinishedRun, suite: SuiteInfo) -> dict[str, Any]:
         "selection": suite.selection,
         "targets": targets_json(run, suite),
         "conditions": dict(suite.conditions),
-        "metrics": [one._asdict() | {"place": place_json(one.place)} for one in suite.metrics],
+        "metrics": [structs.asdict(one) | {"place": place_json(one.place)} for one in suite.metrics],
     }
 
 
@@ -93,15 +90,17 @@ def summary_json(summary: Summary) -> dict[str, Any]:
 
 
 def result_json(result: Result) -> dict[str, Any]:
-    found: dict[str, Any] = {"suite": shown_path(result.suite), "case": result.case, "target": result.target}
-    found |= _attempt(result.deciding) | place_json(result.place)
-    found |= {
+    found: dict[str, Any] = {
+        "suite": shown_path(result.suite),
+        "case": result.case,
+        "target": result.target,
+        **_attempt(result.deciding),
+        **place_json(result.place),
+        # These four are of all its attempts, in place of the deciding one's.
         "status": result.status,
         "score": result.score,
         "cost_usd": result.cost_usd,
         "seconds": round(sum(round(one.seconds, 6) for one in result.attempts), 6),
-    }
-    found |= {
         "order": result.order,
         "tags": list(result.tags),
         "metadata": dict(result.metadata),
@@ -174,9 +173,9 @@ def _grade(grade: Grade) -> dict[str, Any]:
 
 
 def _group(grade: Grade, numbers: Iterator[int]) -> int | dict[str, Any]:
-    return (
-        _grade(grade) | {"parts": [_group(one, numbers) for one in grade.children]} if grade.children else next(numbers)
-    )
+    if not grade.children:
+        return next(numbers)
+    return _grade(grade) | {"parts": [_group(one, numbers) for one in grade.children]}
 
 
 def _measurement(one: Measurement) -> dict[str, Any]:
@@ -184,7 +183,7 @@ def _measurement(one: Measurement) -> dict[str, Any]:
         name: getattr(one, name) for name in ("target", "name", "value", "count", "min", "gate")
     }
     if one.name == "pass_rate":
-        found["interval"] = None if one.value is None else list(wilson(one.value, one.count))
+        found["interval"] = list(ends) if (ends := interval_of(one)) else None
     if one.place:
         found["place"] = place_json(one.place)
     if one.classes is not None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -10,9 +10,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from evalens.model.finished import SuiteInfo, timestamp
 from evalens.model.results import Measurement, Result
 from evalens.model.suite import Place
-from evalens.reports.contents import Contents
+from evalens.reports.contents import Contents, metrics_by_suite
 from evalens.reports.paths import shown_path, shown_place
-from evalens.reports.text import cut, gate_text, one_line, plain, problems, unfinished, without_commands
+from evalens.reports.text import cut, one_line, plain, without_commands
+from evalens.reports.words import gate_text, name_of, problems, unfinished
 
 _TAGS = {"failed": "failure", "error": "error", "skipped": "skipped"}
 _GATES = {"held": "passed", "missed": "failed", "undecided": "error", "not judged": "skipped"}
@@ -32,13 +33,13 @@ class _Test(NamedTuple):
 
 
 def render(contents: Contents) -> str:
-    run = contents.run
+    run, metrics = contents.run, metrics_by_suite(contents.run.summary)
     groups: defaultdict[str, list[_Test]] = defaultdict(list)
     for suite in run.info.suites:
         for result in run.by_suite[suite.file]:
             groups[_group(suite, result.target)].append(_case(result))
-        for one in run.summary.metrics:
-            if one.gate and one.suite == suite.file:
+        for one in metrics[suite.file]:
+            if one.gate:
                 groups[_group(suite, one.target)].append(_gate(one))
     if others := list(_of_the_run(contents)):
         groups["evalens"] = others
@@ -78,16 +79,19 @@ def _of_the_run(contents: Contents) -> Iterator[_Test]:
     for fault in contents.run.summary.faults:
         yield _Test(shown_place(fault.place), "error", fault.message, fault.place)
     if comparison := contents.comparison:
-        regressed = "\n".join(f"{one.result.case} on {one.result.target}" for one in comparison.regressions)
+        regressed = "\n".join(name_of(one.result, with_target=True) for one in comparison.regressions)
         status = ("passed", "failed", "error")[comparison.exit_code]
         yield _Test("baseline", status, comparison.doubt or comparison.objection or "", None, "baseline", regressed)
 
 
 def _counts(name: str, tests: list[_Test]) -> dict[str, str]:
-    statuses = [test.status for test in tests]
-    counts = {"failures": "failed", "errors": "error", "skipped": "skipped"}
-    return {"name": one_line(name), "tests": str(len(tests))} | {
-        key: str(statuses.count(status)) for key, status in counts.items()
+    statuses = Counter(test.status for test in tests)
+    return {
+        "name": one_line(name),
+        "tests": str(len(tests)),
+        "failures": str(statuses["failed"]),
+        "errors": str(statuses["error"]),
+        "skipped": str(statuses["skipped"]),
     }
 
 

@@ -12,27 +12,28 @@ from evalens.reports import change_words as words
 from evalens.reports.comparison import KINDS, Comparison
 from evalens.reports.contents import Contents
 from evalens.reports.paths import shown_path, shown_place
-from evalens.reports.statistics import percent, span, wilson
-from evalens.reports.text import (
+from evalens.reports.statistics import interval_of, percent, span
+from evalens.reports.text import one_line, plain, within, without_commands
+from evalens.reports.words import (
     Problem,
     closing,
     has_several_targets,
     identity,
-    one_line,
-    plain,
+    is_notable,
+    is_pressing,
     problems,
     unfinished,
     verdict_word,
-    without_commands,
 )
 
 if TYPE_CHECKING:
     from evalens.model.changes import Change
 
 # GitHub refuses a comment of more than 65,536 characters.
-MOST_CHARACTERS = 60_000
+_MOST_CHARACTERS = 60_000
 _VERDICTS = ("✅ Passed", "❌ Failed", "⚠️ Could not tell")
 _HEADINGS = {"regression": "Regressions", "fix": "Fixes"}
+# Words, numbers and punctuation of which GitHub makes no link, mention or markup.
 _INERT = re.compile(r"(?:[A-Za-z ,]|(?<=[a-z])-(?=[a-z])|(?<= )\d+(?:\.\d+)?(?=[ .])|\.$)*")
 _MOST_PROBLEMS = 5
 _LONGEST = 1000
@@ -50,7 +51,7 @@ def render_comparison(comparison: Comparison, limit: int) -> str:
 def _fitted(blocks: Iterable[str], limit: int) -> str:
     kept, size = [], 0
     for block in blocks:
-        if limit and (size := size + len(block) + 2) > MOST_CHARACTERS:
+        if limit and (size := size + len(block) + 2) > _MOST_CHARACTERS:
             kept.append("*The rest is left out, to fit a comment.*")
             break
         kept.append(block)
@@ -73,23 +74,31 @@ def _run_blocks(contents: Contents) -> Iterator[str]:
     if contents.comparison:
         yield f"### {words.tally(contents.comparison)}"
         yield from _comparison_blocks(contents.comparison, limit, with_messages=False)
-    listed = [one for one in run.results if contents.is_verbose or verdict_word(one) not in ("passed", "skipped")]
-    listed.sort(key=lambda one: verdict_word(one) not in ("failed", "error"))
-    yield from ["### Cases"] * bool(listed)
-    names_targets = has_several_targets(run)
-    for result in listed[: limit or None]:
+    yield from _case_blocks(contents)
+
+
+def _case_blocks(contents: Contents) -> Iterator[str]:
+    results = [one for one in contents.run.results if contents.is_verbose or is_notable(one)]
+    listed, more = within(sorted(results, key=lambda one: not is_pressing(one)), contents.limit)
+    if listed:
+        yield "### Cases"
+    names_targets = has_several_targets(contents.run)
+    for result in listed:
         yield f"**{verdict_word(result).capitalize()}** {_name(result, names_targets)}"
         yield from map(_problem, problems(result)[:_MOST_PROBLEMS])
-        if contents.is_verbose and (text := result.output or result.message * (result.status == "skipped")):
-            yield _block(text)
-    if 0 < limit < len(listed):
-        yield f"*And {len(listed) - limit:,} more.*"
+        if contents.is_verbose and result.output:
+            yield _block(result.output)
+        elif contents.is_verbose and result.status == "skipped" and result.message:
+            yield _block(result.message)
+    if more:
+        yield f"*And {more:,} more.*"
 
 
 def _metric_row(one: Measurement) -> list[str]:
-    is_rate = one.name == "pass_rate" and one.value is not None
-    value = "" if one.value is None else percent(one.value) if is_rate else f"{one.value:.3f}"
-    interval = span(wilson(one.value or 0, one.count)) if is_rate else ""
+    value = interval = ""
+    if one.value is not None:
+        ends = interval_of(one)
+        value, interval = (percent(one.value), span(ends)) if ends else (f"{one.value:.3f}", "")
     gate = f"**{one.gate}** (at least {one.min:g})" if one.gate else ""
     return [*map(_cell, (shown_path(one.suite), one.target, one.name)), value, f"{one.count:,}", interval, gate]
 
@@ -102,18 +111,21 @@ def _comparison_blocks(comparison: Comparison, limit: int, with_messages: bool) 
         yield "\n".join(f"- {_sentence(one)}" for one in comparison.target_changes)
     rows = ([_cell(one.target), str(one.before), str(one.after), words.paired_test(one)] for one in comparison.shifts)
     yield _table(("Target", "Before (95% interval)", "After (95% interval)", "Paired test"), rows)
-    names_targets = has_several_targets(comparison.before) or has_several_targets(comparison.after)
+    names_targets = has_several_targets(comparison.before, comparison.after)
     for kind in KINDS:
         if changes := comparison.of_kind(kind):
             yield f"#### {_HEADINGS.get(kind, kind.capitalize())} ({len(changes):,})"
-            yield from (_change(one, names_targets, with_messages) for one in changes[: limit or None])
-            yield from [f"*And {len(changes) - limit:,} more.*"] * (0 < limit < len(changes))
+            listed, more = within(changes, limit)
+            yield from (_change(one, names_targets, with_messages) for one in listed)
+            if more:
+                yield f"*And {more:,} more.*"
 
 
 def _change(change: Change, names_targets: bool, with_messages: bool) -> str:
     failures = words.failures(change)[:_MOST_PROBLEMS]
     notes = [*map(_sentence, words.remarks(change))]
-    notes += [] if with_messages else [f"{_code(one.title)} fails." for one in failures if one.title]
+    if not with_messages:
+        notes += (f"{_code(one.title)} fails." for one in failures if one.title)
     head = f"{_name(change.result, names_targets, change.after is not None)}: {words.movement(change)}"
     messages = map(_problem, failures) if with_messages else ()
     return "\n\n".join([head + "".join(f"\n- {one}" for one in notes), *messages])
@@ -121,7 +133,8 @@ def _change(change: Change, names_targets: bool, with_messages: bool) -> str:
 
 def _name(result: Result, names_targets: bool, has_line: bool = True) -> str:
     where = shown_place(result.row or result.place) if has_line else shown_path(result.suite)
-    return _code(result.case) + f" on {_code(result.target)}" * names_targets + f" in {_code(where)}"
+    target = f" on {_code(result.target)}" if names_targets else ""
+    return f"{_code(result.case)}{target} in {_code(where)}"
 
 
 def _problem(problem: Problem) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalens.reports.json_report import fault_json, place_json
 from evalens.reports.paths import shown_path, shown_place
-from evalens.reports.text import plain
+from evalens.reports.text import one_line, plural
 
 if TYPE_CHECKING:
     from evalens.runner.estimate import Planned
@@ -23,40 +23,37 @@ def _totals(plan: Sequence[Planned]) -> dict[str, Any]:
 
 
 def plan_json(plan: Sequence[Planned]) -> dict[str, Any]:
-    rows = [
-        {
-            "suite": shown_path(one.suite),
-            "case": one.case,
-            "target": one.target,
-            **place_json(one.place),
-            **_totals([one]),
-        }
-        | {"skip": one.skip, "errors": [fault_json(fault) for fault in one.errors]}
-        for one in plan
-    ]
-    return {"summary": _totals(plan), "plan": rows}
+    return {"summary": _totals(plan), "plan": list(map(_item_json, plan))}
+
+
+def _item_json(item: Planned) -> dict[str, Any]:
+    return {
+        "suite": shown_path(item.suite),
+        "case": item.case,
+        "target": item.target,
+        **place_json(item.place),
+        **_totals([item]),
+        "skip": item.skip,
+        "errors": [fault_json(fault) for fault in item.errors],
+    }
 
 
 def plan_lines(plan: Sequence[Planned]) -> Iterator[str]:
-    for one in plan:
-        what = (
-            f"error: {one.errors[0].message}"
-            if one.errors
-            else f"skipped: {one.skip}"
-            if one.skip
-            else _calls(_totals([one]))
-        )
-        yield plain(f"{shown_place(one.place)}: {one.case} on {one.target}: {what}").replace("\n", " ")
+    for item in plan:
+        yield one_line(f"{shown_place(item.place)}: {item.case} on {item.target}: {_outlook(item)}".replace("\n", " "))
     totals = _totals(plan)
     yield f"\nIn all: {_calls(totals)}. Tool loops and retries can add more. Nothing was called."
     if totals["unpriced"]:
-        yield plain(f"The estimate leaves out {', '.join(totals['unpriced'])}, whose cost is not known in advance.")
+        yield one_line(f"The estimate leaves out {', '.join(totals['unpriced'])}, whose cost is not known in advance.")
+
+
+def _outlook(item: Planned) -> str:
+    if item.errors:
+        return f"error: {item.errors[0].message}"
+    return f"skipped: {item.skip}" if item.skip else _calls(_totals([item]))
 
 
 def _calls(totals: dict[str, Any]) -> str:
-    counts = [
-        f"{count:,} call{'s' * (count != 1)} {words}" for name, words in _COUNTS.items() if (count := totals[name])
-    ]
-    return ", ".join(
-        [*(counts or ["no calls"]), *[f"about ${totals['estimate_usd']:.4f}"] * bool(totals["estimate_usd"])]
-    )
+    parts = [f"{plural(totals[name], 'call')} {words}" for name, words in _COUNTS.items() if totals[name]]
+    cost = f", about ${totals['estimate_usd']:.4f}" if totals["estimate_usd"] else ""
+    return (", ".join(parts) or "no calls") + cost

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from evalens.model.results import Result
+from evalens.model.results import Measurement, Result
 
 SIGNIFICANCE = 0.05
 # The point of the normal distribution that leaves 2.5% beyond it.
@@ -48,6 +48,11 @@ def wilson(share: float, count: int) -> tuple[float, float]:
     return round(max(0.0, middle - reach) / (1 + pull), 9), round((middle + reach) / (1 + pull), 9)
 
 
+def interval_of(metric: Measurement) -> tuple[float, float] | None:
+    """Only a pass rate has one."""
+    return wilson(metric.value, metric.count) if metric.name == "pass_rate" and metric.value is not None else None
+
+
 def mcnemar(worse: int, better: int) -> float:
     """The exact two-sided p-value of so uneven a split of the cases that changed, were each change a coin toss."""
     count = worse + better
@@ -59,7 +64,9 @@ def mcnemar(worse: int, better: int) -> float:
 def percent(share: float) -> str:
     """Never rounds to 100% or 0% from anything else."""
     tenths = round(share * 1000)
-    return f"{(min(999, max(1, tenths)) if 0 < share < 1 else tenths) / 10:g}%"
+    if 0 < share < 1:
+        tenths = min(999, max(1, tenths))
+    return f"{tenths / 10:g}%"
 
 
 def span(interval: tuple[float, float]) -> str:

@@ -1,60 +1,22 @@
-"""Runs and diagnostics for a person at a terminal. Each line that names a place starts with `file:line`."""
+"""A run for a person at a terminal. Each line that names a place starts with `file:line`."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
-import typer
-
-from evalens.model.results import Measurement, Result, Summary
+from evalens.model.results import ClassScores, Measurement, Result, Summary
 from evalens.model.suite import Fault
-from evalens.project.loading import Diagnostic
+from evalens.reports import words
+from evalens.reports.colours import bold, coloured
 from evalens.reports.contents import Contents
 from evalens.reports.paths import shown_path, shown_place
-from evalens.reports.statistics import span, wilson
-from evalens.reports.text import (
-    Problem,
-    counts,
-    cut,
-    has_several_targets,
-    one_line,
-    plain,
-    plural,
-    problems,
-    spent,
-    verdict_word,
-    worst_attempt,
-)
+from evalens.reports.statistics import interval_of, span
+from evalens.reports.text import cut, indented, one_line, plain, plural
+from evalens.reports.words import Problem
 
 _MOST_CLASSES = 30
 _LONGEST_OUTPUT = 2000
-_COLOURS = {
-    **dict.fromkeys(("passed", "held", "fix"), "green"),
-    **dict.fromkeys(("failed", "missed", "error", "regression"), "red"),
-    **dict.fromkeys(("info", "added"), "blue"),
-}
-
-
-def coloured(word: str, text: str | None = None) -> str:
-    return typer.style(text or word, fg=_COLOURS.get(word, "yellow"), bold=True)
-
-
-def bold(text: str) -> str:
-    return typer.style(text, bold=True)
-
-
-def _indented(text: str) -> str:
-    # The bar keeps any line of a model's from being read as a CI system's command.
-    return "\n".join(f"    | {line}".rstrip() for line in plain(text).split("\n"))
-
-
-def diagnostic_lines(diagnostics: Sequence[Diagnostic]) -> Iterator[str]:
-    for one in diagnostics:
-        where = f"{shown_path(one.file)}:{one.line}:{one.column}"
-        yield f"{where}: {coloured(one.severity)}: {one_line(one.message)} [{one.code}]"
-    found = Counter(one.severity for one in diagnostics)
-    yield ", ".join(plural(count, severity) for severity, count in sorted(found.items())) or "No problems found."
 
 
 def render(contents: Contents) -> str:
@@ -69,8 +31,8 @@ def render(contents: Contents) -> str:
 def _run_lines(contents: Contents) -> Iterator[str]:
     """Unless it is verbose, this has no need of the results that simply passed."""
     summary, results, most = contents.run.summary, contents.run.results, contents.limit or None
-    compares = has_several_targets(contents.run)
-    listed = [one for one in results if contents.is_verbose or verdict_word(one) not in ("passed", "skipped")]
+    compares = words.has_several_targets(contents.run)
+    listed = [one for one in results if contents.is_verbose or words.is_notable(one)]
     yield from _result_lines(listed, compares, contents)
     for reason, count in Counter(one.message for one in results if one.status == "skipped").most_common(most):
         yield f"{coloured('skipped')} {plural(count, 'case')}: {one_line(reason)}"
@@ -87,20 +49,23 @@ def _result_lines(results: list[Result], compares: bool, contents: Contents) -> 
     # A mistake in a suite, or a failed hook, is the same error in every case.
     alike: defaultdict[object, list[Result]] = defaultdict(list)
     for index, result in enumerate(results):
-        alike[(result.status == "error" and result.deciding.faults) or index].append(result)
+        faults = result.deciding.faults if result.status == "error" else ()
+        alike[faults or index].append(result)
     groups = list(alike.values())
     if 0 < contents.limit < len(groups):
-        pressing = sorted(groups, key=lambda group: verdict_word(group[0]) not in ("failed", "error"))
+        pressing = sorted(groups, key=lambda group: not words.is_pressing(group[0]))
         groups = sorted(pressing[: contents.limit], key=lambda group: group[0].order)
     for result, *others in groups:
-        notes = [f"on {result.target}"] * (compares and bool(result.target))
-        notes += [f"and {len(others):,} more"] * bool(others)
-        notes += [f"({result.passes} of {len(result.attempts)} passed)"] * (len(result.attempts) > 1)
+        name = words.name_of(result, compares)
+        if others:
+            name += f" and {len(others):,} more"
+        if len(result.attempts) > 1:
+            name += f" ({result.passes} of {len(result.attempts)} passed)"
         where = one_line(shown_place(result.row or result.place))
-        yield f"{where}: {coloured(verdict_word(result))} {one_line(' '.join([result.case, *notes]))}"
+        yield f"{where}: {coloured(words.verdict_word(result))} {one_line(name)}"
         if contents.is_verbose:
             yield from _detail_lines(result)
-        for problem in problems(result):
+        for problem in words.problems(result):
             yield from problem_lines(problem)
         yield ""
     if len(groups) < len(alike):
@@ -108,57 +73,66 @@ def _result_lines(results: list[Result], compares: bool, contents: Contents) -> 
 
 
 def _detail_lines(result: Result) -> Iterator[str]:
-    attempt = worst_attempt(result)
-    if attempt.observation:
-        facts = [] if result.score is None else [f"score {result.score:.3g}"]
-        facts += [f"{result.seconds:.2f} s", *([] if result.cost_usd is None else [f"${result.cost_usd:.4f}"])]
-        yield f"  output ({', '.join(facts)}):"
-        yield _indented(cut(attempt.observation.output or "", _LONGEST_OUTPUT))
-        for grade in attempt.assertions:
-            if grade.status in ("passed", "skipped"):
-                yield one_line(f"  {shown_place(grade.place)}: {Problem.of(grade).title} ") + coloured(grade.status)
-                yield from [_indented(grade.message)] * bool(grade.message)
+    attempt = words.worst_attempt(result)
+    if not attempt.observation:
+        return
+    facts = [] if result.score is None else [f"score {result.score:.3g}"]
+    facts.append(f"{result.seconds:.2f} s")
+    if result.cost_usd is not None:
+        facts.append(f"${result.cost_usd:.4f}")
+    yield f"  output ({', '.join(facts)}):"
+    yield indented(cut(attempt.observation.output or "", _LONGEST_OUTPUT))
+    for grade in attempt.assertions:
+        if grade.status in ("passed", "skipped"):
+            yield one_line(f"  {shown_place(grade.place)}: {Problem.of(grade).title} ") + coloured(grade.status)
+            if grade.message:
+                yield indented(grade.message)
 
 
 def problem_lines(problem: Problem) -> Iterator[str]:
     yield one_line(f"  {shown_place(problem.place)}: {problem.title}".rstrip())
-    yield _indented(problem.message)
+    yield indented(problem.message)
 
 
 def _fault(word: str, fault: Fault) -> str:
     first, _, rest = fault.message.partition("\n")
-    return f"{shown_place(fault.place)}: {coloured(word)}: {plain(first)}" + (f"\n{_indented(rest)}" if rest else "")
+    line = f"{one_line(shown_place(fault.place))}: {coloured(word)}: {plain(first)}"
+    return f"{line}\n{indented(rest)}" if rest else line
 
 
 def _metric_lines(measurements: list[Measurement], compares: bool) -> Iterator[str]:
     groups: defaultdict[tuple[str, str], list[Measurement]] = defaultdict(list)
     for one in measurements:
-        if one.place or (
-            one.count and (one.name.startswith(("pass@", "pass^")) or (compares and one.name == "pass_rate"))
-        ):
+        is_telling = one.name.startswith(("pass@", "pass^")) or (compares and one.name == "pass_rate")
+        if one.place or (one.count and is_telling):
             groups[shown_path(one.suite), one.target].append(one)
     for (suite, target), group in groups.items():
         yield bold(one_line(f"{suite}, on {target}"))
         for one in group:
             gate = f"  {coloured(one.gate, f'gate of {one.min:g} {one.gate}')}" if one.gate else ""
-            yield f"  {one_line(one.name):<12} {_share(one.value)} of {one.count:,}{_interval(one)}{gate}"
+            interval = f" (95% interval {span(ends)})" if (ends := interval_of(one)) else ""
+            yield f"  {one_line(one.name):<12} {_share(one.value)} of {one.count:,}{interval}{gate}"
             if one.classes:
-                width = max(len(one_line(name)) for name in ("class", *one.classes))
-                yield f"    {'class':<{width}}  precision  recall     f1  support"
-                for name, scores in list(one.classes.items())[:_MOST_CLASSES]:
-                    precision, recall, f1 = map(_share, scores[:3])
-                    yield f"    {one_line(name):<{width}}  {precision:>9}  {recall:>6}  {f1}  {scores.support:>7}"
-    yield from [""] * bool(groups)
+                yield from _class_lines(one.classes)
+    if groups:
+        yield ""
+
+
+def _class_lines(classes: Mapping[str, ClassScores]) -> Iterator[str]:
+    shown = [(one_line(name), scores) for name, scores in list(classes.items())[:_MOST_CLASSES]]
+    width = max(len("class"), *(len(name) for name, _ in shown))
+    yield f"    {'class':<{width}}  precision  recall     f1  support"
+    for name, scores in shown:
+        precision, recall, f1 = map(_share, scores[:3])
+        yield f"    {name:<{width}}  {precision:>9}  {recall:>6}  {f1}  {scores.support:>7}"
+    if more := len(classes) - len(shown):
+        yield f"    And {more:,} more."
 
 
 def _share(value: float | None) -> str:
     return "    -" if value is None else f"{value:.3f}"
 
 
-def _interval(one: Measurement) -> str:
-    is_rate = one.name == "pass_rate" and one.value is not None
-    return f" (95% interval {span(wilson(one.value or 0, one.count))})" if is_rate else ""
-
-
 def _closing(summary: Summary) -> str:
-    return f"{', '.join(coloured(*count) for count in counts(summary)) or 'Nothing ran'} {spent(summary)}"
+    counts = ", ".join(coloured(status, text) for status, text in words.counts(summary))
+    return f"{counts or 'Nothing ran'} {words.spent(summary)}"

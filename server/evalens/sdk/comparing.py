@@ -13,8 +13,9 @@ from evalens.history.merging import merge
 from evalens.model.changes import Change, Kind
 from evalens.model.finished import FinishedRun
 from evalens.reports import comparison as reports
+from evalens.reports.colours import without_colour
 from evalens.reports.contents import MOST_LISTED
-from evalens.reports.formats import render_comparison, without_colour
+from evalens.reports.formats import render_comparison
 from evalens.reports.json_report import comparison_json
 from evalens.sdk.collector import collector_paused
 from evalens.sdk.parts import StrPath

@@ -9,7 +9,7 @@ from evalens.history import history
 from evalens.project.disk import absolute
 from evalens.project.loading import UsageError
 from evalens.reports.contents import Listed
-from evalens.reports.formats import write_whole
+from evalens.reports.files import write_whole
 from evalens.sdk.collector import collector_paused
 from evalens.sdk.comparing import Gate, RunLike, resolve
 from evalens.sdk.job import CaseOptions, Job, Unfinished

@@ -9,8 +9,8 @@ from typing import Any, Unpack
 
 from evalens.history.files import read_json
 from evalens.proof import bundle, contracts, plan, pointers
-from evalens.reports.formats import write_whole
-from evalens.reports.json_report import json_text
+from evalens.reports.files import write_whole
+from evalens.reports.text import json_text
 from evalens.sdk.comparing import RunLike, resolve
 from evalens.sdk.job import Job, Runnable, RunOptions
 from evalens.sdk.parts import StrPath

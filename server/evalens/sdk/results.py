@@ -16,7 +16,8 @@ from evalens.model.finished import FinishedRun
 from evalens.model.suite import Fault, Place
 from evalens.reports import json_report
 from evalens.reports.contents import MOST_LISTED, Contents
-from evalens.reports.formats import Destination, Format, render, write_whole
+from evalens.reports.files import Destination, write_whole
+from evalens.reports.formats import Format, render
 from evalens.reports.plan import plan_json, plan_lines
 from evalens.runner.estimate import Planned
 from evalens.sdk.comparing import Comparison, Gate
