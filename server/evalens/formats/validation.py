@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from evalens.model.shapes import BRANCH, Shape, shape_of
+from evalens.model.shapes import Shape, adapter_of, shape_of
 from evalens.syntax.spans import Finding, KeyPath
 from evalens.syntax.values import as_text, column_key, read_scalar
 
@@ -57,24 +57,26 @@ class Checker:
     def __init__(self, annotation: Any, noun: str) -> None:
         self.annotation = annotation
         self.noun = noun
-        self.shape = shape_of(annotation)
 
     @cached_property
-    def adapter(self) -> TypeAdapter[Any]:
-        return TypeAdapter(self.annotation)
+    def shape(self) -> Shape:
+        return shape_of(self.annotation)
+
+    @cached_property
+    def validate(self) -> Callable[[Any], Any]:
+        """Gives the spec of a value that is known to be valid."""
+        return adapter_of(self.annotation).validator.validate_python
 
     def check(self, value: Any) -> tuple[Any, list[Finding]]:
         """The spec, or None and every reason why not."""
         try:
-            return self.adapter.validate_python(value), []
+            return self.validate(value), []
         except ValidationError as error:
             found = [self._explain(one, value) for one in error.errors(include_url=False)]
-        # A key that is misspelt is not also missing.
-        meant = {(*one.path[:-1], one.fix) for one in found if one.code == "unknown-key"}
-        return None, [one for one in found if one.code != "missing-key" or (*one.path, one.fix) not in meant]
+        return None, without_misspelt(found)
 
     def _explain(self, error: ErrorDetails, root: Any) -> Finding:
-        path = tuple(step for step in error["loc"] if not str(step).startswith(BRANCH))
+        path = error["loc"]
         kind, context, value = error["type"], error.get("ctx", {}), error["input"]
         subject = self._subject(path)
         if kind == "evalens":
@@ -105,12 +107,20 @@ class Checker:
         is_quoted = (
             type(value) is str and read_scalar(value) != value and kind in ("bool_type", "int_type", "float_type")
         )
-        advice = " Take off its quotes." * is_quoted
+        advice = " Take off its quotes." if is_quoted else ""
         return Finding("wrong-value", f"{subject} must be {wants}, not {_describe(value)}.{advice}", path)
 
     def _subject(self, path: KeyPath) -> str:
         name = next((step for step in reversed(path) if isinstance(step, str)), None)
-        return self.noun if name is None else f"`{name}`" if name == path[-1] else f"An item of `{name}`"
+        if name is None:
+            return self.noun
+        return f"`{name}`" if name == path[-1] else f"An item of `{name}`"
+
+
+def without_misspelt(findings: list[Finding]) -> list[Finding]:
+    """A key that is misspelt is not also missing."""
+    meant = {(*one.path[:-1], one.fix) for one in findings if one.code == "unknown-key"}
+    return [one for one in findings if one.code != "missing-key" or (*one.path, one.fix) not in meant]
 
 
 def nearest(word: str, choices: Iterable[str], by_start: bool = True) -> str | None:
@@ -176,4 +186,6 @@ def _describe(value: Any) -> str:
     # Longer text could be a key that was put in the wrong place.
     if isinstance(value, str) and (len(text) > 15 or "\n" in text):
         return "this text"
-    return "empty" if value in (None, "") else f"the text `{text}`" if type(value) is str else f"`{text}`"
+    if value in (None, ""):
+        return "empty"
+    return f"the text `{text}`" if type(value) is str else f"`{text}`"

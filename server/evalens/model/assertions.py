@@ -515,7 +515,6 @@ AnyAssertion = (
 
 def needs_expected(spec: type[Spec], written: dict[str, Any]) -> bool:
     """Whether an assertion with these keys compares with the case's `expected`."""
-    own_keys = ("value", "min", "max") if spec is Number else ("value", "file")
-    return (
-        issubclass(spec, AssertionSpec) and spec.reads_expected and all(written.get(name) is None for name in own_keys)
-    )
+    if written.get("value") is not None or not issubclass(spec, AssertionSpec) or not spec.reads_expected:
+        return False
+    return all(written.get(name) is None for name in (("min", "max") if spec is Number else ("file",)))

@@ -13,7 +13,7 @@ from evalens.syntax.values import Plain, as_text, typed
 
 
 def _text(value: Any) -> Any:
-    return as_text(value) if isinstance(value, int | float) else value
+    return as_text(value) if isinstance(value, (int, float)) else value
 
 
 def _scalar(value: Any) -> Any:
@@ -33,7 +33,9 @@ def _filled(text: str) -> str:
 
 
 def _text_or_json(value: Any) -> Any:
-    return typed(value) if isinstance(value, dict | list) else value if value is None else str(_text(value))
+    if value is None:
+        return None
+    return typed(value) if isinstance(value, (dict, list)) else str(_text(value))
 
 
 def _reason(value: Any) -> Any:

@@ -69,10 +69,10 @@ def path_error(path: str) -> str | None:
     except (JSONPathError, RecursionError, ValueError) as error:
         if re.search(r"\b(match|search)\(", path):
             return "JSONPath's `match` and `search` are not available. Select the values, and use `extract` or `regex`."
-        hint = " Write an index as `[0]`, and a key with a `-` or a space as `['my-key']`." * bool(
-            re.search(r"\.\d|\w[- ]\w", path)
-        )
-        return f"This is not a valid JSONPath: {error.args[0]}.{hint}"
+        message = f"This is not a valid JSONPath: {error.args[0]}."
+        if re.search(r"\.\d|\w[- ]\w", path):
+            message += " Write an index as `[0]`, and a key with a `-` or a space as `['my-key']`."
+        return message
     return None
 
 

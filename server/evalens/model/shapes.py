@@ -2,31 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, ClassVar, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin
 
 from msgspec import Struct
-from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler
+from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, TypeAdapter
 from pydantic.fields import FieldInfo
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
+from evalens.model.templates import is_template
 from evalens.syntax.spans import KeyPath
-
-# Pydantic puts the branch of a union into an error's path. This prefix tells it from a key.
-BRANCH = "\0"
 
 
 class Spec(BaseModel):
     """Something that users write. Its docstring and its fields' descriptions are the docs that they see."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, protected_namespaces=())
 
     # The optional keys that its snippet starts with.
     usual: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def model_construct(cls, _fields_set: set[str] | None = None, **values: Any) -> Self:
+        """Takes only the names of fields. Pydantic's own copies each default, which frozen specs can share."""
+        defaults, required = _defaults(cls)
+        fields = defaults | values
+        for name in required - values.keys():
+            del fields[name]
+        spec = cls.__new__(cls)
+        spec.__setstate__(
+            {
+                "__dict__": fields,
+                "__pydantic_fields_set__": set(values),
+                "__pydantic_extra__": {} if cls.model_config.get("extra") == "allow" else None,
+                "__pydantic_private__": None,
+            }
+        )
+        return spec
+
+
+@cache
+def _defaults(spec: type[Spec]) -> tuple[dict[str, Any], set[str]]:
+    """Every field in order, with its default, and the names of those that have none."""
+    fields = spec.model_fields
+    defaults = {name: info.get_default(call_default_factory=True) for name, info in fields.items()}
+    return defaults, {name for name, info in fields.items() if info.is_required()}
 
 
 def key(description: str, example: Any, default: Any = None, **more: Any) -> Any:
@@ -66,18 +90,32 @@ class Either:
     wants: str
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        shape, members = shape_of(source), _members(source)
-        tags = {id(option): f"{BRANCH}{number}" for number, option in enumerate(shape.options)}
+        shape = shape_of(source)
+        members = dict(zip(shape.options, _members(source), strict=True))
 
-        def pick(value: Any) -> str | None:
-            return tags.get(id(shape.pick(value)))
+        # A file uses few of the members, and building them all would take longer than reading it.
+        @cache
+        def validator_of(option: Shape) -> Callable[[Any], Any]:
+            return adapter_of(members[option]).validator.validate_python
 
-        return core_schema.tagged_union_schema(
-            {tag: handler.generate_schema(member) for tag, member in zip(tags.values(), members, strict=True)},
-            pick,
-            custom_error_type="no_member",
-            custom_error_message=self.wants,
-        )
+        def validate(value: Any) -> Any:
+            if (option := shape.pick(value)) is None:
+                raise PydanticCustomError("no_member", "{wants}", {"wants": self.wants})
+            return validator_of(option)(value)
+
+        def json_schema(_: CoreSchema, writer: Any) -> dict[str, Any]:
+            write = writer.generate_json_schema.generate_inner
+            # Not `oneOf`: an empty mapping or a number can fit two members.
+            return {"anyOf": [write(adapter_of(member).core_schema) for member in members.values()]}
+
+        return core_schema.no_info_plain_validator_function(validate, metadata={"pydantic_js_functions": [json_schema]})
+
+
+@cache
+def adapter_of(annotation: Any) -> TypeAdapter[Any]:
+    adapter: TypeAdapter[Any] = TypeAdapter(annotation)
+    adapter.rebuild()
+    return adapter
 
 
 class Key(Struct, eq=False):
@@ -96,31 +134,26 @@ class Shape(Struct, eq=False):
     item: Shape | None = None
     spec: type[Spec] | None = None
     keys: dict[str, Key] = {}
-    # For an either: its members, and those of them that have a `type`.
+    has_marks: bool = False
+    # For an either: its members, and those of them that are known by their `type`, by their only key, such as
+    # `include`, or else by being a "scalar", a "list" or a "mapping".
     options: list[Shape] = []
     types: dict[str, Shape] = {}
-    has_marks: bool = False
+    by_key: dict[str, Shape] = {}
+    by_form: dict[str, Shape] = {}
 
     def pick(self, value: Any) -> Shape | None:
         """The member of an either that a value is meant as."""
-        if self.kind != "either":
+        if not self.options:
             return self
-        if isinstance(value, dict):
-            if self.types and "type" in value:
-                return self.types.get(value["type"]) if isinstance(value["type"], str) else None
-            return self._pick_mapping(value)
-        if value is None:
-            return None
-        kinds = ("list",) if isinstance(value, list) else ("text", "number")
-        return next((option for option in self.options if option.kind in kinds), None)
-
-    def _pick_mapping(self, value: dict[str, Any]) -> Shape | None:
-        untyped = [option for option in self.options if option.kind in ("spec", "map") and "type" not in option.keys]
-        # A member with one key, such as `include`, is known by that key.
-        known = next(
-            (option for option in untyped if len(option.keys) == 1 and option.keys.keys() <= value.keys()), None
-        )
-        return known or (untyped[0] if untyped and not self.types else None)
+        if not isinstance(value, dict):
+            return None if value is None else self.by_form.get("list" if isinstance(value, list) else "scalar")
+        if self.types and "type" in value:
+            return self.types.get(name) if isinstance(name := value["type"], str) else None
+        for name, option in self.by_key.items():
+            if name in value:
+                return option
+        return None if self.types else self.by_form.get("mapping")
 
     def child(self, step: str | int) -> Shape | None:
         if self.kind == "spec":
@@ -139,19 +172,24 @@ class Shape(Struct, eq=False):
                 value = None
         return shape, value
 
-    def marked(self, value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Mark, str]]:
-        """Each marked piece of text in a value. The value need not be valid."""
-        shape = self.pick(value)
-        if shape is None:
-            return
-        if isinstance(value, dict | list):
-            for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-                if (child := shape.child(step)) and child.has_marks:
-                    yield from child.marked(item, (*path, step))
-        elif shape.mark and value is not None:
-            yield path, shape.mark, str(value)
+    def marked(self, value: Any, path: KeyPath = ()) -> list[tuple[KeyPath, Mark, str]]:
+        """Each marked piece of text in a value, which need not be valid. What only could be a template is left out."""
+        if (shape := self.pick(value)) is None:
+            return []
+        if not isinstance(value, (dict, list)):
+            if shape.mark is None or value is None or (shape.mark is _TEMPLATE and not is_template(str(value))):
+                return []
+            return [(path, shape.mark, str(value))]
+        found = []
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if (child := shape.child(step)) and child.has_marks:
+                found += child.marked(item, (*path, step))
+        return found
 
 
+# Looking up a member of an enum is slow.
+_TEMPLATE = Mark.TEMPLATE
+_FORMS = {"text": "scalar", "number": "scalar", "list": "list", "map": "mapping", "spec": "mapping"}
 _SCALARS: dict[Any, Any] = {str: "text", int: "number", float: "number", Any: "any"}
 
 
@@ -161,12 +199,7 @@ def shape_of(annotation: Any, metadata: tuple[Any, ...] = ()) -> Shape:
         return shape_of(arguments[0], (*metadata, *arguments[1:]))
     if origin in (Union, UnionType):
         options = [shape_of(member, metadata) for member in _members(annotation)]
-        if len(options) == 1:
-            return options[0]
-        types = {
-            name: option for option in options if "type" in option.keys for name in option.keys["type"].shape.choices
-        }
-        return Shape("either", options=options, types=types, has_marks=any(option.has_marks for option in options))
+        return options[0] if len(options) == 1 else _either(options)
     if origin in (list, tuple, dict):
         item = shape_of(arguments[origin is dict])
         return Shape("map" if origin is dict else "list", item=item, has_marks=item.has_marks)
@@ -178,6 +211,18 @@ def shape_of(annotation: Any, metadata: tuple[Any, ...] = ()) -> Shape:
         return _spec_shape(annotation)
     mark = next((item for item in metadata if isinstance(item, Mark)), None)
     return Shape(_SCALARS[annotation], mark, has_marks=mark is not None)
+
+
+def _either(options: list[Shape]) -> Shape:
+    either = Shape("either", options=options, has_marks=any(option.has_marks for option in options))
+    for option in options:
+        if "type" in option.keys:
+            either.types.update(dict.fromkeys(option.keys["type"].shape.choices, option))
+        elif option.kind in _FORMS:
+            either.by_form.setdefault(_FORMS[option.kind], option)
+            if len(option.keys) == 1:
+                either.by_key.setdefault(next(iter(option.keys)), option)
+    return either
 
 
 @cache

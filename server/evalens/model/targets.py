@@ -83,7 +83,7 @@ class TargetSpec(Spec):
     def mentions(self, *names: str) -> bool:
         """Whether its templates use any of these variables."""
         marked = shape_of(type(self)).marked(self.model_dump())
-        readings = [read_template(text) for _, mark, text in marked if mark is Mark.TEMPLATE and is_template(text)]
+        readings = [read_template(text) for _, mark, text in marked if mark is Mark.TEMPLATE]
         return any(name in (*reading.needs, *reading.optional) for reading in readings for name in names)
 
 

@@ -32,10 +32,6 @@ class _Generator(GenerateJsonSchema):
                 found[keyword] = found.pop(name)
         return found
 
-    def tagged_union_schema(self, schema: Any) -> dict[str, Any]:
-        # Not `oneOf`: an empty mapping or a number can fit two members.
-        return {"anyOf": [self.generate_inner(choice) for choice in schema["choices"].values()]}
-
 
 def schema_text(name: str) -> str:
     title, annotation = SCHEMAS[name]
