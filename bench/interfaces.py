@@ -129,9 +129,9 @@ def time_commands(cases: int) -> Times:
 def command_names() -> Iterator[str]:
     from typer.main import get_command
 
-    from evalens.cli import app
+    from evalens.cli.app import make_app
 
-    for name, command in get_command(app).commands.items():
+    for name, command in get_command(make_app()).commands.items():
         yield from [f"{name} {inner}" for inner in getattr(command, "commands", ())] or [name]
 
 

@@ -10,7 +10,7 @@ from textwrap import dedent
 import pytest
 from typer.testing import CliRunner
 
-from evalens.cli import app
+from evalens.cli.app import make_app
 
 SUITE = "a.eval.yaml"
 
@@ -55,8 +55,9 @@ class Project:
         return self
 
     def cli(self, *arguments):
+        words = [str(one) for one in arguments]
         with chdir(self.root):
-            return CliRunner().invoke(app, [str(one) for one in arguments], catch_exceptions=False)
+            return CliRunner().invoke(make_app(words), words, catch_exceptions=False)
 
     def check(self, *arguments):
         """Each diagnostic also gets `text`: what it underlines."""

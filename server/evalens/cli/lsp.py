@@ -12,8 +12,6 @@ def lsp(
     stdio: Annotated[bool, typer.Option("--stdio", hidden=True, help="Some clients always pass this.")] = True,
 ) -> None:
     """Start the language server, on stdin and stdout. Editors run this."""
-    # Importing makes no garbage, and looking for some would add a fifth to the start-up.
-    gc.disable()
     from evalens.lsp.server import main
 
     gc.freeze()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -183,9 +184,8 @@ def on_interrupt(cancel: Callable[[], object]) -> Iterator[None]:
         if interrupts.count(signal.SIGINT) < 2:
             cancel()
             return
-        from evalens.targets.processes import exit_with_children
-
-        exit_with_children(2)
+        # The janitor process ends the children.
+        os._exit(2)
 
     numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
     # Under `nohup` a hang-up is ignored, and must stay so.

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 from msgspec.structs import replace
 
-from evalens.graders import checkers, code, compare, data, judge, measures, similar, text, tools
 from evalens.graders.differences import first_difference
 from evalens.graders.scene import Scene, Unfit, Verdict, quoted
 from evalens.graders.subject import find_subject, name_of, whole_subject
@@ -19,32 +20,46 @@ from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError, Refused
 from evalens.targets.rendering import Escape, Scope, in_json_path, in_pattern, render_spec
 
-GRADERS: dict[type[specs.AssertionSpec], Callable[[Any, Any, Scene], Awaitable[Verdict]]] = {
-    specs.Equals: text.equals,
-    specs.Contains: text.contains,
-    specs.ContainsAny: text.contains_several,
-    specs.ContainsAll: text.contains_several,
-    specs.StartsWith: text.starts_or_ends,
-    specs.EndsWith: text.starts_or_ends,
-    specs.Regex: text.regex,
-    specs.Length: text.length,
-    specs.Levenshtein: text.levenshtein,
-    specs.Number: data.number,
-    specs.IsJson: data.is_json,
-    specs.MatchesSchema: data.json_schema,
-    specs.ToolCalled: tools.tool_called,
-    specs.ToolCalls: tools.tool_calls,
-    specs.Latency: measures.latency,
-    specs.Tokens: measures.tokens,
-    specs.Cost: measures.cost,
-    specs.Similar: similar.similar,
-    specs.Judge: judge.judge,
-    specs.PythonCheck: code.python,
-    specs.ScriptCheck: code.script,
-    specs.Compare: compare.compare,
-    specs.Checker: checkers.checker,
+Grader = Callable[[Any, Any, Scene], Awaitable[Verdict]]
+
+# Each is a function in a module of this package, which is imported when a run first needs it.
+_GRADERS: dict[type, str] = {
+    specs.Equals: "text.equals",
+    specs.Contains: "text.contains",
+    specs.ContainsAny: "text.contains_several",
+    specs.ContainsAll: "text.contains_several",
+    specs.StartsWith: "text.starts_or_ends",
+    specs.EndsWith: "text.starts_or_ends",
+    specs.Regex: "text.regex",
+    specs.Length: "text.length",
+    specs.Levenshtein: "text.levenshtein",
+    specs.Number: "data.number",
+    specs.IsJson: "data.is_json",
+    specs.MatchesSchema: "data.json_schema",
+    specs.ToolCalled: "tools.tool_called",
+    specs.ToolCalls: "tools.tool_calls",
+    specs.Latency: "measures.latency",
+    specs.Tokens: "measures.tokens",
+    specs.Cost: "measures.cost",
+    specs.Similar: "similar.similar",
+    specs.Judge: "judge.judge",
+    specs.PythonCheck: "code.python",
+    specs.ScriptCheck: "code.script",
+    specs.Compare: "compare.compare",
+    specs.Checker: "checkers.checker",
 }
 _ESCAPES: dict[str, Escape] = {"extract": in_pattern, "path": in_json_path}
+
+
+@cache
+def _grader_of(kind: type) -> Grader:
+    grader: Grader
+    if kind in _GRADERS:
+        module, name = _GRADERS[kind].split(".")
+        grader = getattr(import_module(f"evalens.graders.{module}"), name)
+    else:
+        grader = server_of(kind, "graders", "GRADERS")
+    return grader
 
 
 def render_assertion(assertion: Assertion, scope: Scope) -> specs.AssertionSpec:
@@ -77,12 +92,12 @@ async def grade(spec: specs.AssertionSpec, scene: Scene) -> Grade:
 async def _grade_one(spec: specs.AssertionSpec, scene: Scene) -> Grade:
     assertion, secrets = scene.assertion, scene.kit.services.secrets
     has_subject = isinstance(spec, specs.SubjectSpec)
-    ignore_case = getattr(spec, "ignore_case", False)
+    ignore_case = vars(spec).get("ignore_case", False)
     subject, is_found = None, False
     try:
         if isinstance(spec, specs.SubjectSpec):
             subject, is_found = await find_subject(spec, scene), True
-        grader = GRADERS.get(type(spec)) or server_of(type(spec), "graders", "GRADERS")
+        grader = _grader_of(type(spec))
         verdict = await grader(spec, subject, scene)
     except Refused:
         raise
@@ -101,7 +116,7 @@ async def _grade_one(spec: specs.AssertionSpec, scene: Scene) -> Grade:
     if assertion.min_score is not None:
         passed = round(score, 9) >= assertion.min_score
     expected = actual = None
-    note = secrets.excerpt(verdict.note) if not passed or verdict.score is not None else ""
+    note = secrets.excerpt(verdict.note) if verdict.note and (not passed or verdict.score is not None) else ""
     if isinstance(spec, specs.Equals) and verdict.expected is not None and not spec.negated:
         expected, actual = (
             secrets.redact(verdict.expected),
@@ -112,7 +127,7 @@ async def _grade_one(spec: specs.AssertionSpec, scene: Scene) -> Grade:
     lines = [note]
     if not passed:
         who = name_of(spec) if isinstance(spec, specs.SubjectSpec) else "the target"
-        wish = secrets.excerpt(f"Expected {who} {'not ' * spec.negated}to {verdict.wanted}")
+        wish = secrets.excerpt(f"Expected {who} {'not ' if spec.negated else ''}to {verdict.wanted}")
         got = _got(subject, scene) if has_subject else f"Got: {secrets.excerpt(verdict.got or '')}"
         lines = [wish if wish.endswith(".") else f"{wish}.", note, got]
     message = "\n".join(filter(None, lines))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import faulthandler
 import json
 import sys
+import time
 from functools import cache, lru_cache
 from itertools import islice
 from types import SimpleNamespace
@@ -12,14 +12,12 @@ from typing import Any
 
 import regress
 
-# If the runner has died, nothing else would end a runaway match. This timer needs no GIL.
-_LAST_RESORT = 10.0
 _MOST_ERRORS = 5
 
 _compile = lru_cache(maxsize=256)(regress.Regex)
 
 
-def find(pattern: str, flags: str, text: str, last: bool, group: int) -> str | None:
+def find(pattern: str, flags: str, text: str, last: bool = False, group: int = 0) -> str | None:
     regex = _compile(pattern, flags)
     match = [None, *(regex.find_iter(text) or ())][-1] if last else regex.find(text)
     where = match.group(group) if match else None
@@ -50,15 +48,15 @@ def main() -> None:
         question = json.loads(line)
         job = question.pop("job")
         answer: dict[str, Any]
+        started = time.perf_counter()
         try:
             if job == "prepare":
                 answer = {"result": question["for"] == "validate" and validate({}, None)}
             else:
-                faulthandler.dump_traceback_later(_LAST_RESORT, exit=True)
                 answer = {"result": find(**question) if job == "find" else validate(**question)}
         except Exception as error:
             answer = {"error": str(error) or type(error).__name__}
-        faulthandler.cancel_dump_traceback_later()
+        answer["seconds"] = time.perf_counter() - started
         sys.stdout.buffer.write(json.dumps(answer).encode() + b"\n")
         sys.stdout.buffer.flush()
 

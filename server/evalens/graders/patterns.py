@@ -1,69 +1,97 @@
-"""Matches patterns, a schema's too, in a worker: a runaway one holds the GIL, and can only be ended by a kill."""
+"""Matches patterns, a schema's too.
+
+A runaway match holds the GIL, and can only be ended by a kill, so any that could be slow is made in a worker.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import re
 import sys
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
+from evalens.graders import pattern_worker
+from evalens.graders.backtracking import most_steps
 from evalens.model import javascript
 from evalens.model.languages import pattern_error
 from evalens.targets.errors import CallError
-from evalens.targets.workers import Pool
+from evalens.targets.workers import Pool, Worker
 
 DEADLINE = 2.0
 _START_UP = 30.0
 _WORKERS = 4
-_WORKER = Path(__file__).with_name("pattern_worker.py")
+# At the very worst, a fraction of a second.
+_STEPS_HERE = 50_000_000
 # Skips escapes and character classes, and captures the bracket that opens a capturing group.
 _GROUP = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|(\((?!\?)|\(\?<(?![=!]))", re.DOTALL)
 
 
 class Patterns:
     def __init__(self) -> None:
-        self._pool = Pool([sys.executable, "-P", str(_WORKER)])
+        self._pool = Pool([sys.executable, "-P", pattern_worker.__file__])
         self._turns = asyncio.Semaphore(_WORKERS)
 
     async def close(self) -> None:
         await self._pool.close()
 
     async def warm_up(self) -> None:
-        await self.find("a", "", "")
+        await self.ask({"job": "find", "pattern": "a", "flags": "", "text": ""}, "The pattern worker")
 
     async def find(self, pattern: str, flags: str, text: str, last: bool = False) -> str | None:
         """The first match. With `last`, the last match, or its group 1 if the pattern has one."""
         if error := pattern_error(pattern):
             raise CallError(error)
         group = int(last and any(_GROUP.findall(pattern)))
-        question = {"job": "find", "pattern": pattern, "flags": flags + "u", "text": text, "last": last, "group": group}
-        return await self._ask(question, f"The pattern `{pattern}`")  # type: ignore[no-any-return]
+        return await self._find(pattern, pattern, flags + "u", text, last, group)
 
     async def test(self, pattern: str, flags: str, text: str) -> bool:
         """As JavaScript's `new RegExp(pattern, flags).test(text)`, in Unicode mode only with the `u` flag."""
         if error := javascript.pattern_error(pattern, flags):
             raise CallError(error)
-        question = {"job": "find", "pattern": pattern, "flags": flags, "text": text, "last": False, "group": 0}
-        if "u" not in flags:
-            question |= {"pattern": javascript.pattern_in_units(pattern), "text": javascript.in_units(text)}
-        return await self._ask(question, f"The pattern `{pattern}`") is not None
+        if "u" in flags:
+            return await self._find(pattern, pattern, flags, text) is not None
+        return (
+            await self._find(pattern, javascript.pattern_in_units(pattern), flags, javascript.in_units(text))
+            is not None
+        )
 
     async def schema_errors(self, schema: Any, value: Any) -> list[str]:
-        return await self._ask({"job": "validate", "schema": schema, "value": value}, "The schema")  # type: ignore[no-any-return]
+        return await self.ask({"job": "validate", "schema": schema, "value": value}, "The schema")  # type: ignore[no-any-return]
 
-    async def _ask(self, question: dict[str, Any], what: str) -> Any:
-        async with self._turns, self._pool.worker() as worker:
-            if question["job"] not in worker.prepared:
-                await worker.ask({"job": "prepare", "for": question["job"]}, "The pattern worker", _START_UP)
-                worker.prepared.add(question["job"])
+    async def _find(
+        self, written: str, pattern: str, flags: str, text: str, last: bool = False, group: int = 0
+    ) -> str | None:
+        if most_steps(pattern, flags, len(text)) <= _STEPS_HERE:
+            # Half of a surrogate pair is left for the worker to explain.
+            with suppress(UnicodeError):
+                return pattern_worker.find(pattern, flags, text, last, group)
+        question = {"job": "find", "pattern": pattern, "flags": flags, "text": text, "last": last, "group": group}
+        found: str | None = await self.ask(question, f"The pattern `{written}`")
+        return found
+
+    async def ask(self, question: dict[str, Any], what: str) -> Any:
+        """Puts a question to a worker."""
+        async with self._turns:
+            worker = await self._pool.take()
             try:
-                answer = await worker.ask(question, what, DEADLINE)
-            except CallError:
-                if worker.child.exit_code is not None:
-                    raise
-                advice = "A repeat inside a repeat, such as `(\\w+\\s?)+`, can take for ever."
-                raise CallError(f"{what} was ended after {DEADLINE:g} s of matching. {advice}") from None
+                answer = await _answer(worker, question, what)
+            finally:
+                await self._pool.give_back(worker)
         if "error" in answer:
             raise CallError(f"{what} cannot be used: {answer['error']}")
+        self._pool.note_answer(answer["seconds"])
         return answer["result"]
+
+
+async def _answer(worker: Worker, question: dict[str, Any], what: str) -> Any:
+    if question["job"] not in worker.prepared:
+        await worker.ask({"job": "prepare", "for": question["job"]}, "The pattern worker", _START_UP)
+        worker.prepared.add(question["job"])
+    try:
+        return await worker.ask(question, what, DEADLINE)
+    except CallError:
+        if worker.child.exit_code is not None:
+            raise
+        advice = "A repeat inside a repeat, such as `(\\w+\\s?)+`, can take for ever."
+        raise CallError(f"{what} was ended after {DEADLINE:g} s of matching. {advice}") from None

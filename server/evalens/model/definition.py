@@ -74,4 +74,4 @@ def portable_digest(value: Any, default: Callable[[Any], Any] = str) -> str:
 
 @cache
 def _encoder(default: Callable[[Any], Any]) -> Callable[[Any], str]:
-    return json.JSONEncoder(default=default).encode
+    return json.JSONEncoder(default=default, check_circular=False).encode

@@ -27,7 +27,7 @@ class Commit(NamedTuple):
     is_dirty: bool
 
     def __str__(self) -> str:
-        return self.id[:8] + "+" * self.is_dirty
+        return self.id[:8] + ("+" if self.is_dirty else "")
 
 
 class Shard(NamedTuple):
@@ -45,7 +45,7 @@ class TargetInfo(NamedTuple):
     fingerprint: str
 
 
-class SuiteInfo(Struct, frozen=True):
+class SuiteInfo(Struct, frozen=True, omit_defaults=True):
     """What a run was to do with one suite."""
 
     file: Path
@@ -65,7 +65,7 @@ class SuiteInfo(Struct, frozen=True):
     part: Mapping[str, Sequence[str]] | None = None
 
 
-class RunInfo(Struct):
+class RunInfo(Struct, omit_defaults=True):
     id: str
     # In seconds since 1970.
     started: float

@@ -41,7 +41,7 @@ class Image(Struct, frozen=True):
         return b64encode(self.data).decode()
 
 
-class ToolCall(Struct, frozen=True):
+class ToolCall(Struct, frozen=True, omit_defaults=True):
     name: str
     # A mapping, or the text of arguments that are not JSON.
     args: Any

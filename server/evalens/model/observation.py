@@ -23,7 +23,7 @@ class Usage(NamedTuple):
         return {"input_tokens": self.input, "output_tokens": self.output, "total_tokens": self.total}
 
 
-class Exchange(Struct, frozen=True):
+class Exchange(Struct, frozen=True, omit_defaults=True):
     """One turn: what was sent, as JSON, and what came back."""
 
     input: Any
@@ -41,13 +41,21 @@ class Exchange(Struct, frozen=True):
 
     def with_text(self, change: Callable[[str], str]) -> Exchange:
         """A copy with `change` applied to all the text in it."""
-        texts = {name: getattr(self, name) for name in ("input", "output", "response", "state", "misstep")}
+
+        def changed(value: Any) -> Any:
+            return value and map_text(value, change, keys=True)
+
         calls = self.tool_calls and tuple(
-            ToolCall(*map_text([call.name, call.args, call.id, call.result], change, keys=True))
-            for call in self.tool_calls
+            ToolCall(*changed([call.name, call.args, call.id, call.result])) for call in self.tool_calls
         )
         return replace(
-            self, tool_calls=calls, **{name: map_text(one, change, keys=True) for name, one in texts.items()}
+            self,
+            input=changed(self.input),
+            output=changed(self.output),
+            response=changed(self.response),
+            tool_calls=calls,
+            state=changed(self.state),
+            misstep=changed(self.misstep),
         )
 
 
@@ -69,7 +77,7 @@ class Fingerprint(NamedTuple):
     time: float
 
 
-class Observation(Struct, frozen=True):
+class Observation(Struct, frozen=True, omit_defaults=True):
     """A session's exchanges."""
 
     exchanges: tuple[Exchange, ...]

@@ -22,7 +22,7 @@ INTERRUPTED = "The run was interrupted, or is still going."
 NO_JUDGE = "It needs the judge, which is turned off."
 
 
-class Grade(Struct, frozen=True):
+class Grade(Struct, frozen=True, omit_defaults=True):
     """A node of a case's tree of assertions: a turn, an assertion, or one criterion of a judge."""
 
     type: str
@@ -51,7 +51,7 @@ class Grade(Struct, frozen=True):
             yield from child.leaves()
 
 
-class Attempt(Struct, frozen=True):
+class Attempt(Struct, frozen=True, omit_defaults=True):
     """One session with the target, graded. Its key is its result's, and its number."""
 
     number: int
@@ -84,7 +84,7 @@ class Attempt(Struct, frozen=True):
         return [one for grade in self.grades for one in (grade.children if grade.type == "turn" else (grade,))]
 
 
-class Result(Struct, frozen=True):
+class Result(Struct, frozen=True, omit_defaults=True):
     """The verdict on one case for one target, with every attempt."""
 
     suite: Path
@@ -170,7 +170,7 @@ class ClassScores(NamedTuple):
     support: int
 
 
-class Measurement(Struct, frozen=True):
+class Measurement(Struct, frozen=True, omit_defaults=True):
     """One metric of one target. A result that is an error counts as failed in `value`."""
 
     suite: Path
@@ -187,7 +187,7 @@ class Measurement(Struct, frozen=True):
     confusion: Mapping[str, Mapping[str, int]] | None = None
 
 
-class Summary(Struct):
+class Summary(Struct, omit_defaults=True):
     """Counts are of cases by targets. `xfailed` and `flaky` ones are among the four others too."""
 
     passed: int = 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -23,14 +24,35 @@ Aggregation = Literal["mean", "min", "max"]
 Ending = Literal["restart", "kill"]
 
 
-class Place(Struct, frozen=True):
-    """A value in a file. It follows the text as that is edited."""
+@lru_cache(maxsize=4096)
+def _folder_of(file: Path) -> Path:
+    """A new path for each assertion would be parsed and hashed again."""
+    return file.parent
 
-    file: Path
-    block: Block
-    path: KeyPath = ()
-    # Set where the place is that of a validation error, which has its own span.
-    finding: Finding | None = None
+
+class Place:
+    """A value in a file. It follows the text as that is edited.
+
+    It is no struct, so that msgspec leaves it to the store to say how one is written.
+    """
+
+    __slots__ = ("block", "file", "finding", "path")
+
+    def __init__(self, file: Path, block: Block, path: KeyPath = (), finding: Finding | None = None) -> None:
+        """`finding` is set for the place of a validation error, which has its own span."""
+        self.file, self.block, self.path, self.finding = file, block, path, finding
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Place, (self.file, self.block, self.path, self.finding)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Place) and self.__reduce__() == other.__reduce__()
+
+    def __hash__(self) -> int:
+        return hash(self.__reduce__())
+
+    def __repr__(self) -> str:
+        return f"<Place {self.file}:{self.line}>"
 
     def at(self, *steps: str | int) -> Place:
         return Place(self.file, self.block, (*self.path, *steps))
@@ -38,7 +60,7 @@ class Place(Struct, frozen=True):
     @property
     def folder(self) -> Path:
         """What the paths that are written here start from."""
-        return self.file.parent
+        return _folder_of(self.file)
 
     @property
     def span(self) -> Span:
@@ -47,26 +69,31 @@ class Place(Struct, frozen=True):
     @property
     def line(self) -> int:
         """Counted from 1."""
-        # An item starts where its block does, which saves parsing it again.
-        is_whole_item = self.block.is_item and not self.path and not self.finding
-        return (self.block.start if is_whole_item else self.span.start)[0] + 1
+        return (self.span.start[0] if self.finding else self.block.line_of(self.path)) + 1
 
 
-class StoredPlace(Place, frozen=True):
+class StoredPlace(Place):
     """Where a value was when its result was stored. It has a line, and no text."""
 
-    stored_line: int = 1
+    __slots__ = ("_line",)
 
-    @classmethod
-    def of(cls, file: Path, line: int) -> StoredPlace:
-        return cls(file, _NO_TEXT, stored_line=line)
+    def __init__(self, file: Path, line: int) -> None:
+        super().__init__(file, _NO_TEXT)
+        self._line = line
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return StoredPlace, (self.file, self._line)
 
     def at(self, *steps: str | int) -> Place:
         return self
 
     @property
+    def line(self) -> int:
+        return self._line
+
+    @property
     def span(self) -> Span:
-        return Span((self.stored_line - 1, 0), (self.stored_line - 1, 0))
+        return Span((self._line - 1, 0), (self._line - 1, 0))
 
 
 _NO_TEXT = Block("", 0, 0, Parsed(None), Language(), Clock(Edit()), is_item=False)
@@ -247,7 +274,7 @@ class Hook(NamedTuple):
     is_told: bool = False
 
 
-class Metric(NamedTuple):
+class Metric(Struct, frozen=True):
     name: str
     place: Place
     min: float | None = None

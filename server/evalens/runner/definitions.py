@@ -21,12 +21,14 @@ from evalens.model.shapes import Spec
 from evalens.model.suite import Case, Embedder, Fault, Place, Scoring, Suite, Target
 from evalens.model.targets import ProgramTarget
 from evalens.project import disk
-from evalens.runner.fingerprint import Fingerprinter
+from evalens.runner.fingerprint import Fingerprinter, written_keys
+from evalens.runner.memo import Memo
 from evalens.runner.script import Check, Script, Unrenderable, write_script
 from evalens.targets.environment import Environment
 from evalens.targets.secrets import Secrets
 
 _NO_BEARING = {"name", "timeout", "retries", "max_output_bytes", "api_key", "price"}
+_USUAL_SCORING = Scoring()
 
 
 class Definitions:
@@ -34,6 +36,8 @@ class Definitions:
 
     def __init__(self, root: Path, fingerprints: Fingerprinter) -> None:
         self._fingerprints = fingerprints
+        self._criteria: Memo[Criterion] = Memo()
+        self._scoring = cache(portable_digest)
         self._content = cache(_content_digest)
         self._text = cache(lambda name: _text_digest(root / name.removeprefix(FILE)))
 
@@ -47,11 +51,18 @@ class Definitions:
         ]
         criteria += (self._criterion(check, None, script.expected) for check in script.checks)
         rules = {name: value for name, default in RULES.items() if (value := getattr(case, name)) != default}
-        if case.scoring != Scoring():
-            rules["scoring"] = portable_digest(case.scoring)
+        if case.scoring != _USUAL_SCORING:
+            rules["scoring"] = self._scoring(case.scoring)
         return Definition(portable_digest(said, _plain), tuple(criteria), rules)
 
     def _criterion(self, check: Check, turn: int | None, expected: Any) -> Criterion:
+        assertion = check.assertion
+        if expected is not None or assertion.transforms or assertion.model or check.members:
+            return self._describe(check, turn, expected)
+        more = turn, assertion.place.file, assertion.min_score, assertion.shown_type
+        return self._criteria.get(check.spec, more, lambda: self._describe(check, turn, None))
+
+    def _describe(self, check: Check, turn: int | None, expected: Any) -> Criterion:
         assertion, spec = check.assertion, check.spec
         written = _written(spec)
         reads_expected = isinstance(spec, CodeSpec | Judge) or needs_expected(type(spec), written)
@@ -63,7 +74,7 @@ class Definitions:
         parts = [written, turn, expected if reads_expected else None]
         if isinstance(spec, CodeSpec):
             parts += self._code(spec, assertion.place)
-        if file := getattr(spec, "file", None):
+        if file := written.get("file"):
             parts.append(self._content(beside(assertion.place.file, file)))
         if assertion.transforms or assertion.model or check.members:
             parts += ([one.code, *self._code(one.code, one.place)] for one in assertion.transforms)
@@ -90,7 +101,7 @@ def _settings(spec: AssertionSpec, written: dict[str, Any]) -> dict[str, Any]:
 
 
 def _written(spec: Spec) -> dict[str, Any]:
-    written = {name: getattr(spec, name) for name in sorted(spec.model_fields_set)}
+    written = written_keys(spec)
     if isinstance(written.get("function"), str):
         written["function"] = without_address(written["function"])
     return written
@@ -159,7 +170,7 @@ def describe_suite(suite: Suite, name: str, is_shared_out: bool = False) -> Suit
 def _gates_of(suite: Suite) -> dict[str, str]:
     """As a condition, since a gate that was lowered excuses failures that it did not before."""
     gates = (one for one in suite.metrics if one.min is not None)
-    texts = sorted(f"{one.name} {one.min:g}" + f" on {one.target}" * bool(one.target) for one in gates)
+    texts = sorted(f"{one.name} {one.min:g}" + (f" on {one.target}" if one.target else "") for one in gates)
     return {"gating": ", ".join(texts)} if texts else {}
 
 

@@ -24,6 +24,7 @@ from evalens.model.suite import Assertion, Case, Embedder, Suite, Target
 from evalens.model.targets import ProgramTarget
 from evalens.model.templates import ENV_REFERENCE
 from evalens.project import disk
+from evalens.runner.memo import Memo
 from evalens.runner.script import Script
 from evalens.store.codec import relative_name
 from evalens.targets.environment import Environment
@@ -40,12 +41,15 @@ _LENGTH = 32
 
 
 def digest(*parts: Any) -> str:
-    return sha256(json.dumps(parts, default=_written).encode()).hexdigest()[:_LENGTH]
+    return sha256(_json_text(parts).encode()).hexdigest()[:_LENGTH]
 
 
-def _written(spec: Spec) -> dict[str, Any]:
+def written_keys(spec: Spec) -> dict[str, Any]:
     """Keys that are left at their default are left out, so a key that a later release adds makes nothing stale."""
     return {name: getattr(spec, name) for name in sorted(spec.model_fields_set)}
+
+
+_json_text = json.JSONEncoder(default=written_keys, check_circular=False).encode
 
 
 def _bearing(spec: Spec | None) -> dict[str, Any]:
@@ -53,11 +57,11 @@ def _bearing(spec: Spec | None) -> dict[str, Any]:
     if isinstance(spec, ProgramTarget):
         # A program fails by going over a limit, so its limits count.
         ignored = {"name"}
-    return {name: value for name, value in _written(spec).items() if name not in ignored} if spec else {}
+    return {name: value for name, value in written_keys(spec).items() if name not in ignored} if spec else {}
 
 
 def _settings(spec: Spec) -> str:
-    return json.dumps(_bearing(spec), default=_written, ensure_ascii=False)
+    return json.dumps(_bearing(spec), default=written_keys, ensure_ascii=False)
 
 
 class Fingerprinter:
@@ -71,6 +75,8 @@ class Fingerprinter:
         self._variables = partial(_variables, environment, key)
         self._models: dict[type, Target | Embedder | None] = {Judge: suite.judge, Similar: suite.embedder}
         self._model_digests = {kind: digest(_bearing(one.spec)) for kind, one in self._models.items() if one}
+        self._checks: Memo[str] = Memo()
+        self._code: Memo[dict[str, str]] = Memo()
         self._model_sources: dict[int, dict[str, str]] = {}
         self._settings = {one.name: _settings(one.spec) for one in suite.targets}
         hooks = [hook for name in ("before_all", "before_each") for hook in suite.hooks.get(name, ())]
@@ -89,19 +95,24 @@ class Fingerprinter:
             for one in suite.targets
         }
 
-    def of(self, case: Case, script: Script, target: Target, turns: int, loaded: Sources) -> Fingerprint:
+    def of(
+        self, case: Case, script: Script, target: Target, turns: int, loaded: Sources, runtime: Sources
+    ) -> Fingerprint:
         """For an output that has just been made. `loaded` are the files that the target's worker read."""
-        sources = self._targets[target.name] | self._files(script.files) | self.loaded(loaded)
-        return Fingerprint(self.input(case, script, target, turns), turns, tuple(sources.items()), time.time())
+        sources = self._targets[target.name]
+        if script.files or loaded:
+            sources = sources | self._files(script.files) | self.loaded(loaded)
+        return Fingerprint(self.input(case, script, target, turns), turns, (*sources.items(), *runtime), time.time())
 
     def input(self, case: Case, script: Script, target: Target, turns: int) -> str:
         """A variable that only assertions read is no part of it."""
         settings = self._settings[target.name]
-        sees_all = getattr(target.spec, "protocol", None) == "json" or "vars" in settings
+        sees_all = vars(target.spec).get("protocol") == "json" or "vars" in settings
         is_template = "{{" in settings or "{%" in settings
         seen = {name: one for name, one in script.public_vars.items() if sees_all or (is_template and name in settings)}
         endings = [(at, line.turn.then) for at, line in enumerate(script.lines[:turns]) if line.turn.then]
-        sent, told = [as_json(line.sent) for line in script.lines[:turns]], [case.metadata] * self._tells_metadata
+        sent = [as_json(line.sent) for line in script.lines[:turns]]
+        told = [case.metadata] if self._tells_metadata else []
         return digest(sent, seen, script.mocks, case.window, *endings, *told)
 
     def change(self, stored: Fingerprint, case: Case, script: Script, target: Target) -> str | None:
@@ -130,8 +141,10 @@ class Fingerprinter:
 
     def check(self, spec: AssertionSpec, turn: int | None, expected: Any, case: Case) -> str:
         """All that decides an assertion's verdict on a given output, apart from the code that it runs."""
-        more = (case.vars, case.metadata) if isinstance(spec, CodeSpec) else self._model_digests.get(type(spec))
-        return digest(_bearing(spec), turn, expected, more)
+        own = self._checks.get(spec, turn, lambda: digest(_bearing(spec), turn, self._model_digests.get(type(spec))))
+        if isinstance(spec, CodeSpec):
+            return digest(own, expected, case.vars, case.metadata)
+        return own if expected is None else digest(own, expected)
 
     def behind(self, assertion: Assertion) -> dict[str, str]:
         """The code that an assertion names, and the code and the variables of its judge."""
@@ -156,6 +169,9 @@ class Fingerprinter:
 
     def code(self, spec: Spec, folder: Path) -> dict[str, str]:
         """The files of code that a target or an assertion names."""
+        return dict(self._code.get(spec, folder, lambda: self._find_code(spec, folder)))
+
+    def _find_code(self, spec: Spec, folder: Path) -> dict[str, str]:
         module = split_function(getattr(spec, "function", None) or "")[0]
         names = [module] if module.lower().endswith(_CODE_SUFFIXES) else _module_files(module)
         names += [name for name in (spec.source, spec.file) if name] if isinstance(spec, Checker) else []

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from evalens.formats.builds import cache_folder
-from evalens.formats.native.generated import lower_generated
 from evalens.model.suite import Case, Fault, Suite
 from evalens.runner.options import Options
 from evalens.targets.errors import CallError
@@ -93,6 +92,8 @@ async def _call(suite: Suite, node: Case, services: Services, remember: bool) ->
 
 
 def _lower(suite: Suite, node: Case, seed: int, batch: _Batch) -> Iterator[Case]:
+    from evalens.formats.native.generated import lower_generated
+
     return lower_generated(suite, replace(node, code=tuple(map(Path, batch.code))), seed, batch.values)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -11,6 +12,8 @@ from evalens.model.results import Result, Summary
 from evalens.runner.options import Options
 from evalens.store.database import StoreError, database_path
 from evalens.store.store import Store
+
+_SHARED_COMMIT_SECONDS = 0.02
 
 
 class Records:
@@ -23,6 +26,8 @@ class Records:
         self._writes = options.store and options.mode != "live"
         self._is_resumed = options.resumes is not None
         self._own: Store | None = None
+        self._waiting: list[Result] = []
+        self._timer: asyncio.TimerHandle | None = None
         if not options.store and options.mode == "run":
             return
         try:
@@ -44,12 +49,31 @@ class Records:
         self._write(lambda store: store.begin(self.run))
 
     def add_result(self, result: Result) -> None:
-        self._write(lambda store: store.add_result(self.run, result, self._is_resumed))
+        """One that took a call is committed at once, so a killed run loses nothing that was paid or waited for.
+
+        Any other waits a moment to share a commit, which would otherwise take longer than its case did.
+        """
+        if not self._writes:
+            return
+        self._waiting.append(result)
+        if _took_a_call(result):
+            self._flush()
+        elif self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_SHARED_COMMIT_SECONDS, self._flush)
+
+    def _flush(self) -> None:
+        results, self._waiting = self._waiting, []
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if results:
+            self._write(lambda store: store.add_results(self.run, results, self._is_resumed))
 
     def reopen(self, suite: Path, due: Collection[tuple[str, str]]) -> None:
         self._write(lambda store: store.reopen(self.run, suite, due))
 
     def add_summary(self, suite: Path, summary: Summary) -> None:
+        self._flush()
         self._write(lambda store: store.add_summary(self.run, suite, summary))
 
     def _write(self, write: Callable[[Store], None]) -> None:
@@ -63,5 +87,12 @@ class Records:
         self.problem, self._writes = str(error), False
 
     def close(self) -> None:
+        self._flush()
         if self._own:
             self._own.close()
+
+
+def _took_a_call(result: Result) -> bool:
+    """`echo` answers in no time, and a re-grade asks no target."""
+    seconds = (one.observation.seconds if one.observation else None for one in result.attempts)
+    return bool(result.cost_usd) or not (result.is_regraded or all(one == 0 for one in seconds))

@@ -75,7 +75,7 @@ class Replay(Conversation):
 
     def _obstacle(self, check: Check) -> tuple[Wait, str] | None:
         assertion, spec = check.assertion, check.spec
-        if self._altered & {*_parts_read(spec), *["output", "response"] * bool(assertion.transforms)}:
+        if self._altered & (_parts_read(spec) | ({"output", "response"} if assertion.transforms else set())):
             return "run", "It needs a run: the stored output was redacted or cut."
         if self.is_live and (spec.is_paid or isinstance(spec, specs.CodeSpec) or assertion.transforms):
             why = "costs money" if spec.is_paid else "runs your code"
@@ -107,7 +107,7 @@ def _parts_read(spec: specs.AssertionSpec) -> set[str]:
     if isinstance(spec, specs.CodeSpec):
         return {"output", "response", "state", "tool_calls"}
     if isinstance(spec, specs.Judge):
-        return {spec.of, "output", "tool_calls", *["response"] * bool(spec.context)}
+        return {spec.of, "output", "tool_calls"} | ({"response"} if spec.context else set())
     if isinstance(spec, specs.SubjectSpec):
         return {spec.of}
     return set() if isinstance(spec, specs.MeasureSpec) else {"tool_calls"}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -30,11 +30,11 @@ class Slot(Struct):
     # Why it has no grade, where that is its own reason and not its attempt's.
     excuse: str = ""
     # A set is never graded itself: its members are.
-    members: list[Slot] = []
+    members: Sequence[Slot] = ()
 
     @classmethod
     def of(cls, check: Check, turn: int | None) -> Slot:
-        return cls(check, turn, members=[cls.of(member, turn) for member in check.members])
+        return cls(check, turn, members=[cls.of(member, turn) for member in check.members] if check.members else ())
 
     def skip(self, reason: str) -> None:
         self.grade = self.grade or ungraded(self.check.assertion, "skipped", reason)
@@ -68,7 +68,10 @@ class Slot(Struct):
 
 def leaves(slots: Iterable[Slot]) -> Iterator[Slot]:
     for slot in slots:
-        yield from leaves(slot.members) if slot.members else (slot,)
+        if slot.members:
+            yield from leaves(slot.members)
+        else:
+            yield slot
 
 
 class Scorecard:
@@ -105,14 +108,14 @@ class Scorecard:
         turn = self._turns[index]
         return not turn or self._suffices(self._score(turn), turn)
 
-    def _suffices(self, score: float, slots: list[Slot]) -> bool:
+    def _suffices(self, score: float, slots: Sequence[Slot]) -> bool:
         if _has_error(leaves(slots)) or (not self.case.scoring.required_zeroes and _misses_required(slots)):
             return False
         if self.case.threshold:
             return score >= self.case.threshold - ROUNDING
         return _all_pass(slots) if self.case.scoring.is_graded else score == 1
 
-    def _score(self, slots: list[Slot]) -> float:
+    def _score(self, slots: Sequence[Slot]) -> float:
         scoring = self.case.scoring
         if scoring.required_zeroes and _misses_required(slots):
             return 0.0
@@ -134,11 +137,11 @@ def _has_error(slots: Iterable[Slot]) -> bool:
     return any(slot.grade and slot.grade.status == "error" for slot in slots)
 
 
-def _misses_required(slots: list[Slot]) -> bool:
+def _misses_required(slots: Sequence[Slot]) -> bool:
     return any(slot.check.spec.required and not slot.passes for slot in slots)
 
 
-def _all_pass(slots: list[Slot]) -> bool:
+def _all_pass(slots: Sequence[Slot]) -> bool:
     """One of no weight is only there to be measured."""
     return all(slot.passes or not (slot.check.spec.weight or slot.members) for slot in slots)
 
@@ -150,7 +153,7 @@ def _status(grades: tuple[Grade, ...], passes: bool) -> Status:
     )
 
 
-def _mean(slots: list[Slot], is_graded: bool) -> float:
+def _mean(slots: Sequence[Slot], is_graded: bool) -> float:
     return _weighted([(slot.score if is_graded else slot.passes, slot.check.spec.weight) for slot in slots])
 
 

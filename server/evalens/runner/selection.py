@@ -8,6 +8,7 @@ from hashlib import sha256
 
 from msgspec.structs import replace
 
+from evalens.formats.limits import MAX_ATTEMPTS
 from evalens.formats.validation import suggest
 from evalens.model.suite import Case, Suite, Target
 from evalens.model.targets import ProgramTarget
@@ -47,6 +48,12 @@ def select(suites: Iterable[Suite], selection: Selection, options: Options) -> l
     chosen = [suite for suite in chosen if suite.cases or suite.errors]
     if not chosen:
         raise UsageError("No case matches the selection." if selection != Selection() else "There are no cases to run.")
+    for suite in chosen:
+        if (attempts := sum(case.repeat * len(suite.targets_of(case)) for case in suite.cases)) > MAX_ATTEMPTS:
+            raise UsageError(
+                f"The cases, targets and repeats of `{suite.file.name}` make {attempts:,} attempts, and the limit for"
+                f" one run is {MAX_ATTEMPTS:,}. Run a part of it, with `--sample`, `--tag` or `--target`."
+            )
     return chosen
 
 

@@ -224,7 +224,8 @@ class SuiteRun:
             return Attempt(number, "skipped", note=reason)
         if self._errors or target.name in self._unusable:
             return Attempt(number, "error", faults=self._errors or self._unusable[target.name])
-        if fault := exposure(self.callers.get(target.name), target, case, script):
+        caller = self.callers.get(target.name)
+        if fault := exposure(caller, target, case, script):
             return Attempt(number, "error", faults=(fault,))
         conversation = self._conversation(job, number)
         hooks = Hooks(
@@ -236,16 +237,16 @@ class SuiteRun:
         started = time.perf_counter()
         conversation.interruption = CANCELLED
         with self.control.interruptible(), conversation.tab:
-            conversation.interruption = await self._converse(conversation, hooks, self.callers.get(target.name))
+            conversation.interruption = await self._converse(conversation, hooks, caller)
         seconds = time.perf_counter() - started
         if self.suite.hooks:
             conversation.faults += await hooks.clean_up("after_each")
         attempt = conversation.conclude(number, seconds)
         if attempt.fingerprint or not conversation.answered:
             return attempt
-        made = self.stage.fingerprints.of(case, script, target, conversation.answered, conversation.modules)
-        runtime = caller.runtime if (caller := self.callers.get(target.name)) else ()
-        return replace(attempt, fingerprint=made._replace(sources=(*made.sources, *runtime)))
+        runtime = caller.runtime if caller else ()
+        made = self.stage.fingerprints.of(case, script, target, conversation.answered, conversation.modules, runtime)
+        return replace(attempt, fingerprint=made)
 
     def _conversation(self, job: Job, number: int) -> Conversation:
         assert job.script is not None

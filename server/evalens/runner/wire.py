@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import pickle
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from evalens.model.suite import Suite
 from evalens.runner.options import Options, Selection
 from evalens.syntax.block import Block, Clock
 from evalens.syntax.language import Language, Parsed
-from evalens.syntax.spans import Edit, Position
+from evalens.syntax.spans import Edit, KeyPath, Position
 
 # A frame is the number of its run and the length of its pickle, and then the pickle.
 HEADER = struct.Struct("!QQ")
@@ -66,10 +66,8 @@ class _Copy(Block):
 _STILL = Clock(Edit())
 
 
-def _copy(
-    number: int, text: str, at: Position, language: Language, is_item: bool, gap: int | None, resume: Position
-) -> Block:
-    block = _Copy(text, *at, Parsed(None), language, _STILL, is_item, gap, resume)
+def _copy(number: int, text: str, at: Position, lines: Mapping[KeyPath, int], language: Language, *frame: Any) -> Block:
+    block = _Copy(text, *at, Parsed(None, lines=lines), language, _STILL, *frame)
     block.number = number
     return block
 
@@ -94,8 +92,8 @@ def encode(run: int, message: Any, blocks: dict[int, Block] | None = None) -> by
     def send_copy(block: Block) -> Any:
         assert blocks is not None
         blocks[id(block)] = block
-        at = block.line, block.column
-        return _copy, (id(block), block.text, at, block.language, block.is_item, block.gap, block.resume)
+        at, lines = (block.line, block.column), block.parsed.lines or {}
+        return _copy, (id(block), block.text, at, lines, block.language, block.is_item, block.gap, block.resume)
 
     stream = io.BytesIO()
     pickler = pickle.Pickler(stream, pickle.HIGHEST_PROTOCOL)

@@ -267,7 +267,7 @@ class Job:
     def located(self, info: RunInfo) -> RunInfo:
         """With the places of its metrics, which may be in code."""
         suites = [
-            replace(suite, metrics=tuple(one._replace(place=self.locate(one.place)) for one in suite.metrics))
+            replace(suite, metrics=tuple(replace(one, place=self.locate(one.place)) for one in suite.metrics))
             for suite in info.suites
         ]
         return replace(info, suites=suites)

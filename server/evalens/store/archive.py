@@ -50,12 +50,12 @@ class Archive(Store):
     def info(self, run: str) -> RunInfo | None:
         with self._reading():
             rows = self._rows("SELECT data FROM runs WHERE id = ? AND data IS NOT NULL", run)
-            return self._codec.read_info(rows[0][0]) if rows else None
+            return self._codec.read(RunInfo, rows[0][0]) if rows else None
 
     def summaries(self, run: str) -> dict[Path, Summary]:
         with self._reading():
             rows = self._rows(f"SELECT suite, data FROM summaries WHERE run = {_RUN}", run)
-            return {self._codec.path_of(suite): self._codec.read_summary(data) for suite, data in rows}
+            return {self._codec.path_of(suite): self._codec.read(Summary, data) for suite, data in rows}
 
     def counts(self, run: str) -> Counter[str]:
         with self._reading():

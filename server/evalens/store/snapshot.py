@@ -86,7 +86,7 @@ def read_snapshot(data: Any, root: Path) -> FinishedRun:
         targets, sources = read_targets(suite["targets"])
         file = root / suite["name"]
         suites.append(SuiteInfo(file, root, suite["name"], targets, suite["conditions"], is_whole=suite["whole"]))
-        place = StoredPlace.of(file, 1)
+        place = StoredPlace(file, 1)
         for one in suite["results"]:
             results.append(_read_result(one, place, len(results), sources.get(one["target"], ())))
             summary.count(results[-1])

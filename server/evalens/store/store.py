@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -58,25 +58,29 @@ class Store:
         with self._writing(run):
             pass
 
-    def add_result(self, run: RunInfo, result: Result, replaces: bool = False) -> None:
-        """Each is committed by itself, so a killed run loses none that finished. A resumed run `replaces` its own."""
-        key = self._codec.name_of(result.suite), result.case, result.parent or result.case, result.target
+    def add_results(self, run: RunInfo, results: Iterable[Result], replaces: bool = False) -> None:
+        """In one commit. A resumed run `replaces` its own."""
         with self._writing(run) as number:
-            made, failing = self._standing(result, key)
-            if replaces:
-                where = "+run = ? AND suite = ? AND name = ? AND parent = ? AND target = ?"
-                self._rows(f"DELETE FROM results WHERE {where}", number, *key)
-            self._rows(
-                "INSERT INTO results (run, suite, name, parent, target, status, failing, input, made, data)"
-                " VALUES (?,?,?,?,?,?,?,?,?,?)",
-                number,
-                *key,
-                result.status,
-                failing,
-                made and made.input,
-                made and made.time,
-                self._codec.write(result),
-            )
+            for result in results:
+                self._add_result(number, result, replaces)
+
+    def _add_result(self, run: int, result: Result, replaces: bool) -> None:
+        key = self._codec.name_of(result.suite), result.case, result.parent or result.case, result.target
+        made, failing = self._standing(result, key)
+        if replaces:
+            where = "+run = ? AND suite = ? AND name = ? AND parent = ? AND target = ?"
+            self._rows(f"DELETE FROM results WHERE {where}", run, *key)
+        self._rows(
+            "INSERT INTO results (run, suite, name, parent, target, status, failing, input, made, data)"
+            " VALUES (?,?,?,?,?,?,?,?,?,?)",
+            run,
+            *key,
+            result.status,
+            failing,
+            made and made.input,
+            made and made.time,
+            self._codec.write_result(result),
+        )
 
     def _standing(self, result: Result, key: tuple[str, str, str, str]) -> tuple[Fingerprint | None, int | None]:
         """Its fingerprint, unless an earlier result is to stay the case's latest, and its `failing`."""
@@ -174,7 +178,10 @@ class Store:
 
     def _rows(self, query: str, *values: Any) -> list[Any]:
         # SQLite takes no half of a surrogate pair, which a JSON file can put in an id.
-        clean = [one.encode(errors="replace").decode() if isinstance(one, str) else one for one in values]
+        clean = [
+            one.encode(errors="replace").decode() if isinstance(one, str) and not one.isascii() else one
+            for one in values
+        ]
         return self._connection.execute(query, clean).fetchall()
 
     @contextmanager

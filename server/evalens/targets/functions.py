@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from contextvars import copy_context
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from queue import SimpleQueue
 from types import ModuleType
@@ -23,7 +23,7 @@ from evalens.syntax.json_language import read_json
 from evalens.targets.errors import CallError, Raised, timed_out, too_large
 from evalens.targets.services import Services
 from evalens.targets.shim import worker as shim
-from evalens.targets.workers import Worker
+from evalens.targets.workers import Pool, Worker
 
 # Starting the interpreter and importing the project get this much time on top of a call's timeout.
 _START_UP = 20.0
@@ -71,25 +71,33 @@ class Function:
         self.callable = self.callable and adapter.adapt(self.callable)
         return self
 
+    @cached_property
+    def _key(self) -> str:
+        return json.dumps(self.loading)
+
     @asynccontextmanager
     async def held(self) -> AsyncIterator[Call]:
         """Calls that all reach the same process, so that state in memory lasts for a conversation."""
         if self.callable:
             yield partial(self._call_here, self.callable)
             return
-        key = json.dumps(self.loading)
-        async with self._pool().worker() as worker:
+        key, pool = self._key, self._pool()
+        worker = await pool.take()
+        try:
             if key not in worker.prepared:
                 question = self.loading | {"function": key}
                 answer = await worker.ask(question, f"Loading {self.what}", self.timeout + _START_UP)
                 self._check(answer, "cannot be loaded:", CallError)
                 worker.prepared.add(key)
-            yield partial(self._call_in, worker, key)
+            yield partial(self._call_in, pool, worker, key)
+        finally:
+            await pool.give_back(worker)
 
-    async def _call_in(self, worker: Worker, key: str, arguments: list[Any]) -> Returned:
-        question = {"function": key, "arguments": arguments}
+    async def _call_in(self, pool: Pool, worker: Worker, key: str, arguments: list[Any]) -> Returned:
+        question = {"function": key, "arguments": arguments, "limit": self.limit}
         answer = await worker.ask(question, self.what, self.timeout, self.limit * _ESCAPING + 1_000_000)
         self._check(answer, "raised")
+        pool.note_answer(answer["seconds"])
         return Returned(self._read(answer["json"]), answer["seconds"], tuple(sorted(answer["modules"].items())))
 
     async def _call_here(self, function: Callable[..., Any], arguments: list[Any]) -> Returned:
@@ -97,7 +105,8 @@ class Function:
         arguments = shim.arguments_for(function, arguments)
         try:
             async with asyncio.timeout(self.timeout) as deadline:
-                result = await shim.finish(await _in_thread(lambda: shim.collect(function(*arguments))))
+                result = await _in_thread(lambda: shim.collect(function(*arguments), self.limit))
+                result = await shim.finish(result, self.limit)
             text = shim.to_json(result)
         except BaseException as error:
             task = asyncio.current_task()
@@ -111,6 +120,8 @@ class Function:
         return Returned(self._read(text), time.perf_counter() - started)
 
     def _check(self, answer: dict[str, Any], verb: str, kind: type[CallError] = Raised) -> None:
+        if answer.get("error") == shim.EndlessStream.__name__:
+            raise too_large(self.what, self.limit)
         if "error" in answer:
             what = self.what[0].upper() + self.what[1:]
             error = kind(f"{what} {verb} {answer['error']}.", answer["detail"], keep_end=True)

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn, cast
+from typing import cast
 
 from evalens.targets.errors import CallError, timed_out, too_large
 from evalens.targets.leftovers import OWN_GROUP, Leftover
@@ -191,10 +191,6 @@ def _has_members(group: int) -> bool:
 
 def describe_exit(code: int) -> str:
     return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-
-
-def exit_with_children(code: int) -> NoReturn:
-    os._exit(code)
 
 
 def find_program(name: str, folder: Path | None, env: Mapping[str, str] | None) -> str:

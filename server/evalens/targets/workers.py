@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections import deque
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from evalens.targets.errors import CallError, timed_out, too_large
 from evalens.targets.processes import Child
 
-# How long an idle worker gets to run its exit handlers.
-_GRACE = 2.0
+# While answers take less than this many seconds, waiting for a busy worker is quicker than starting another.
+QUICK = 0.002
+# The longest of such waits: for the first worker, which has yet to start, and after that.
+_FIRST_WAIT = 0.25
+_WAIT = 0.05
 
 
 class Worker:
@@ -32,36 +35,34 @@ class Worker:
         child.write(json.dumps(question).encode() + b"\n")
         try:
             async with asyncio.timeout(timeout):
-                while not self._has_answer and child.exit_code is None and not child.overflowed:
-                    await child.changed()
+                line = await self._read_answer()
         except TimeoutError:
             raise timed_out(what, timeout, child.take_stderr()) from None
         if child.overflowed:
             raise too_large(what, limit or 0)
-        if not self._has_answer:
+        if line is None:
             await child.drain()
             raise CallError(f"{what} crashed: its process {child.ending}.", child.take_stderr(), keep_end=True)
-        line = child.stdout[child.stdout.find(self.mark) + len(self.mark) :].partition(b"\n")[0]
+        answer = json.loads(line)
         child.stdout, self.is_sound = bytearray(), True
-        return json.loads(line)
+        return answer
 
-    @property
-    def _has_answer(self) -> bool:
-        stdout = self.child.stdout
-        return (start := stdout.find(self.mark)) >= 0 and stdout.find(b"\n", start) >= 0
-
-    async def close(self) -> None:
-        self.child.write(b"", last=True)
-        try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_GRACE):
-                    await self.child.exited()
-        finally:
-            await self.child.end()
+    async def _read_answer(self) -> bytearray | None:
+        """The line after the mark. A long one comes in many pieces, and each is searched once."""
+        child, start, searched = self.child, -1, 0
+        while True:
+            if start < 0:
+                start = child.stdout.find(self.mark, max(0, searched - len(self.mark)))
+            if start >= 0 and (end := child.stdout.find(b"\n", max(start, searched))) >= 0:
+                return child.stdout[start + len(self.mark) : end]
+            if child.exit_code is not None or child.overflowed:
+                return None
+            searched = len(child.stdout)
+            await child.changed()
 
 
 class Pool:
-    """It grows to as many workers as are asked for at once."""
+    """It grows to as many workers as are asked for at once, unless their answers are quick."""
 
     def __init__(
         self, command: Sequence[str], folder: Path | None = None, env: Mapping[str, str] | None = None, mark: str = ""
@@ -70,20 +71,66 @@ class Pool:
         self._launch = command, folder, env
         self._mark = mark.encode()
         self._idle: list[Worker] = []
+        self._busy = 0
+        self._patience = _FIRST_WAIT
+        # Each gets a worker, or None if it is to start its own.
+        self._waiting: deque[asyncio.Future[Worker | None]] = deque()
 
-    @asynccontextmanager
-    async def worker(self) -> AsyncIterator[Worker]:
+    async def take(self) -> Worker:
+        """It must be given back."""
         while self._idle and self._idle[-1].child.exit_code is not None:
             await self._idle.pop().child.end()
-        worker = self._idle.pop() if self._idle else Worker(await Child.start(*self._launch, limit=None), self._mark)
+        worker = self._idle.pop() if self._idle else None
+        if worker is None and self._busy and self._patience and (worker := await self._wait()):
+            return worker
+        self._busy += 1
         try:
-            yield worker
-        finally:
-            if worker.is_sound:
-                self._idle.append(worker)
-            else:
-                await worker.child.end()
+            return worker or Worker(await Child.start(*self._launch, limit=None), self._mark)
+        except BaseException:
+            self._busy -= 1
+            self._stop_waiting()
+            raise
+
+    async def give_back(self, worker: Worker) -> None:
+        while worker.is_sound and self._waiting:
+            if not (turn := self._waiting.popleft()).done():
+                turn.set_result(worker)
+                return
+        self._busy -= 1
+        if worker.is_sound:
+            self._idle.append(worker)
+        else:
+            self._stop_waiting()
+            await worker.child.end()
+
+    def note_answer(self, seconds: float) -> None:
+        self._patience = _WAIT if seconds < QUICK else 0
+        if not self._patience:
+            self._stop_waiting()
 
     async def close(self) -> None:
         idle, self._idle = self._idle, []
-        await asyncio.gather(*(worker.close() for worker in idle))
+        await asyncio.gather(*(worker.child.close() for worker in idle))
+
+    async def _wait(self) -> Worker | None:
+        loop = asyncio.get_running_loop()
+        turn: asyncio.Future[Worker | None] = loop.create_future()
+        self._waiting.append(turn)
+        timer = loop.call_later(self._patience, _send_away, turn)
+        try:
+            return await turn
+        except asyncio.CancelledError:
+            if turn.done() and not turn.cancelled() and (worker := turn.result()):
+                await self.give_back(worker)
+            raise
+        finally:
+            timer.cancel()
+
+    def _stop_waiting(self) -> None:
+        while self._waiting:
+            _send_away(self._waiting.popleft())
+
+
+def _send_away(turn: asyncio.Future[Worker | None]) -> None:
+    if not turn.done():
+        turn.set_result(None)

@@ -1,13 +1,11 @@
 // Calls a project's JavaScript, one JSON line at a time, as worker.py calls its Python. It runs on Node 18 and later.
 "use strict";
 
-const crypto = require("node:crypto");
 const fs = require("node:fs");
 const { createRequire } = require("node:module");
 const path = require("node:path");
 const readline = require("node:readline");
 const { fileURLToPath, pathToFileURL } = require("node:url");
-const { Worker } = require("node:worker_threads");
 
 const [root, mark] = process.argv.splice(2);
 const realRoot = fs.realpathSync(root);
@@ -25,7 +23,7 @@ function noteFile(file) {
   // Node follows links, and the runner knows the project by the path that the user gave.
   const name = steps[0] === ".." || path.isAbsolute(steps.join(path.sep)) ? file : path.join(root, ...steps);
   if (!steps.includes("node_modules") && !(name in modules) && fs.existsSync(file)) {
-    modules[name] = crypto.createHash("sha256").update(fs.readFileSync(file)).digest("hex");
+    modules[name] = require("node:crypto").createHash("sha256").update(fs.readFileSync(file)).digest("hex");
   }
 }
 
@@ -85,20 +83,7 @@ function describe(error) {
   return { error: error?.name ?? "an error", detail: own.join("\n"), modules };
 }
 
-// If the runner dies while this thread is in a loop, nobody else will end it.
-const WATCHDOG = `
-  const parent = process.ppid;
-  setInterval(() => {
-    try {
-      process.kill(parent, 0);
-    } catch {
-      process.kill(process.platform === "win32" ? process.pid : 0, "SIGKILL");
-    }
-  }, 1000);
-`;
-
 async function main() {
-  new Worker(WATCHDOG, { eval: true }).unref();
   for await (const line of readline.createInterface({ input: process.stdin })) {
     const reply = await answer(JSON.parse(line)).catch(describe);
     write(`${mark}${JSON.stringify(reply)}\n`);

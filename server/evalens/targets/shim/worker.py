@@ -10,10 +10,7 @@ import importlib.util
 import inspect
 import json
 import os
-import queue
-import signal
 import sys
-import threading
 import time
 import traceback
 from pathlib import Path
@@ -38,19 +35,46 @@ def with_all_arguments(function: Any) -> Any:
     return lambda *arguments: function(*arguments)
 
 
-async def finish(result: Any) -> Any:
+class EndlessStream(Exception):
+    pass
+
+
+class Stream:
+    """The pieces that a generator gives, up to a limit on their length."""
+
+    def __init__(self, limit: int) -> None:
+        self.pieces: list[Any] = []
+        self.room = limit
+
+    def add(self, piece: Any) -> None:
+        self.room -= max(1, len(piece if isinstance(piece, str) else to_json(piece)))
+        if self.room < 0:
+            raise EndlessStream
+        self.pieces.append(piece)
+
+    def joined(self) -> Any:
+        return "".join(self.pieces) if all(isinstance(piece, str) for piece in self.pieces) else self.pieces
+
+
+async def finish(result: Any, limit: int) -> Any:
     """Awaits what is async, and joins what is streamed."""
     if inspect.isawaitable(result):
         result = await result
-    return joined([piece async for piece in result]) if inspect.isasyncgen(result) else result
+    if not inspect.isasyncgen(result):
+        return result
+    stream = Stream(limit)
+    async for piece in result:
+        stream.add(piece)
+    return stream.joined()
 
 
-def collect(result: Any) -> Any:
-    return joined(list(result)) if inspect.isgenerator(result) else result
-
-
-def joined(pieces: list[Any]) -> Any:
-    return "".join(pieces) if all(isinstance(piece, str) for piece in pieces) else pieces
+def collect(result: Any, limit: int) -> Any:
+    if not inspect.isgenerator(result):
+        return result
+    stream = Stream(limit)
+    for piece in result:
+        stream.add(piece)
+    return stream.joined()
 
 
 def to_json(result: Any) -> str:
@@ -73,7 +97,7 @@ def describe(error: BaseException) -> dict[str, str]:
     ours = (
         str(Path(__file__).parents[1]),
         "<frozen",
-        str(Path(threading.__file__).parent / "asyncio"),
+        str(Path(os.__file__).parent / "asyncio"),
         importlib.__file__,
     )
     own = [frame for frame in frames if not frame.filename.startswith(ours)]
@@ -160,13 +184,13 @@ class Project:
             return {}
         function = self.functions[question["function"]]
         started = time.perf_counter()
-        result = collect(function(*arguments_for(function, question["arguments"])))
+        result = collect(function(*arguments_for(function, question["arguments"])), question["limit"])
         if inspect.isawaitable(result) or inspect.isasyncgen(result):
             import asyncio
 
             # One loop for all calls, since an async client stays bound to the first loop that it met.
             self.loop = self.loop or asyncio.new_event_loop()
-            result = self.loop.run_until_complete(finish(result))
+            result = self.loop.run_until_complete(finish(result, question["limit"]))
         seconds = time.perf_counter() - started
         return {"json": to_json(result), "seconds": seconds, "modules": self.modules}
 
@@ -192,24 +216,15 @@ def main() -> None:
         str(project.root),
         *(path for path in sys.path if path != str(Path(__file__).parent)),
     ]
-    waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-
-    def listen() -> None:
-        for line in questions:
-            waiting.put(line)
-        waiting.put(b"")
-        # The runner is gone, or wants us gone. If the main thread is still busy, nobody else will end it.
-        time.sleep(3)
-        if sys.platform != "win32":
-            os.killpg(0, signal.SIGKILL)
-        os._exit(1)
-
-    threading.Thread(target=listen, daemon=True).start()
-    for line in iter(waiting.get, b""):
+    pid = os.getpid()
+    for line in questions:
         try:
             answer = project.answer(json.loads(line))
         except BaseException as error:
             answer = dict(describe(error), modules=project.modules)
+        if os.getpid() != pid:
+            # The function forked, and this copy's answer would be taken for that of the next case.
+            os._exit(0)
         answers.write(json.dumps(answer).encode() + b"\n")
         answers.flush()
 
