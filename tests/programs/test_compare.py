@@ -50,11 +50,11 @@ ROWS = [
     (NEAR | {"relative_tolerance": "0.01"}, "0 1000", "0.05 1005", None),
     (NEAR | {"any_order": True}, "1 x 1.09", "x 1.15 1.08", None),
     (JSON, '{"a": 1.0, "b": [true]}', '{"b":[true],"a":1e0}', None),
-    (JSON, '{"a": [1]}', '{"a": [1.0]}', "`$.a[0]` is 1.0, not 1."),
-    (JSON, "1", "true", "`$` is true, not 1."),
-    (JSON, "0.0", "-0.0", "`$` is -0.0"),
-    (JSON, "{}", '{"a": null}', "`$.a` is extra."),
-    (JSON, "9007199254740993", "9007199254740992", "not 9007199254740993"),
+    (JSON, '{"a": [1]}', '{"a": [1.0]}', "$.a[0]: expected 1, got 1.0."),
+    (JSON, "1", "true", "$: expected 1, got true."),
+    (JSON, "0.0", "-0.0", "got -0.0"),
+    (JSON, "{}", '{"a": null}', "$.a, which is extra."),
+    (JSON, "9007199254740993", "9007199254740992", "expected 9007199254740993"),
 ]
 
 
@@ -245,6 +245,7 @@ def test_testlib_checkers_and_kattis_validators_by_their_arguments_and_exit_code
         sys.exit(int(sys.stdin.read()))
         """,
     )
+    project.write("crash.js", "null.length")
     testlib, kattis = (
         {"type": "checker", "protocol": one, "command": ["python", f"{one}.py"]} for one in ("testlib", "kattis")
     )
@@ -258,6 +259,15 @@ def test_testlib_checkers_and_kattis_validators_by_their_arguments_and_exit_code
         (negated(testlib), "why", "raises", "error"),
         (testlib | {"command": ["python", "missing.py"]}, "why", 0, "error"),
         (testlib | {"command": ["python", "-c", "def"]}, "why", 0, "error"),
+        (negated(testlib) | {"command": ["node", "crash.js"]}, "why", 0, "error"),
+        (negated(testlib) | {"command": ["sh", "-c", "if"]}, "why", 0, "error"),
+        (
+            negated(testlib) | {"command": ["python", "-c", "import sys; print(1, file=sys.stderr); 1/0"]},
+            "",
+            0,
+            "error",
+        ),
+        (testlib, "wrong answer, found:\nTraceback (most recent call last):", 1, "failed"),
         *(
             (kattis, "why", code, status)
             for code, status in ((42, "passed"), (43, "failed"), (0, "error"), (1, "error"))

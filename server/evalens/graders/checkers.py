@@ -27,8 +27,21 @@ _VERDICTS = {
 }
 _POINTS = 7
 _DECIDED = b"evalens: decided"
-# Python exits with 1 after an exception, and with 2 if its script is missing. To testlib, both are verdicts.
-_PYTHON_CRASH = re.compile(r"Traceback \(most recent call last\):|File \".*\", line \d+\r?\n|.*: can't open file '")
+# Most languages exit with 1 or 2 after a crash, and to testlib both are verdicts. Only what is printed tells them apart.
+_CRASH = re.compile(
+    r"""^(?:
+        Traceback\ \(most\ recent\ call\ last\): | \ *File\ ".*",\ line\ \d+\r?$ | .*:\ can't\ open\ file\ '  # Python
+      | [ \t]+at\ .*:\d+\)?\r?$ | Node\.js\ v\d  # Node.js and Java
+      | Exception\ in\ thread\ " | Error:\ (?:Could\ not\ find\ or\ load|Unable\ to\ access\ jarfile)  # Java
+      | goroutine\ \d+\ \[  # Go
+      | \S+:\d+:in\ [`']  # Ruby
+      | ==\d+==ERROR:\ \w+Sanitizer  # C and C++
+      | \S+:\ (?:line\ )?\d+:\ (?:[Ss]yntax\ error|[Cc]annot\ open)  # Shells
+    )""",
+    re.MULTILINE | re.VERBOSE,
+)
+# How testlib itself starts a rejection, which may go on to quote a crash of the program under test.
+_REJECTIONS = ("wrong answer", "wrong output format")
 
 
 async def checker(spec: specs.Checker, subject: Any, scene: Scene) -> Verdict:
@@ -65,7 +78,7 @@ async def _ask(spec: specs.Checker, command: list[str], name: str, texts: list[s
     if protocol == "testlib" and child.exit_code == _POINTS:
         return _by_points(spec, name, said)
     holds = _VERDICTS[protocol].get(child.exit_code or 0)
-    has_crashed = protocol == "testlib" and holds is False and _PYTHON_CRASH.match(said)
+    has_crashed = protocol == "testlib" and holds is False and not said.startswith(_REJECTIONS) and _CRASH.search(said)
     if holds is None or has_crashed or (protocol == "eval-agent" and not child.stdout.endswith(_DECIDED)):
         raise CallError(f"The checker {name} gave no verdict: it {child.ending}.", said, keep_end=True)
     return Verdict(holds, f"pass {name}", note=said)

@@ -16,6 +16,7 @@ from evalens.targets.functions import Function
 from evalens.targets.processes import run_command
 from evalens.targets.rendering import NULL
 
+# A verdict is a word or a short reason, so more than this is a flood.
 MAX_VERDICT_BYTES = 1_000_000
 
 

@@ -26,6 +26,7 @@ _HEADER = Path(__file__).parent / "include" / "comparator.h"
 _FLAGS = ("-std=c++17", "-O1", "-DEVALENS_MAIN", "-fdiagnostics-color=never")
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
 _SUFFIX = ".exe" if os.name == "nt" else ""
+# Compiling testlib.h takes about ten seconds, and one mistake in a template can print megabytes.
 _SECONDS = 300.0
 _MOST_SAID = 200_000
 

@@ -34,20 +34,23 @@ async def number(spec: specs.Number, subject: Any, scene: Scene) -> Verdict:
     if (actual := read_number(as_text(subject))) is None:
         hint = "" if spec.extract else " To pick one out of text, use `extract`."
         raise Unfit(f"Expected {name_of(spec)} to be a number, and it is not.{hint}")
-    wanted = [f"within {tolerance} of {value}" if tolerance else str(value)] * (value is not None)
-    wanted += [bounds(low, high)] * has_bounds
+    wanted = []
+    if value is not None:
+        wanted.append(f"within {tolerance} of {value}" if tolerance else str(value))
+    if has_bounds:
+        wanted.append(bounds(low, high))
     holds = within(actual, low, high) and (value is None or is_close(actual, value, tolerance))
     return Verdict(holds, f"be {' and '.join(wanted)}")
 
 
-def _as_json(spec: specs.SubjectSpec, subject: Any) -> Any:
+def _as_json(subject: Any) -> Any:
     is_fenced = isinstance(subject, str) and subject.lstrip().startswith("```")
     return as_data(subject, "It is in a code fence, which `extract` can take off" if is_fenced else "It is not JSON")
 
 
 async def is_json(spec: specs.IsJson, subject: Any, scene: Scene) -> Verdict:
     try:
-        _as_json(spec, subject)
+        _as_json(subject)
     except Unfit as unfit:
         return Verdict(False, "be JSON", note=str(unfit))
     return Verdict(True, "be JSON")
@@ -56,7 +59,7 @@ async def is_json(spec: specs.IsJson, subject: Any, scene: Scene) -> Verdict:
 async def json_schema(spec: specs.MatchesSchema, subject: Any, scene: Scene) -> Verdict:
     try:
         # What a path found is already data, even if it is text.
-        value = subject if spec.path and not spec.extract else _as_json(spec, subject)
+        value = subject if spec.path and not spec.extract else _as_json(subject)
     except Unfit as unfit:
         return Verdict(False, "fit the schema", note=str(unfit))
     errors = await scene.kit.patterns.schema_errors(spec.value, value)

@@ -13,6 +13,9 @@ from evalens.syntax.values import as_text, same_json
 from evalens.targets.errors import CallError
 from evalens.targets.rendering import NULL
 
+# Counting edits takes the longer text's length times the shorter's, or times the count. This is about a second.
+MAX_EDIT_WORK = 10_000_000_000
+
 
 def wanted_value(spec: Any, scene: Scene) -> Any:
     value = scene.expected if spec.value is None else spec.value
@@ -28,10 +31,14 @@ def wanted_text(spec: Any, scene: Scene) -> str:
 def _needle(value: Any) -> str:
     """Values from data are checked here, since validation never saw them."""
     if isinstance(value, dict | list):
-        raise CallError(f"This takes one text, not {quoted(value)}. For a list, use `contains-any` or `contains-all`.")
+        raise _not_one_text(value)
     if value is None or value is NULL or value == "":
         raise CallError(f"Its value is empty. {specs.EMPTY_TEXT}")
     return as_text(value)
+
+
+def _not_one_text(value: Any) -> CallError:
+    return CallError(f"This takes one text, not {quoted(value)}. For a list, use `contains-any` or `contains-all`.")
 
 
 def _folded(text: str, ignore_case: bool) -> str:
@@ -59,16 +66,15 @@ async def equals(spec: specs.Equals, subject: Any, scene: Scene) -> Verdict:
 
 def _has(subject: Any, value: Any, ignore_case: bool) -> bool:
     if isinstance(subject, list):
-        return any(
-            is_equal(item, value if isinstance(value, dict | list) else _needle(value), ignore_case) for item in subject
-        )
+        wanted = value if isinstance(value, dict | list) else _needle(value)
+        return any(is_equal(item, wanted, ignore_case) for item in subject)
     return _folded(_needle(value), ignore_case) in _folded(as_text(subject), ignore_case)
 
 
 async def contains(spec: specs.Contains, subject: Any, scene: Scene) -> Verdict:
     value = wanted_value(spec, scene)
     if isinstance(value, list):
-        _needle(value)
+        raise _not_one_text(value)
     return Verdict(_has(subject, value, spec.ignore_case), f"contain {quoted(value)}")
 
 
@@ -109,7 +115,8 @@ def refuse_slashes(pattern: str) -> None:
 
 async def regex(spec: specs.Regex, subject: Any, scene: Scene) -> Verdict:
     pattern = wanted_text(spec, scene)
-    match = await scene.kit.patterns.find(pattern, spec.flags + "i" * spec.ignore_case, as_text(subject))
+    flags = f"{spec.flags}i" if spec.ignore_case else spec.flags
+    match = await scene.kit.patterns.find(pattern, flags, as_text(subject))
     if match is None and spec.negated:
         refuse_slashes(pattern)
     note = "" if match is None else f"It matches at {quoted(scene.kit.services.secrets.redact_piece(match))}."
@@ -120,26 +127,40 @@ async def length(spec: specs.Length, subject: Any, scene: Scene) -> Verdict:
     if isinstance(subject, list):
         count, unit = len(subject), "items"
     else:
-        text, unit = as_text(subject), spec.unit
-        count = len(text if unit == "characters" else text.split() if unit == "words" else text.splitlines())
+        split = {"characters": str, "words": str.split, "lines": str.splitlines}[spec.unit]
+        count, unit = len(split(as_text(subject))), spec.unit
     return Verdict(
         within(count, spec.min, spec.max), f"have {bounds(spec.min, spec.max)} {unit}", note=f"It has {count:,}."
     )
 
 
 async def levenshtein(spec: specs.Levenshtein, subject: Any, scene: Scene) -> Verdict:
-    from rapidfuzz.distance import Levenshtein
-
     value = as_text(wanted_value(spec, scene))
     left, right = (_folded(text.strip(), spec.ignore_case) for text in (as_text(subject), value))
-    edits = Levenshtein.distance(left, right)
+    edits = _edits_between(left, right)
     score = round(1 - edits / max(len(left), len(right), 1), 12)
-    limits = [f"within {spec.max} edits of"] * (spec.max is not None)
-    limits += [f"at least {spec.min_score} similar to"] * (spec.min_score is not None)
-    holds = within(edits, None, spec.max) and within(score, spec.min_score, None)
+    limits = []
+    if spec.max is not None:
+        limits.append(f"within {spec.max} edits of")
+    if spec.min_score is not None:
+        limits.append(f"at least {spec.min_score} similar to")
     return Verdict(
-        holds,
+        within(edits, None, spec.max) and within(score, spec.min_score, None),
         f"be {' and '.join(limits)} {quoted(value)}",
         note=f"It is {edits:,} edits away, {score:.2f} similar.",
         score=score,
     )
+
+
+def _edits_between(left: str, right: str) -> int:
+    from rapidfuzz.distance import Levenshtein
+
+    shorter, longer = sorted((len(left), len(right)))
+    if shorter * longer <= MAX_EDIT_WORK:
+        return Levenshtein.distance(left, right)
+    most = MAX_EDIT_WORK // longer
+    if (edits := Levenshtein.distance(left, right, score_cutoff=most)) > most:
+        raise CallError(
+            f"The texts are more than {most:,} edits apart, and at {longer:,} characters that is too many to count."
+        )
+    return edits

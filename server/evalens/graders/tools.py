@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from evalens.graders.pairing import pair_up
 from evalens.graders.scene import Scene, Verdict, bounds, within
 from evalens.model import assertions as specs
 from evalens.model.messages import ToolCall
@@ -58,19 +59,8 @@ def _in_order(wanted: list[specs.CallSpec], calls: tuple[ToolCall, ...]) -> bool
 
 
 def _any_order(wanted: list[specs.CallSpec], calls: tuple[ToolCall, ...]) -> bool:
-    """Each needs a call of its own. Taking the first that fits could take the only one that fits a later one."""
-    taken: dict[int, specs.CallSpec] = {}
-
-    def place(one: specs.CallSpec, tried: set[int]) -> bool:
-        for index, call in enumerate(calls):
-            if index not in tried and one.matches(call):
-                tried.add(index)
-                if index not in taken or place(taken[index], tried):
-                    taken[index] = one
-                    return True
-        return False
-
-    return all(place(one, set()) for one in wanted)
+    options = {at: [index for index, call in enumerate(calls) if one.matches(call)] for at, one in enumerate(wanted)}
+    return len(pair_up(options)) == len(wanted)
 
 
 _ORDERS = {"exact": _exact, "in-order": _in_order, "any-order": _any_order}

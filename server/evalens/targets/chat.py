@@ -75,9 +75,7 @@ class ChatCaller(Caller[ModelSpec]):
         if message.tool_calls:
             # No service takes a history in which a call has no result.
             said[-1] = Message("assistant", (message.text or f"(Called {', '.join(map(str, message.tool_calls))})",))
-        usage = total_usage(
-            [Usage(*one.tokens[:2], sum(one.tokens[:2])) if one.tokens else Usage() for one in outcomes]
-        )
+        usage = total_usage([_usage_of(one.tokens) for one in outcomes])
         cost, seconds = total(one.cost_usd for one in outcomes), total(one.seconds for one in outcomes)
         exchange = Exchange(request.input, message.text, outcome.body, tuple(calls), usage, cost, seconds)
         return Reply(replace(exchange, is_cut_off=is_cut_off, misstep=misstep), tuple(said))
@@ -102,6 +100,10 @@ class ChatCaller(Caller[ModelSpec]):
                 keep_end=True,
             )
         return outcome, step
+
+
+def _usage_of(tokens: Tokens | None) -> Usage:
+    return Usage(tokens.input, tokens.output, tokens.input + tokens.output) if tokens else Usage()
 
 
 def _answer(call: ToolCall, mocks: list[Mock]) -> Message | None:

@@ -12,8 +12,6 @@ from evalens.syntax.json_language import read_json
 from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError
 
-REPORTED = ("output", "tool_calls", "usage", "cost_usd", "state")
-
 
 def parse_reply(text: str, who: str) -> Any:
     try:
@@ -74,8 +72,6 @@ def read_usage(usage: Any) -> Usage:
 
 
 def _first(mapping: Any, *names: str) -> Any:
-    return (
-        next((mapping[name] for name in names if mapping.get(name) is not None), None)
-        if isinstance(mapping, dict)
-        else None
-    )
+    if not isinstance(mapping, dict):
+        return None
+    return next((mapping[name] for name in names if mapping.get(name) is not None), None)

@@ -29,6 +29,7 @@ _IMAGE_DATA = re.compile(rb'(?:;base64,|"data": ")[A-Za-z0-9+/=]{64,}')
 _IMAGE_TOKENS = 50_000
 # Chat templates and the description of tool use add tokens that the request does not show.
 _TEMPLATE_TOKENS, _TOOL_USE_TOKENS = 64, 600
+# For embeddings, which have no `max_output_bytes`. Two vectors take well under 1 MB.
 _MAX_REPLY_BYTES = 50_000_000
 _WORST_CASE_STEP = 64
 
@@ -124,7 +125,7 @@ class Service:
         self.require_price()
         assert self.pricing is not None
         text, images = _IMAGE_DATA.subn(b"", data)
-        sent = len(text) + images * _IMAGE_TOKENS + _TEMPLATE_TOKENS + has_tools * _TOOL_USE_TOKENS
+        sent = len(text) + images * _IMAGE_TOKENS + _TEMPLATE_TOKENS + (_TOOL_USE_TOKENS if has_tools else 0)
         # A list price takes as long to work out as the rest of a call. Rounding up lets similar calls share one.
         size = math.ceil(sent / _WORST_CASE_STEP) * _WORST_CASE_STEP, max_output
         if size not in self._worst_cases:
@@ -139,7 +140,7 @@ class Service:
             or (status == 403 and self.is_vendor)
             or (status in (400, 429) and _SPENT.search(answer.text))
         ):
-            has_no_key = status == 401 and self.spec.api_key is None and not self.is_vendor
-            hint = " No key was sent: a server other than the vendor's gets one only from `api_key`." * has_no_key
-            return Refused(error.message + hint, error.detail)
+            if status == 401 and self.spec.api_key is None and not self.is_vendor:
+                error.message += " No key was sent: a server other than the vendor's gets one only from `api_key`."
+            return Refused(error.message, error.detail)
         return error

@@ -76,11 +76,16 @@ class Web:
             raise Retryable(f"The connection to {host_of(request)} was lost: {root_cause(error)}.") from None
         except httpx2.HTTPError as error:
             raise CallError(f"The request to {host_of(request)} failed: {root_cause(error)}.") from None
-        return Answer(
-            response,
-            body.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff"),
-            time.perf_counter() - started,
-        )
+        return Answer(response, _decoded(body, response.encoding), time.perf_counter() - started)
+
+
+def _decoded(body: bytearray, charset: str | None) -> str:
+    try:
+        text = body.decode(charset or "utf-8", "replace")
+    except (LookupError, UnicodeError):
+        # Python also has codecs that are no character sets, such as `base64`.
+        text = body.decode(errors="replace")
+    return text.removeprefix("\ufeff")
 
 
 def host_of(request: httpx2.Request) -> str:
@@ -89,27 +94,21 @@ def host_of(request: httpx2.Request) -> str:
 
 def root_cause(error: BaseException) -> str:
     """The innermost reason, since the outer ones say only that all attempts failed."""
-    while (
-        inner := error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__ or error.__context__
-    ):
-        error = inner
-    return (
-        "connection refused"
-        if isinstance(error, ConnectionRefusedError)
-        else str(error).rstrip(".") or type(error).__name__
-    )
+    inner = error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__ or error.__context__
+    if inner:
+        return root_cause(inner)
+    if isinstance(error, ConnectionRefusedError):
+        return "connection refused"
+    return str(error).rstrip(".") or type(error).__name__
 
 
 def status_error(answer: Answer) -> CallError:
     response = answer.response
+    status = f"{response.status_code} {response.reason_phrase}".rstrip()
     moved = f" to {response.headers['location']}" if "location" in response.headers else ""
-    message = (
-        f"{host_of(response.request)} answered {response.status_code} {response.reason_phrase}".rstrip() + f"{moved}."
-    )
-    hint = response.headers.get("x-should-retry")
-    if hint == "false" or not (
-        hint == "true" or response.status_code in (408, 409, 429) or response.status_code >= 500
-    ):
+    message = f"{host_of(response.request)} answered {status}{moved}."
+    is_passing = response.status_code in (408, 409, 429) or response.status_code >= 500
+    if not {"true": True, "false": False}.get(response.headers.get("x-should-retry", ""), is_passing):
         return CallError(message, answer.text)
     error = Retryable(message, answer.text)
     error.wait = _asked_wait(response.headers)

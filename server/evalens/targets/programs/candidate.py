@@ -15,6 +15,7 @@ from evalens.model.targets import Patch, ProgramTarget
 from evalens.project.recognition import identify
 from evalens.targets.errors import CallError
 
+# A candidate is held in memory, and copied for each case that runs on the host.
 MAX_FILES = 1000
 MAX_BYTES = 10 * 2**20
 _DEFAULT_COMMAND = ["{python}", "-I", "-B", "main.py"]

@@ -126,4 +126,5 @@ class Session:
 
 
 def _shown(data: bytes | bytearray) -> str:
-    return json.dumps(data[:_SHOWN].decode(errors="replace"), ensure_ascii=False) + "…" * (len(data) > _SHOWN)
+    shown = json.dumps(data[:_SHOWN].decode(errors="replace"), ensure_ascii=False)
+    return shown if len(data) <= _SHOWN else f"{shown}…"
