@@ -5,13 +5,17 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from evalens.formats.interface import Unreadable
 from evalens.formats.names import PROJECT_NAMES
 from evalens.formats.validation import nearest
 
+# A file is held in memory, where it takes several times its size, and some 60 bytes more for each line.
 MAX_FILE_BYTES = 200_000_000
+MAX_FILE_LINES = 10_000_000
+_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".toml")
 _SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
 
 # Changes whenever the file does. None while there is no such file.
@@ -31,20 +35,33 @@ def stamp(path: Path) -> Stamp:
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size
 
 
+class _Missing(Unreadable):
+    """Many a file is only tried for, so a name like it is looked for only when the message is shown."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path.name)
+        self._path = path
+
+    def __str__(self) -> str:
+        path = self._path
+        if path.is_symlink():
+            return f"`{path.name}` is a link to a file that is not there."
+        close = nearest(path.name, listing(path.parent), by_start=False)
+        advice = f" Did you mean `{close}`?" if close else ""
+        return f"There is no file `{path.name}` in `{path.parent.name}`.{advice}"
+
+
 def require_file(path: Path) -> None:
     try:
         status = path.stat()
     except (FileNotFoundError, NotADirectoryError):
-        close = nearest(path.name, listing(path.parent), by_start=False)
-        raise Unreadable(
-            f"There is no file `{path.name}` in `{path.parent.name}`." + (f" Did you mean `{close}`?" if close else "")
-        ) from None
+        raise _Missing(path) from None
     except (OSError, ValueError) as error:
         raise _cannot_read(path, error) from None
     if not stat.S_ISREG(status.st_mode):
         raise Unreadable(f"`{path.name}` is not a regular file.")
     if status.st_size > MAX_FILE_BYTES:
-        raise Unreadable(f"`{path.name}` is larger than {MAX_FILE_BYTES // 1_000_000} MB.")
+        raise Unreadable(f"`{path.name}` is larger than {MAX_FILE_BYTES // 1_000_000} MB.", "limit")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -57,6 +74,8 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     data = read_bytes(path)
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_FILE_LINES:
+        raise Unreadable(f"`{path.name}` has more than {MAX_FILE_LINES:,} lines.", "limit")
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -88,11 +107,20 @@ def _cannot_read(path: Path, error: Exception) -> Unreadable:
     return Unreadable(f"`{path.name}` cannot be read: {getattr(error, 'strerror', None) or error}.")
 
 
+def project_file(folder: Path) -> Path | None:
+    paths = (folder / name for name in (*_project_names_in(folder, stamp(folder)), *PROJECT_NAMES))
+    return next(filter(stamp, paths), None)
+
+
+@lru_cache(maxsize=4096)
+def _project_names_in(folder: Path, stamp: Stamp) -> list[str]:
+    """In any letter case, so that a project is the same on every system."""
+    return sorted((name for name in listing(folder) if name.lower() in PROJECT_NAMES), key=str.swapcase)
+
+
 def project_folder(start: Path) -> Path | None:
     """The nearest folder, from `start` upwards, that has a project file."""
-    return next(
-        (folder for folder in (start, *start.parents) if any(stamp(folder / name) for name in PROJECT_NAMES)), None
-    )
+    return next(filter(project_file, (start, *start.parents)), None)
 
 
 def find_root(file: Path, homes: list[Path]) -> Path:
@@ -110,6 +138,3 @@ def walk(folder: Path) -> Iterator[Path]:
             continue
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS)
         yield from (Path(parent, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES))
-
-
-_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".toml")

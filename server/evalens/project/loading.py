@@ -14,7 +14,7 @@ from evalens.project import disk, recognition
 from evalens.project.workspace import Link, Workspace
 from evalens.syntax.spans import Severity
 
-_WITH_LINE = re.compile(r"(.+?):(\d+)(?::\d+)?")
+_WITH_LINE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
 
 
 class UsageError(ValueError):
@@ -52,26 +52,28 @@ class Diagnostic:
 
 def find_files(paths: Sequence[str | Path]) -> list[tuple[Path, int | None]]:
     """Each eval file that is meant, with the line of a `FILE:LINE`, from 0. No path means the current project."""
-    found: dict[tuple[Path, int | None], None] = {}
-    for given in paths or [disk.project_folder(Path.cwd()) or Path.cwd()]:
-        path, line = disk.absolute(given), None
-        if not path.exists() and (parts := _WITH_LINE.fullmatch(str(given))):
-            path, line = disk.absolute(parts[1]), int(parts[2]) - 1
-        if not path.exists() and re.search("[*?]", str(given)):
-            if not (matches := sorted(glob.glob(str(given), recursive=True))):  # noqa: PTH207
-                raise UsageError(f"No file matches `{given}`.")
-            found.update(((disk.absolute(one), None), None) for one in matches if Path(one).is_file())
-        elif not path.is_dir():
-            try:
-                disk.require_file(path)
-            except Unreadable as error:
-                raise UsageError(str(error)) from None
-            found[path, line] = None
-        elif files := recognition.eval_files(path):
-            found.update(((file, None), None) for file in files)
-        else:
+    given = paths or [disk.project_folder(Path.cwd()) or Path.cwd()]
+    return list(dict.fromkeys(found for one in given for found in _files_meant_by(str(one))))
+
+
+def _files_meant_by(name: str) -> list[tuple[Path, int | None]]:
+    path, line = disk.absolute(name), None
+    if not disk.stamp(path) and (parts := _WITH_LINE.fullmatch(name)):
+        path, line = disk.absolute(parts[1]), int(parts[2]) - 1
+    # Windows leaves a glob for the program to expand.
+    if not disk.stamp(path) and re.search("[*?]", name):
+        if not (matches := sorted(glob.glob(name, recursive=True))):  # noqa: PTH207
+            raise UsageError(f"No file matches `{name}`.")
+        return [(disk.absolute(match), None) for match in matches if Path(match).is_file()]
+    if disk.stamp(path) and path.is_dir():
+        if not (files := recognition.eval_files(path)):
             raise UsageError(f"There are no eval files in {path}. `evalens init` writes one to start from.")
-    return list(found)
+        return [(file, None) for file in files]
+    try:
+        disk.require_file(path)
+    except Unreadable as error:
+        raise UsageError(str(error)) from None
+    return [(path, line)]
 
 
 def _links(workspace: Workspace, path: Path) -> list[Link]:
@@ -88,7 +90,7 @@ def check(workspace: Workspace, paths: Sequence[str | Path]) -> list[Diagnostic]
         except Unreadable as error:
             if not workspace.identify(path):
                 raise UsageError(str(error)) from None
-            diagnostics.append(Diagnostic(path, 1, 1, 1, 1, "error", "missing-file", str(error)))
+            diagnostics.append(Diagnostic(path, 1, 1, 1, 1, "error", error.code, str(error)))
     return sorted([*diagnostics, *diagnose(workspace, list(links))], key=lambda one: (one.file, one.line, one.column))
 
 

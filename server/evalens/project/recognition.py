@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evalens.formats import globs, signs
 from evalens.formats.interface import Format, Kind, Unreadable
-from evalens.formats.names import PROJECT_NAMES
+from evalens.formats.names import native_kind
 from evalens.project import disk
 from evalens.syntax.yaml_language import YAML
 
@@ -40,17 +40,23 @@ class Recogniser:
 
     def setting(self, path: Path) -> str | None:
         """The last glob that matches decides. One with no slash is for a name in any folder."""
-        if path.parent not in self._projects:
-            self._projects[path.parent] = disk.project_folder(path.parent)
-        if (root := self._projects[path.parent]) is None or path.name in PROJECT_NAMES:
+        if (project := self._project_file(path.parent)) is None or native_kind(path) == "project":
             return None
-        if root not in self._rules:
-            self._stamps |= {root / name: disk.stamp(root / name) for name in PROJECT_NAMES}
-            self._rules[root] = _read_rules(root)
-        for pattern, setting in reversed(self._rules[root].items()):
-            if globs.matches(pattern, path.relative_to(root).parts if "/" in pattern else (path.name,)):
+        if project not in self._rules:
+            self._stamps[project] = disk.stamp(project)
+            self._rules[project] = _read_rules(project)
+        for pattern, setting in reversed(self._rules[project].items()):
+            if globs.matches(pattern, path.relative_to(project.parent).parts if "/" in pattern else (path.name,)):
                 return setting
         return None
+
+    def _project_file(self, folder: Path) -> Path | None:
+        if folder not in self._projects:
+            is_top = folder.parent == folder
+            self._projects[folder] = disk.project_file(folder) or (
+                None if is_top else self._project_file(folder.parent)
+            )
+        return self._projects[folder]
 
 
 def known_as(name: str | None, path: Path) -> tuple[Format, Kind] | None:
@@ -75,14 +81,12 @@ def _claims_on_disk(path: Path, stamp: disk.Stamp) -> list[str]:
     return signs.claims(path, disk.read_start(path, signs.SAMPLE))
 
 
-def _read_rules(root: Path) -> dict[str, str]:
+def _read_rules(project: Path) -> dict[str, str]:
     """What is wrong with them is reported when the project file is checked."""
-    for name in PROJECT_NAMES:
-        try:
-            text = disk.read_text(root / name)
-        except Unreadable:
-            continue
-        settings = YAML.parse_frame(text).value if "formats" in text else None
-        rules = settings.get("formats") if isinstance(settings, dict) else None
-        return {glob: one for glob, one in rules.items() if one in _SETTINGS} if isinstance(rules, dict) else {}
-    return {}
+    try:
+        text = disk.read_text(project)
+    except Unreadable:
+        return {}
+    settings = YAML.parse_frame(text).value if "formats" in text else None
+    rules = settings.get("formats") if isinstance(settings, dict) else None
+    return {glob: one for glob, one in rules.items() if one in _SETTINGS} if isinstance(rules, dict) else {}

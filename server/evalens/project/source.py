@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
 from evalens.formats.interface import Entry, Kind
 from evalens.formats.lints import warning
-from evalens.model.suite import Problem
 from evalens.project.twins import Twins, position_of
 from evalens.syntax.block import Block
 from evalens.syntax.buffer import Buffer
@@ -21,18 +23,27 @@ Plan = tuple[Layout, dict[Block, Entry]]
 Listener = Callable[["FileSource", list[Entry], list[Entry]], None]
 
 
+class Flagged(Struct):
+    """Entries that have one kind of problem. It is put into words only for those that are shown."""
+
+    source: FileSource
+    entries: Collection[Entry]
+    findings: Callable[[Entry], list[Finding]]
+
+
 class FileSource:
     def __init__(self, path: Path, kind: Kind, buffer: Buffer, on_change: Listener | None = None) -> None:
         self.path = path
         self.kind = kind
         self.document = Document(buffer, kind.language(path), kind.list_path)
         self.groups: dict[Hashable, dict[Entry, None]] = {}
-        self.ids = Twins[str]()
+        self.ids = Twins[str](may_repeat=lambda entry: entry.is_unnamed)
         self.contents = Twins[int]()
         self.askers: dict[int, dict[Entry, None]] = {}
         self._entries: dict[Block, Entry] = {}
-        self._flagged: dict[Entry, None] = {}
-        self._dropped_anchors: dict[Block, list[Finding]] = {}
+        # By the code of each of their own findings.
+        self._flagged: dict[str, dict[Entry, None]] = {}
+        self._dropped_anchors: dict[Entry, list[Finding]] = {}
         self._on_change: Listener | None = None
         self.catch_up()
         self._on_change = on_change
@@ -53,6 +64,11 @@ class FileSource:
         blocks = self.document.items[first : self.document.item_index((last_line + 1, -1)) + 1]
         return [self._entries[block] for block in blocks]
 
+    def entries_near(self, line: int, count: int) -> list[Entry]:
+        """The frame, and about this many items."""
+        first = max(0, self.document.item_index((line, 0)) - count // 2)
+        return [self.head, *(self._entries[block] for block in self.document.items[first : first + count])]
+
     def entry_at(self, line: int) -> Entry | None:
         """The last item that starts on or before a line, unless the list has ended by then."""
         index, frame = self.document.item_index((line + 1, -1)), self.document.frame
@@ -65,10 +81,13 @@ class FileSource:
 
     def entry_around(self, position: Position) -> Entry:
         """The item at a position, or else the frame."""
-        index = self.document.item_index(position)
-        is_after = self.kind.list_path and position >= self.document.frame.resume
-        is_after = is_after and self.document.frame.gap != len(self.document.frame.text)
-        return self.head if index < 0 or is_after else self._entries[self.document.items[index]]
+        index, frame = self.document.item_index(position), self.document.frame
+        has_tail = self.kind.list_path and frame.gap != len(frame.text)
+        return (
+            self.head
+            if index < 0 or (has_tail and position >= frame.resume)
+            else self._entries[self.document.items[index]]
+        )
 
     def index(self, entry: Entry) -> int:
         return bisect_left(self.document.items, position_of(entry), key=lambda block: (block.line, block.column))
@@ -79,30 +98,28 @@ class FileSource:
         return f"{entry.id}-{earlier + 1}" if earlier else entry.id or ""
 
     def errors(self, entry: Entry) -> list[Finding]:
-        findings = [finding for finding in entry.findings if finding.severity == "error"]
-        if entry.id in self.ids.shared:
-            findings += self._duplicate(entry)
-        return findings + self._dropped_anchors.get(entry.block, [])
+        own = [finding for finding in entry.findings if finding.severity == "error"]
+        return own + self._duplicate_id(entry) + self._dropped_anchors.get(entry, [])
 
-    def problems(self) -> Iterator[Problem]:
-        for entry in self._flagged:
-            yield from (Problem(self.path, entry.block, finding) for finding in entry.findings)
-        for first, *copies in self.contents.groups():
-            message = f"This case sends and checks the same as the one on line {first.block.line + 1}."
-            finding = warning("duplicate-case", message, part="first line")
-            yield from (Problem(self.path, entry.block, finding) for entry in copies)
-        for entry in (entry for twins in self.ids.groups() for entry in twins):
-            yield from (Problem(self.path, entry.block, finding) for finding in self._duplicate(entry))
-        for block, findings in self._dropped_anchors.items():
-            yield from (Problem(self.path, block, finding) for finding in findings)
+    def flagged(self) -> Iterator[Flagged]:
+        """The entries that have a problem, once for each kind of problem."""
+        for code, entries in self._flagged.items():
+            yield Flagged(self, entries, partial(_own_findings, code))
+        yield Flagged(self, self.contents.repeats, self._duplicate_case)
+        yield Flagged(self, self.ids.repeats, self._duplicate_id)
+        yield Flagged(self, self._dropped_anchors, self._dropped_anchors.__getitem__)
 
-    def _duplicate(self, entry: Entry) -> list[Finding]:
-        first = next((twin for twin in self.ids[entry.id or ""] if not twin.is_unnamed), entry)
-        if entry.is_unnamed or entry is first:
+    def _duplicate_case(self, entry: Entry) -> list[Finding]:
+        first = self.contents[self.contents.repeats[entry]][0]
+        message = f"This case sends and checks the same as the one on line {first.block.line + 1}."
+        return [warning("duplicate-case", message, part="first line")]
+
+    def _duplicate_id(self, entry: Entry) -> list[Finding]:
+        if entry not in self.ids.repeats:
             return []
-        return [
-            Finding("duplicate-id", f"The id `{entry.id}` is already used on line {first.block.start[0] + 1}.", ("id",))
-        ]
+        first = next(twin for twin in self.ids[self.ids.repeats[entry]] if not twin.is_unnamed)
+        message = f"The id `{entry.id}` is already used on line {first.block.start[0] + 1}."
+        return [] if entry is first else [Finding("duplicate-id", message, ("id",))]
 
     def follow_edit(self) -> bool:
         """Catch up with the buffer's last edit, if that takes no whole parse."""
@@ -136,14 +153,14 @@ class FileSource:
             self.contents.sort()
         self._dropped_anchors = {}
         for block, finding in self.document.unused_anchors():
-            self._dropped_anchors.setdefault(block, []).append(finding)
+            self._dropped_anchors.setdefault(self._entries[block], []).append(finding)
         if self._on_change:
             self._on_change(self, removed, added)
 
     def _note(self, entry: Entry) -> None:
         self._entries[entry.block] = entry
-        if entry.findings:
-            self._flagged[entry] = None
+        for finding in entry.findings:
+            self._flagged.setdefault(finding.code, {})[entry] = None
         if entry.block.is_item:
             self.groups.setdefault(entry.facts, {})[entry] = None
         for check in entry.checks:
@@ -152,13 +169,18 @@ class FileSource:
         self.contents.note(entry.content, entry)
 
     def _forget(self, entry: Entry) -> None:
-        self._flagged.pop(entry, None)
+        for code in {finding.code for finding in entry.findings}:
+            _take_out(self._flagged, code, entry)
         if entry.block.is_item:
             _take_out(self.groups, entry.facts, entry)
         for question in {check.question for check in entry.checks}:
             _take_out(self.askers, question, entry)
         self.ids.forget(entry.id, entry)
         self.contents.forget(entry.content, entry)
+
+
+def _own_findings(code: str, entry: Entry) -> list[Finding]:
+    return [finding for finding in entry.findings if finding.code == code]
 
 
 def _take_out(index: dict[Any, dict[Entry, None]], key: Hashable, entry: Entry) -> None:

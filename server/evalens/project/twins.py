@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import insort
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import TypeVar
 
 from evalens.formats.interface import Entry
@@ -15,30 +15,46 @@ Key = TypeVar("Key")
 class Twins(dict[Key, list[Entry]]):
     """The entries with each key, in file order."""
 
-    def __init__(self) -> None:
-        self.shared: set[Key] = set()
+    def __init__(self, may_repeat: Callable[[Entry], bool] = lambda entry: False) -> None:
+        self._may_repeat = may_repeat
+        self._shared: set[Key] = set()
+        # The entries that come after another with the same key, and should not.
+        self.repeats: dict[Entry, Key] = {}
 
     def note(self, key: Key | None, entry: Entry) -> None:
-        if key is not None:
-            insort(twins := self.setdefault(key, []), entry, key=position_of)
-            if len(twins) > 1:
-                self.shared.add(key)
+        if key is None:
+            return
+        if (twins := self.get(key)) is None:
+            self[key] = [entry]
+            return
+        insort(twins, entry, key=position_of)
+        self._shared.add(key)
+        self._note_repeat(key, twins[1] if entry is twins[0] else entry)
 
     def forget(self, key: Key | None, entry: Entry) -> None:
-        if key is not None:
-            (twins := self[key]).remove(entry)
-            if len(twins) < 2:
-                self.shared.discard(key)
-            if not twins:
-                del self[key]
+        if key is None:
+            return
+        twins = self[key]
+        twins.remove(entry)
+        self.repeats.pop(entry, None)
+        if twins:
+            self.repeats.pop(twins[0], None)
+        else:
+            del self[key]
+        if len(twins) < 2:
+            self._shared.discard(key)
 
     def sort(self) -> None:
         """After a whole parse, in which entries can change places."""
-        for key in self.shared:
+        self.repeats.clear()
+        for key in self._shared:
             self[key].sort(key=position_of)
+            for entry in self[key][1:]:
+                self._note_repeat(key, entry)
 
-    def groups(self) -> Iterator[list[Entry]]:
-        return (self[key] for key in self.shared)
+    def _note_repeat(self, key: Key, entry: Entry) -> None:
+        if not self._may_repeat(entry):
+            self.repeats[entry] = key
 
 
 def position_of(entry: Entry) -> Position:

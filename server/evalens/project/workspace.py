@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import cast
+
+from msgspec import Struct
 
 from evalens.formats import signs
 from evalens.formats.interface import Entry, Format, Kind, Linked, Unreadable
@@ -14,25 +18,25 @@ from evalens.formats.lints.silence import is_silenced
 from evalens.formats.names import PROJECT_NAMES
 from evalens.model.suite import Problem
 from evalens.project import disk
+from evalens.project.catalog import Catalog
 from evalens.project.recognition import Recogniser, eval_files, known_as
-from evalens.project.source import FileSource, Listener
+from evalens.project.source import FileSource, Flagged, Listener
 from evalens.syntax.buffer import Buffer
-from evalens.syntax.spans import Position
+from evalens.syntax.spans import Finding, Position
 
 # A keystroke in a longer file than this does not change its format. A paste can.
 _SHORT_FILE = 300
 
 
-@dataclass(eq=False)
-class File:
+class File(Struct, eq=False):
     buffer: Buffer | None = None
     # The editor has it open, so the buffer counts and the disk does not.
     is_open: bool = False
     stamp: disk.Stamp = None
     # A file can be read as more than one kind.
-    sources: dict[Kind, FileSource] = field(default_factory=dict)
+    sources: dict[Kind, FileSource] = {}
     # The files whose links depend on this one.
-    users: set[Path] = field(default_factory=set)
+    users: set[Path] = set()
     format: str | None = None
     is_recognised: bool = False
     # A glob of the project file decided that.
@@ -41,6 +45,10 @@ class File:
     may_be_part: bool = False
     # For a folder.
     listing: dict[str, bool] | None = None
+
+    @property
+    def exists(self) -> bool:
+        return self.is_open or self.stamp is not None
 
 
 @dataclass(eq=False)
@@ -66,13 +74,18 @@ class Link:
         return self.workspace.buffer(path).text
 
     def require(self, path: Path) -> None:
-        if not (file := self._depend(path)).is_open and file.stamp is None:
+        if not self._depend(path).exists:
             disk.require_file(path)
 
     def listing(self, folder: Path) -> dict[str, bool]:
         if (file := self._depend(folder)).listing is None:
             file.listing = disk.listing(folder)
         return file.listing
+
+    def project_file(self) -> Path | None:
+        # The reader also depends on there being none under the usual names.
+        paths = (disk.project_file(self.root), *(self.root / name for name in PROJECT_NAMES))
+        return next((path for path in paths if path and self._depend(path).exists), None)
 
     def _depend(self, path: Path) -> File:
         self.paths.add(path)
@@ -90,15 +103,25 @@ class Link:
         sources = (*self.linked.case_sources, *self.linked.data_sources)
         with_cases = {source.path: source.head.block.text for source in sources}
         files = {path: file for path in self.paths if (file := self.workspace.file(path)).listing is None}
-        return frozenset(
-            (path, with_cases.get(path, file.buffer.last_edit if file.buffer and path.suffix != ".py" else file.stamp))
-            for path, file in files.items()
-        )
+        return frozenset((path, with_cases.get(path, _version(path, file))) for path, file in files.items())
 
-    def problems(self, path: Path) -> Iterator[Problem]:
+    @cached_property
+    def flagged(self) -> dict[Path, list[Flagged]]:
+        """What the checks across entries found, by file."""
+        found: dict[Path, list[Flagged]] = {}
         for shared in self.linked.findings:
-            if shared.source.path == path:
-                yield from shared.problems()
+            group = Flagged(cast(FileSource, shared.source), shared.entries, partial(_always, shared.finding))
+            found.setdefault(shared.source.path, []).append(group)
+        return found
+
+
+def _version(path: Path, file: File) -> Hashable:
+    # Python runs as it was saved.
+    return file.buffer.last_edit if file.buffer and path.suffix != ".py" else file.stamp
+
+
+def _always(finding: Finding, entry: Entry) -> list[Finding]:
+    return [finding]
 
 
 class Workspace:
@@ -107,8 +130,10 @@ class Workspace:
         self.on_change: Listener | None = None
         self._files: dict[Path, File] = {}
         self._links: dict[Path, Link] = {}
+        self._opened: set[Path] = set()
+        # These two are by folder.
         self._roots: dict[Path, Path] = {}
-        self._suites: dict[Path, list[list[Path]]] = {}
+        self._catalogs: dict[Path, Catalog] = {}
         self._recogniser = Recogniser()
 
     def identify(self, path: Path) -> tuple[Format, Kind] | None:
@@ -122,7 +147,7 @@ class Workspace:
         return is_gone or self._recogniser.format_of(path) is not None
 
     def _recognise(self, path: Path, file: File, is_steady: bool = False) -> bool:
-        """Returns whether its format has changed."""
+        """Returns whether its format has changed. A steady file keeps its format until it clearly has another."""
         start = _start(file.buffer) if file.is_open and file.buffer and signs.needs_text(path) else None
         found = self._recogniser.format_of(path, start, file.format if is_steady else None)
         is_changed = file.is_recognised and found != file.format
@@ -130,7 +155,7 @@ class Workspace:
         file.may_be_part = found is None and signs.may_be_part(start or "")
         if is_changed:
             file.sources = {}
-            self._suites.clear()
+            self._catalogs.clear()
             self.unlink(path)
         return is_changed
 
@@ -156,8 +181,8 @@ class Workspace:
             self.on_change(source, removed, added)
 
     def root(self, path: Path) -> Path:
-        if (root := self._roots.get(path)) is None:
-            root = self._roots[path] = disk.find_root(path, self.homes)
+        if (root := self._roots.get(path.parent)) is None:
+            root = self._roots[path.parent] = disk.find_root(path, self.homes)
         return root
 
     def link(self, path: Path) -> Link:
@@ -182,47 +207,39 @@ class Workspace:
         if known and (known[1].is_suite or known[1].list_path is None):
             owners = [path, *sorted(self.file(path).users - {path})]
             return [link for link in self._readable(owners) if link.linked.source.kind.is_suite or link.owner == path]
-        for owners in self._case_files(self.root(path)):
-            owners = [one for one in owners if one != path and self._may_use(one, path)]
-            if links := [link for link in self._readable(owners) if path in link.paths]:
+        catalog = self._catalog(self.root(path))
+        candidates = self._may_use(path, catalog) - {path}
+        for of_kind in (catalog.suites, catalog.datasets):
+            if links := [link for link in self._readable(sorted(candidates & of_kind)) if path in link.paths]:
                 return [link for link in links if not any(link.is_part_of(other) for other in links)] or links
         return list(self._readable([path])) if known else []
 
     def users(self, path: Path) -> list[Link]:
         """Every suite and dataset of its project that draws on a file."""
-        known = sorted(self.file(path).users)
-        owners = [one for owners in self._case_files(self.root(path)) for one in owners if self._may_use(one, path)]
-        return [link for link in self._readable(dict.fromkeys([*owners, *known])) if path in link.paths]
+        candidates = self._may_use(path, self._catalog(self.root(path)))
+        return [link for link in self._readable(sorted(candidates)) if path in link.paths]
 
     def case_sources(self, folder: Path) -> Iterator[FileSource]:
         """The suites and datasets in and below a folder. Each is read as it is reached."""
-        for path in (path for paths in self._case_files(folder) for path in paths):
+        catalog = self._catalog(folder)
+        for path in (*sorted(catalog.suites), *sorted(catalog.datasets)):
             with suppress(Unreadable):
                 if known := self.identify(path):
                     yield self.source(path, known[1])
 
-    def _case_files(self, folder: Path) -> list[list[Path]]:
-        """The suites, and then the datasets."""
-        if folder not in self._suites:
+    def _catalog(self, folder: Path) -> Catalog:
+        if folder not in self._catalogs:
             # An open file counts before it is first saved.
-            opened = (one for one, file in self._files.items() if file.is_open and folder in one.parents)
-            files = sorted({*eval_files(folder), *opened})
-            kinds = {one: found[1] for one in files if (found := self.identify(one)) and found[1].has_cases}
-            self._suites[folder] = [[one for one in kinds if kinds[one].is_suite is wanted] for wanted in (True, False)]
-        return self._suites[folder]
+            paths = {*eval_files(folder), *(path for path in self._opened if folder in path.parents)}
+            known = {path: found[1] for path in paths if (found := self.identify(path))}
+            files = {path: (self.file(path).format, kind) for path, kind in known.items() if kind.has_cases}
+            self._catalogs[folder] = Catalog(files, watch=self.file)
+        return self._catalogs[folder]
 
-    def _may_use(self, owner: Path, path: Path) -> bool:
-        """Spares the parsing of large files that name no other file."""
-        if owner in self._links or self.file(owner).sources:
-            return True
-        if self.file(owner).format != signs.NATIVE:
-            # Other tools' suites have globs, and their datasets name no files.
-            return bool((known := self.identify(owner)) and known[1].is_suite)
-        try:
-            text = self.buffer(owner).text
-        except Unreadable:
-            return False
-        return path.name in text or "include" in text or path.name in PROJECT_NAMES
+    def _may_use(self, path: Path, catalog: Catalog) -> set[Path]:
+        """Spares the parsing of files that have nothing to do with this one. A linked file has said what it uses."""
+        not_linked = (catalog.may_use(path, self._opened) | catalog.foreign_suites).difference(self._links)
+        return not_linked | self.file(path).users
 
     def _readable(self, paths: Iterable[Path]) -> Iterator[Link]:
         for path in paths:
@@ -233,24 +250,46 @@ class Workspace:
 
     def problems(self, path: Path, links: Iterable[Link]) -> list[Problem]:
         """A file's own problems, and those that the given suites have with it."""
-        links = list(links)
-        sources = [
-            source for source in self.file(path).sources.values() if any(source in link.sources for link in links)
-        ]
-        own = (problem for source in sources for problem in source.problems())
-        found = dict.fromkeys([*own, *(problem for link in links for problem in link.problems(path))])
+        return self.problems_near(path, links, 0, sys.maxsize)[0]
+
+    def problems_near(self, path: Path, links: Iterable[Link], line: int, most: int) -> tuple[list[Problem], int]:
+        """A kind of problem that more than `most` entries have is given only near a line.
+
+        So a rare error far away is never hidden by many warnings. The number counts the entries that were passed
+        over, once for each kind, even if they are silenced.
+        """
+        found: dict[Problem, None] = {}
+        passed_over = 0
+        for group in self._flagged(path, list(links)):
+            entries = group.entries
+            if len(entries) > most:
+                entries = [entry for entry in group.source.entries_near(line, most) if entry in group.entries]
+                passed_over += len(group.entries) - len(entries)
+            found |= {Problem(path, entry.block, one): None for entry in entries for one in group.findings(entry)}
         lines = buffer.lines if (buffer := self.file(path).buffer) else [""]
-        return [problem for problem in found if not is_silenced(problem, lines)]
+        return [problem for problem in found if not is_silenced(problem, lines)], passed_over
+
+    def _flagged(self, path: Path, links: list[Link]) -> Iterator[Flagged]:
+        for source in self.file(path).sources.values():
+            if any(source in link.sources for link in links):
+                yield from source.flagged()
+        for link in links:
+            yield from link.flagged.get(path, ())
 
     def open(self, path: Path, text: str) -> None:
         file = self.file(path)
         file.is_open = True
+        self._opened.add(path)
         self.replace(path, text)
         self._recognise(path, file)
 
     def close(self, path: Path) -> None:
         file = self.file(path)
         file.is_open = False
+        self._opened.discard(path)
+        # It may have been saved since they were made.
+        if self.identify(path):
+            self._catalogs.clear()
         if file.users:
             self._reload(path, file)
         else:
@@ -296,11 +335,9 @@ class Workspace:
             self._recogniser, rescan = Recogniser(), True
             changed += self._recognise_again()
         if rescan or any(self.identify(path) for path in changed):
-            roots, self._roots = self._roots, {}
-            self._suites.clear()
-            for path, root in roots.items():
-                if self.root(path) != root:
-                    self._links.pop(path, None)
+            self._roots.clear()
+            self._catalogs.clear()
+            self._links = {path: link for path, link in self._links.items() if self.root(path) == link.root}
         return changed
 
     def _recognise_again(self) -> list[Path]:

@@ -127,5 +127,5 @@ class _ChangedSource(FileSource):
         value = own.block.value if self.kind.is_suite else None if own.findings else {"cases": []}
         if own.block.parsed.findings or not isinstance(value, dict):
             return own
-        parsed = own.block.parsed._replace(value=value | self.keys)
+        parsed = replace(own.block.parsed, value=value | self.keys)
         return kinds.SUITE.read(self.path, dataclasses.replace(own.block, parsed=parsed))

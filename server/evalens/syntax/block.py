@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from msgspec import Struct
+
 from evalens.syntax.index import Index, nodes
 from evalens.syntax.language import Language, Parsed, Piece
 from evalens.syntax.spans import Edit, Finding, KeyPath, Marker, Part, Position, Span, advance
 
 
-@dataclass(slots=True, eq=False)
-class Clock:
+class Clock(Struct, eq=False):
     """The edit as of which blocks' positions hold. A document's live blocks share one."""
 
     edit: Edit
@@ -34,6 +35,7 @@ class Block:
     # In a frame: the offset at which the items were taken out, and where the text after it is.
     gap: int | None = None
     resume: Position = (0, 0)
+    # Once it is retired: the spans that were asked for, so that none follows the same edits twice.
     _markers: dict[tuple[int, int], Marker] | None = None
 
     @property
@@ -56,7 +58,8 @@ class Block:
 
     def line_of(self, path: KeyPath) -> int:
         """The line on which a value starts. Mostly that is known without a look at the text."""
-        if self.is_item and self.clock.edit.next is None:
+        is_in_place = self.clock.edit.next is None
+        if self.is_item and is_in_place:
             if (line := self.parsed.lines.get(path)) is not None:
                 return self.line + line
             if not path or self.text.find("\n", 0, -1) < 0:
@@ -77,7 +80,7 @@ class Block:
     def path_at(self, position: Position) -> KeyPath:
         """The innermost value that has a position in it or in its key. For a block that is not retired."""
         offset = bisect_left(range(len(self.text)), position, key=lambda at: self._position(at, is_end=False))
-        around = (one for one in self.index.values() if (one.key or (one.start,))[0] <= offset <= one.end)
+        around = (node for node in self.index.values() if node.key_start <= offset <= node.end)
         return max((node.path for node in around), key=len, default=())
 
     def span_of(self, finding: Finding) -> Span:
@@ -90,6 +93,7 @@ class Block:
         return start, end
 
     def _find_word(self, word: str, start: int, end: int) -> re.Match[str] | None:
+        """In a template if it is in one, since the text around that may have the same word."""
         whole = rf"(?<!\w)({re.escape(word)})(?!\w)"
         in_template = re.compile(rf"\{{[{{%][^}}]{{0,200}}?{whole}").search(self.text, start, end)
         return in_template or re.compile(whole).search(self.text, start, end)
@@ -119,7 +123,8 @@ class Block:
         return marker.follow()
 
     def _position(self, offset: int, is_end: bool) -> Position:
-        if self.gap is not None and offset >= self.gap + is_end and len(self.text) > self.gap:
+        # At the gap itself, an end belongs to the text before it and a start to the text after it.
+        if self.gap is not None and self.gap < len(self.text) and (offset > self.gap if is_end else offset >= self.gap):
             return advance(self.resume, self.text, self.gap, offset)
         return advance((self.line, self.column), self.text, 0, offset)
 

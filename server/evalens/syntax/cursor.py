@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from evalens.syntax.document import Document
 from evalens.syntax.spans import KeyPath, Position
 from evalens.syntax.values import MAX_DEPTH
 
+# It stands in the text where the cursor is.
 _MARK = "\0"
 _QUOTED = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\n]|'')*+'?"""
 _DASH = re.compile(r"-(?: +|$)")
@@ -18,8 +20,7 @@ _ANCHOR = re.compile(r"&[\w-]+(?: +|$)")
 _FLOW_TOKEN = re.compile(rf"\s*(?:#.*|({_QUOTED}|[\[\]{{}},:]|(?:[^\[\]{{}},:\n]|:(?![\s,\]}}{_MARK}]|$))++))")
 
 
-@dataclass(slots=True)
-class Cursor:
+class Cursor(Struct):
     """For a key, `path` leads to its mapping. A lone word on a new line counts as a key, though it may be a value."""
 
     path: KeyPath
@@ -52,8 +53,7 @@ def find_cursor(document: Document, position: Position) -> Cursor | None:
     return scanner.cursor
 
 
-@dataclass(slots=True)
-class _Slot:
+class _Slot(Struct):
     """Where a value goes."""
 
     container: Any
@@ -65,8 +65,7 @@ class _Slot:
         return value
 
 
-@dataclass(slots=True)
-class _Level:
+class _Level(Struct):
     value: Any
     path: KeyPath
     indent: int = 0

@@ -2,32 +2,44 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right, insort
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from operator import attrgetter
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from evalens.syntax.block import Block, Clock
 from evalens.syntax.buffer import Buffer
-from evalens.syntax.language import Cut, Definition, Definitions, Language, LineList, Parsed, Piece, unreadable
+from evalens.syntax.language import (
+    MAX_ITEMS,
+    Cut,
+    Definition,
+    Definitions,
+    Language,
+    LineList,
+    Parsed,
+    Piece,
+    unreadable,
+)
 from evalens.syntax.spans import Edit, Finding, KeyPath, Position
 from evalens.syntax.yaml_errors import dropped_anchor
 
+# Each case stays under its own limit on aliases, but there can be a great many cases.
 MAX_FILE_EXPANSION = 50_000_000
 
 _line = attrgetter("line")
 _place = attrgetter("line", "column")
+_content = attrgetter("text", "gap", "parsed.findings")
 
 
-class Change(NamedTuple):
+class Change(Struct):
     removed: list[Block]
     added: list[Block]
 
 
-@dataclass(slots=True)
-class Layout:
+class Layout(Struct):
     """A whole parse. Making one changes nothing, so it can be made on another thread."""
 
     edit: Edit
@@ -48,6 +60,7 @@ class Document:
         self.frame = self._frame(Cut(""), Parsed(None))
         self.items: list[Block] = []
         self._line_list: LineList | None = None
+        # The items that define something, in file order, and how many blocks use each name.
         self._definers: list[Block] = []
         self._used: Counter[str] = Counter()
         self._expanded = 0
@@ -72,8 +85,11 @@ class Document:
         """What a block would be with another text."""
         if not block.is_item:
             return self.language.parse_frame(text)
-        earlier = self._definers[: bisect_left(self._definers, _place(block), key=_place)]
-        return self.language.parse_item(Piece(text, _place(block)), _definitions(self.frame, earlier))
+        return self.language.parse_item(Piece(text, _place(block)), self._definitions_above(block))
+
+    def _definitions_above(self, block: Block) -> dict[str, Definition]:
+        above = self._definers[: bisect_left(self._definers, _place(block), key=_place)]
+        return {name: one for definer in (self.frame, *above) for name, one in definer.parsed.defines.items()}
 
     def follow_edit(self) -> Change | None:
         """Catch up with the buffer's last edit. Returns None, and changes nothing, if that takes a whole parse."""
@@ -97,11 +113,11 @@ class Document:
         pieces, end = line_list.split(self.buffer.lines, old[0].line, stop)
         if end != stop or not pieces or pieces[0].start[0] != old[0].line:
             return None
-        earlier = self._definers[: bisect_left(self._definers, old[0].line, key=_line)]
-        placed = list(self._parse_items(pieces, _definitions(self.frame, earlier), old))
+        placed = list(self._parse_items(pieces, self._definitions_above(old[0]), old))
         new = [block for block, _ in placed]
         expanded = self._expanded + _expansion(new) - _expansion(old)
-        if _digests(new) != _digests(old) or expanded > MAX_FILE_EXPANSION:
+        count = len(self.items) + len(new) - len(old)
+        if _digests(new) != _digests(old) or expanded > MAX_FILE_EXPANSION or count > MAX_ITEMS:
             return None
         change = self._retire(old, new)
         self._shift(high, shift)
@@ -134,20 +150,25 @@ class Document:
             cut.items = pieces
         else:
             cut = self.language.cut(lines, self.list_path)
+        if len(cut.items) > MAX_ITEMS:
+            return self._refusal(lines, edit, f"This file has more than {MAX_ITEMS:,} cases or rows. Split it.")
         frame = self._frame(cut)
-        items = list(self._parse_items(cut.items, _definitions(frame, []), list(self.items)))
+        items = list(self._parse_items(cut.items, dict(frame.parsed.defines), list(self.items)))
         if _expansion(block for block, _ in items) > MAX_FILE_EXPANSION:
             message = f"The aliases in this file stand for more than {MAX_FILE_EXPANSION:,} characters."
-            return Layout(edit, self._frame(cut, unreadable(Finding("limit", message, part="first line"))), [], None)
+            return self._refusal(lines, edit, message)
         return Layout(edit, frame, items, cut.line_list)
+
+    def _refusal(self, lines: list[str], edit: Edit, message: str) -> Layout:
+        """Nothing of the file is kept but a place for the error."""
+        start = lines[0][:80]
+        finding = Finding("limit", message, offsets=(0, len(start)))
+        return Layout(edit, self._frame(Cut(start), unreadable(finding)), [], None)
 
     def adopt(self, layout: Layout) -> Change:
         items = [block for block, _ in layout.items]
-        if (layout.frame.text, layout.frame.gap, layout.frame.parsed.findings) == (
-            self.frame.text,
-            self.frame.gap,
-            self.frame.parsed.findings,
-        ) and self.frame.text:
+        # The empty frame that a document starts with has never been read, so it is not kept.
+        if self.frame.text and _content(layout.frame) == _content(self.frame):
             self.frame.resume = layout.frame.resume
             layout.frame = self.frame
         change = self._retire([self.frame, *self.items], [layout.frame, *items])
@@ -160,7 +181,7 @@ class Document:
             # Items may use only the anchors that come before them.
             if cut.line_list and cut.gap is not None and parsed.defines:
                 before = {name: one for name, one in parsed.defines.items() if one.offsets[0] < cut.gap}
-                parsed = parsed._replace(defines=before)
+                parsed = replace(parsed, defines=before)
         return Block(cut.frame, 0, 0, parsed, self.language, self._clock, False, cut.gap, cut.resume)
 
     def _parse_items(
@@ -176,7 +197,8 @@ class Document:
             else:
                 parsed = self.language.parse_item(piece, definitions)
                 block = Block(piece.text, *piece.start, parsed, self.language, self._clock)
-            definitions.update(block.parsed.defines)
+            if block.parsed.defines:
+                definitions.update(block.parsed.defines)
             yield block, piece.start
 
     def _retire(self, old: list[Block], new: list[Block]) -> Change:
@@ -199,22 +221,17 @@ class Document:
     def _settle(self, change: Change, placed: list[tuple[Block, Position]], edit: Edit) -> Change:
         for block, start in placed:
             block.line, block.column = start
-        if self._definers:
-            self._definers.sort(key=_place)
-        for blocks, sign in ((change.removed, -1), (change.added, 1)):
-            for block in blocks:
-                for name in block.parsed.uses:
-                    self._used[name] += sign
-                if block.is_item:
-                    self._expanded += sign * block.parsed.expanded
-                    if sign > 0 and block.parsed.defines:
-                        insort(self._definers, block, key=_place)
+        for block in change.removed:
+            if block.parsed.uses:
+                self._used.subtract(block.parsed.uses.keys())
+        for block in change.added:
+            if block.parsed.uses:
+                self._used.update(block.parsed.uses.keys())
+        self._expanded += _expansion(change.added) - _expansion(change.removed)
+        self._definers += (block for block in change.added if block.is_item and block.parsed.defines)
+        self._definers.sort(key=_place)
         self._clock.edit = edit
         return change
-
-
-def _definitions(frame: Block, items: list[Block]) -> dict[str, Definition]:
-    return {name: one for block in (frame, *items) for name, one in block.parsed.defines.items()}
 
 
 def _digests(blocks: list[Block]) -> list[tuple[str, int]]:
@@ -222,11 +239,14 @@ def _digests(blocks: list[Block]) -> list[tuple[str, int]]:
 
 
 def _expansion(blocks: Iterable[Block]) -> int:
-    return sum(block.parsed.expanded for block in blocks)
+    return sum(block.parsed.expanded for block in blocks if block.is_item)
 
 
 def _still_holds(block: Block, piece: Piece, definitions: Definitions) -> bool:
-    if block.column != piece.start[1] and (not block.column or not piece.start[1] or "\n" in piece.text):
+    """Whether a block with the same text as a piece has the value that the piece would."""
+    # Only one line in the middle of another means the same at any column.
+    can_move = block.column > 0 and piece.start[1] > 0 and "\n" not in piece.text
+    if block.column != piece.start[1] and not can_move:
         return False
     uses = block.parsed.uses.items()
     return all(digest == (known.digest if (known := definitions.get(name)) else None) for name, digest in uses)

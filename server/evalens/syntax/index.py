@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from evalens.syntax.spans import Finding, KeyPath
 
@@ -12,19 +13,22 @@ from evalens.syntax.spans import Finding, KeyPath
 Token = tuple[Literal["map", "list", "end", "scalar"], str, int, int]
 
 
-@dataclass(slots=True)
-class Node:
+class Node(Struct):
     path: KeyPath
     key: tuple[int, int] | None
     start: int
     end: int
 
+    @property
+    def key_start(self) -> int:
+        """Where its key starts, or else where it does."""
+        return self.key[0] if self.key else self.start
+
 
 Index = dict[KeyPath, Node]
 
 
-@dataclass(slots=True)
-class _Open:
+class _Open(Struct):
     node: Node
     is_map: bool
     count: int = 0

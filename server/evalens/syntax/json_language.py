@@ -5,16 +5,19 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from sys import intern
 from typing import Any
 
 from evalens.syntax.index import Token, duplicate_key, nodes
-from evalens.syntax.language import Cut, Definitions, Language, LineList, Parsed, Piece, cut_at, unreadable
+from evalens.syntax.language import MAX_ITEMS, Cut, Definitions, Language, LineList, Parsed, Piece, cut_at, unreadable
 from evalens.syntax.spans import Finding, KeyPath
-from evalens.syntax.values import FENCE, MAX_DEPTH, TOO_DEEP, read_scalar
+from evalens.syntax.values import FENCE, MAX_DEPTH, TOO_DEEP, is_deeper_than, read_scalar
 
+# A reply may hold a value from a file, inside its own wrapping.
 MAX_REPLY_DEPTH = 128
 
-_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{}]|[^\s\[\]{}",:]+')
+_DEEPEST_INDENT = 80
+_TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{}]|[^\s\[\]{}",:]+')
 _SPACE = re.compile(r"[ \t\n]*")
 _PROBLEMS = {
     "Expecting ',' delimiter": "A `,` or a closing bracket is missing here.",
@@ -34,7 +37,8 @@ class _Dubious(ValueError):
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(mapping := dict(pairs)) < len(pairs):
+    # Every row has the same keys, and one copy of each is enough.
+    if len(mapping := {intern(key): value for key, value in pairs}) < len(pairs):
         raise _Dubious("a key is given twice")
     return mapping
 
@@ -71,27 +75,43 @@ def _unquote(word: str) -> str:
 
 
 def parse(text: str, hint: str = "") -> Parsed:
-    if text.count("[") + text.count("{") > MAX_DEPTH:
-        deep = next((node for node in nodes(tokens(text)) if len(node.path) > MAX_DEPTH), None)
-        if deep:
-            return unreadable(Finding("limit", TOO_DEEP, offsets=(deep.start, deep.end)))
+    """`hint` is added to the message of a syntax error."""
     try:
         try:
-            return Parsed(_AS_TYPED.decode(text))
+            value, is_dubious = _AS_TYPED.decode(text), False
         except _Dubious:
-            return Parsed(_LENIENT.decode(text), tuple(_dubious(text)))
+            value, is_dubious = _LENIENT.decode(text), True
     except json.JSONDecodeError as error:
+        return unreadable(_explain(error, text, hint))
+    except RecursionError:
+        return _too_deep(text)
+    if text.count("[") + text.count("{") > MAX_DEPTH and is_deeper_than(value, MAX_DEPTH):
+        return _too_deep(text)
+    return Parsed(value, tuple(_dubious(text)) if is_dubious else ())
+
+
+def _too_deep(text: str) -> Parsed:
+    deep = (node for node in nodes(tokens(text)) if len(node.path) >= MAX_DEPTH and text[node.start] in "[{")
+    start = next((node.start for node in deep), 0)
+    return unreadable(Finding("limit", TOO_DEEP, offsets=(start, start + 1)))
+
+
+def _explain(error: json.JSONDecodeError, text: str, hint: str) -> Finding:
+    at = min(error.pos, max(0, len(text.rstrip()) - 1))
+    if text.startswith(("//", "/*", "#"), at):
+        message = "JSON has no comments."
+    elif text.startswith("```", at):
+        message = FENCE
+    elif text.startswith("\ufeff", at):
+        message = "This is a byte-order mark, as is left where two files were joined. Take it out."
+    elif text.startswith("\xa0", at):
+        message = "This is a no-break space. JSON needs an ordinary one here."
+    elif hint and text.strip() in ("[", "]"):
+        message = "A file that is one list has a name that ends in `.json`."
+    else:
         message = next((plain for start, plain in _PROBLEMS.items() if error.msg.startswith(start)), f"{error.msg}.")
-        at = min(error.pos, max(0, len(text.rstrip()) - 1))
-        if text.startswith(("//", "/*", "#"), at):
-            message = "JSON has no comments."
-        elif text.startswith("```", at):
-            message = FENCE
-        elif hint and text.strip() in ("[", "]"):
-            message = "A file that is one list has a name that ends in `.json`."
-        word = _TOKEN.match(text, at)
-        offsets = word.span() if word else (at, at + 1)
-        return unreadable(Finding("syntax", message + hint, offsets=offsets))
+    word = _TOKEN.match(text, at)
+    return Finding("syntax", message + hint, offsets=word.span() if word else (at, min(at + 1, len(text))))
 
 
 def _dubious(text: str) -> Iterator[Finding]:
@@ -110,16 +130,11 @@ def read_json(text: str, unique_keys: bool = False) -> Any:
     """The value of JSON that a program wrote. Raises ValueError, also for NaN and for endless nesting."""
     try:
         value = json.loads(text, parse_constant=_refuse, object_pairs_hook=_unique if unique_keys else None)
-        level = [value]
-        for _ in range(MAX_REPLY_DEPTH):
-            containers = (
-                one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list)
-            )
-            if not (level := [item for container in containers for item in container]):
-                return value
-        raise RecursionError
+        if not is_deeper_than(value, MAX_REPLY_DEPTH):
+            return value
     except RecursionError:
-        raise ValueError(f"it is nested more than {MAX_REPLY_DEPTH} levels deep") from None
+        pass
+    raise ValueError(f"it is nested more than {MAX_REPLY_DEPTH} levels deep")
 
 
 class Json(Language):
@@ -135,7 +150,7 @@ class Json(Language):
             return Cut(text)
         bounds: list[tuple[int, int]] = []
         at = _skip(text, at + 1)
-        while at < len(text) and text[at] != "]":
+        while at < len(text) and text[at] != "]" and len(bounds) <= MAX_ITEMS:
             end, following = _item_end(text, at)
             bounds.append((at, end))
             at = following
@@ -176,7 +191,7 @@ def _item_end(text: str, start: int) -> tuple[int, int]:
 
 def _broken_item_end(text: str, start: int) -> tuple[int, int]:
     """Pick up again at the next object that is indented like this one, so that the items after it still work."""
-    indent = text[max(start - 80, text.rfind("\n", max(0, start - 80), start) + 1) : start]
+    indent = text[max(0, start - _DEEPEST_INDENT) : start].rpartition("\n")[2]
     sibling = -1 if indent.strip() else text.find(f"\n{indent}{{", start)
     if sibling >= 0:
         return start + len(text[start:sibling].rstrip().removesuffix(",")), sibling + 1 + len(indent)

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from itertools import pairwise
 from types import MappingProxyType
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from evalens.syntax.index import Token
 from evalens.syntax.spans import Finding, KeyPath, Position, advance
 
+# Ten times the largest datasets that people run. Each item is held in memory, at up to a few kilobytes.
+MAX_ITEMS = 1_000_000
 
-class Definition(NamedTuple):
+
+class Definition(Struct, frozen=True):
     """What one block gives to those after it: a YAML anchor, or a table's header."""
 
     value: Any
@@ -28,7 +33,7 @@ Definitions = Mapping[str, Definition]
 NOTHING: Mapping[Any, Any] = MappingProxyType({})
 
 
-class Parsed(NamedTuple):
+class Parsed(Struct, frozen=True):
     value: Any
     findings: tuple[Finding, ...] = ()
     # False where a syntax error leaves no value to look at.
@@ -64,11 +69,12 @@ class LineList(NamedTuple):
         for row in range(start, stop):
             if starts(lines[row]):
                 rows.append(row)
+                if len(rows) > MAX_ITEMS:
+                    break
             elif ends(lines[row]):
                 stop = row
                 break
-        bounds = zip(rows, [*rows[1:], stop], strict=False)
-        return [Piece(_join(lines, first, last), (first, 0)) for first, last in bounds], stop
+        return [Piece(_join(lines, first, last), (first, 0)) for first, last in pairwise([*rows, stop])], stop
 
     def cut(self, lines: list[str], stop: int) -> Cut:
         head = _join(lines, 0, self.first)
@@ -80,12 +86,11 @@ def _join(lines: list[str], start: int, stop: int) -> str:
     return "\n".join(lines[start:stop]) + ("\n" if start < stop < len(lines) else "")
 
 
-@dataclass(slots=True)
-class Cut:
+class Cut(Struct):
     """A text taken apart into the items of its list and the frame that is left."""
 
     frame: str
-    items: list[Piece] = field(default_factory=list)
+    items: list[Piece] = []
     # The offset in the frame at which the items were taken out, and where the text after it really is.
     gap: int | None = None
     resume: Position = (0, 0)
@@ -111,7 +116,7 @@ class Language:
         return None
 
     def cut(self, lines: list[str], list_path: KeyPath) -> Cut:
-        """Take apart a text that has no line list. This reads all of it."""
+        """Take apart a text that has no line list. This reads all of it, or stops once it is past MAX_ITEMS."""
         return Cut("\n".join(lines))
 
     def parse_frame(self, text: str) -> Parsed:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 Position = tuple[int, int]
 KeyPath = tuple[str | int, ...]
@@ -40,8 +41,7 @@ def advance(origin: Position, text: str, start: int, end: int) -> Position:
     return origin[0], origin[1] + end - start
 
 
-@dataclass(slots=True, eq=False)
-class Edit:
+class Edit(Struct, eq=False):
     """One change of a buffer. Edits link forwards, so a history lasts only as long as something follows it."""
 
     start: Position = (0, 0)
@@ -66,8 +66,7 @@ class Edit:
         return line + self.new_end[0] - self.end[0], column
 
 
-@dataclass(slots=True, eq=False)
-class Marker:
+class Marker(Struct, eq=False):
     """A span as it was after `edit`, which can catch up with the edits since."""
 
     span: Span

@@ -6,13 +6,14 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
 
 from evalens.syntax.index import Token
 from evalens.syntax.language import Cut, Definitions, Language, LineList, Parsed, Piece, cut_at, unreadable
 from evalens.syntax.spans import Finding, KeyPath
-from evalens.syntax.values import MAX_DEPTH, TOO_DEEP
+from evalens.syntax.values import FENCE, MAX_DEPTH, TOO_DEEP
 
 _ONE_LINE = r""""(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?"""
 _NAME = re.compile(rf"[ \t]*({_ONE_LINE}|[\w-]+)[ \t]*(\.)?")
@@ -29,13 +30,12 @@ class _Name(NamedTuple):
     end: int
 
 
-@dataclass(slots=True)
-class _Node:
+class _Node(Struct):
     kind: Literal["map", "list", "scalar"]
     start: int
     end: int
     key: _Name | None = None
-    children: dict[str | int, _Node] = field(default_factory=dict)
+    children: dict[str | int, _Node] = {}
 
     def tokens(self) -> Iterator[Token]:
         if self.kind == "scalar":
@@ -54,6 +54,7 @@ class _Scanner:
     def __init__(self, text: str) -> None:
         self.text = text
         self.at = 0
+        self.too_deep_at: int | None = None
 
     def document(self) -> _Node:
         table = root = _Node("map", 0, 0)
@@ -63,20 +64,29 @@ class _Scanner:
                 self._pair(table, 0)
             else:
                 is_list = self.text.startswith("[[", start)
-                self.at += 1 + is_list
+                self.at += 2 if is_list else 1
                 table = self._follow(root, self._names(), start, "list" if is_list else "map")
                 if is_list:
                     table = table.children.setdefault(len(table.children), _Node("map", start, start))
-            self.at = max(self.text.find("\n", self.at), 0) or len(self.text)
+            line_end = self.text.find("\n", self.at)
+            self.at = len(self.text) if line_end < 0 else line_end
         return root
 
     def _skip(self) -> bool:
         self.at = _BLANK.match(self.text, self.at).end()  # type: ignore[union-attr]
         return self.at < len(self.text)
 
+    def _give_up(self) -> None:
+        if self.too_deep_at is None:
+            self.too_deep_at = self.at
+        self.at = len(self.text)
+
     def _names(self) -> list[_Name]:
         names: list[_Name] = []
-        while len(names) < MAX_DEPTH and (found := _NAME.match(self.text, self.at)):
+        while found := _NAME.match(self.text, self.at):
+            if len(names) == MAX_DEPTH:
+                self._give_up()
+                break
             names.append(_Name(found[1].strip("\"'"), *found.span(1)))
             self.at = found.end()
             if not found[2]:
@@ -98,8 +108,10 @@ class _Scanner:
             self._follow(table, names[:-1], names[0].start).children.setdefault(names[-1].text, value)
 
     def value(self, depth: int) -> _Node:
+        if depth > MAX_DEPTH:
+            self._give_up()
         start, opening = self.at, self.text[self.at : self.at + 1]
-        if opening not in ("[", "{") or depth > MAX_DEPTH:
+        if opening not in ("[", "{"):
             self.at = found.end() if (found := _SCALAR.match(self.text, start)) else start
             return _Node("scalar", start, self.at)
         node = _Node("list" if opening == "[" else "map", start, start)
@@ -140,7 +152,9 @@ class Toml(Language):
             return Parsed(_read(f"item = {piece.text}")["item"])
         if not (parsed := _parse(piece.text)).readable:
             return parsed
-        (items, *_), (_, *others) = parsed.value.values(), _Scanner(piece.text).document().children.values()
+        # The piece starts with its `[[name]]`. Any other table in it is no part of the item.
+        items = next(iter(parsed.value.values()))
+        _, *others = _Scanner(piece.text).document().children.values()
         strays = (one.key for one in others if one.key)
         findings = [
             Finding("unknown-key", f"Unknown table `{key.text}`.", offsets=(key.start, key.end)) for key in strays
@@ -161,17 +175,25 @@ def _read(text: str) -> Any:
 
 
 def _parse(text: str) -> Parsed:
+    # tomllib recurses on nesting, and takes memory in the square of a dotted key's length.
+    (scanner := _Scanner(text)).document()
+    if (at := scanner.too_deep_at) is not None:
+        return unreadable(Finding("limit", TOO_DEEP, offsets=(at, min(at + 1, len(text)))))
     try:
         return Parsed(_read(text))
-    except RecursionError:
-        return unreadable(Finding("limit", TOO_DEEP, part="first line"))
-    except ValueError as error:
-        message, line, column = found.groups() if (found := _WHERE.fullmatch(str(error))) else (str(error), None, None)
+    except (ValueError, RecursionError) as error:
+        return unreadable(_explain(str(error), text))
+
+
+def _explain(error: str, text: str) -> Finding:
+    message, line, column = found.groups() if (found := _WHERE.fullmatch(error)) else (error, None, None)
     lines = text.rstrip().split("\n")
     row = min(int(line or len(lines)), len(lines)) - 1
     end = len("\n".join(lines[: row + 1]))
     start = min(end - len(lines[row]) + int(column or 1) - 1, max(0, end - 1))
-    return unreadable(Finding("syntax", f"This is not TOML: {message[:1].lower()}{message[1:]}.", offsets=(start, end)))
+    if text.startswith("```", start):
+        return Finding("syntax", FENCE, offsets=(start, end))
+    return Finding("syntax", f"This is not TOML: {message[:1].lower()}{message[1:]}.", offsets=(start, end))
 
 
 TOML = Toml()

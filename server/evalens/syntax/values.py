@@ -5,11 +5,14 @@ from __future__ import annotations
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from evalens.syntax.spans import KeyPath
 
+# Real files reach about 10. Values are walked by recursion, here and in libraries, which a few hundred would overflow.
 MAX_DEPTH = 64
 TOO_DEEP = f"This is nested more than {MAX_DEPTH} levels deep."
 FENCE = "This is a Markdown code fence. Take it out."
@@ -39,6 +42,7 @@ _WORDS = {
     for spelling in (word, word.title(), word.upper())
 } | {"~": None}
 # Digits after a leading zero are a code, such as 007, and stay text.
+# Python refuses to read an integer of some thousands of digits.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,999}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|(0|[1-9][0-9]*)(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 # Only a scalar that starts with one of these can be anything but text.
@@ -87,6 +91,16 @@ def texts_in(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
             yield from texts_in(item, (*path, step))
 
 
+def is_deeper_than(value: Any, depth: int) -> bool:
+    """Without recursion, since the value may be too deep for that."""
+    level = [value]
+    for _ in range(depth):
+        containers = (one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list))
+        if not (level := [item for container in containers for item in container]):
+            return False
+    return any(isinstance(one, dict | list) for one in level)
+
+
 def typed(value: Any) -> Any:
     """A value for a slot that takes any JSON."""
     return map_text(value, lambda text: text.value if isinstance(text, Plain) else text)
@@ -109,6 +123,7 @@ def same_json(left: Any, right: Any) -> bool:
     return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
 
 
+@lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
     """What is left of a column's name without its letter case and the way that its words are joined."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name).strip().casefold())

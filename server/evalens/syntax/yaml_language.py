@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
+
+from msgspec.structs import replace
 
 from evalens.syntax import yaml_events, yaml_values
 from evalens.syntax.index import Token, nodes
-from evalens.syntax.language import Cut, Definitions, Language, LineList, Parsed, Piece, cut_at
+from evalens.syntax.language import MAX_ITEMS, Cut, Definitions, Language, LineList, Parsed, Piece, cut_at
 from evalens.syntax.spans import KeyPath
 
 # Not `\s`, which also takes characters that are text to YAML, such as a no-break space.
@@ -37,19 +40,24 @@ class Yaml(Language):
 
     def cut(self, lines: list[str], list_path: KeyPath) -> Cut:
         text = "\n".join(lines)
-        depth = len(list_path)
-        found = [n for n in nodes(yaml_events.tokens(text)) if len(n.path) <= depth + 1 and n.path[:depth] == list_path]
-        if not found or [node.path[depth:] for node in found[1:]] != [(n,) for n in range(len(found) - 1)]:
+        near = (node for node in nodes(yaml_events.tokens(text)) if len(node.path) <= len(list_path) + 1)
+        found = list(islice((node for node in near if node.path[: len(list_path)] == list_path), MAX_ITEMS + 2))
+        if not found:
             return Cut(text)
         whole, *items = found
+        if any(item.path != (*list_path, number) for number, item in enumerate(items)):
+            return Cut(text)
+        bounds = [(item.start, item.end) for item in items]
+        if len(items) > MAX_ITEMS:
+            return cut_at(text, bounds, len(text))
         # A list that never closed has a syntax error in it, which parsing it whole will report.
         if not items or whole.end < items[-1].end:
             return Cut(text)
-        is_flow = whole.end > items[-1].end
-        if not is_flow and "-" not in text[whole.start : items[0].start]:
-            return Cut(text)
-        cut = cut_at(text, [(item.start, item.end) for item in items], whole.end - is_flow)
-        return cut if is_flow else _without_dash(cut)
+        if whole.end > items[-1].end:
+            # A flow list, whose closing bracket stays in the frame.
+            return cut_at(text, bounds, whole.end - 1)
+        has_dash = "-" in text[whole.start : items[0].start]
+        return _without_dash(cut_at(text, bounds, whole.end)) if has_dash else Cut(text)
 
     def parse_frame(self, text: str) -> Parsed:
         return yaml_values.parse(text, {})
@@ -58,9 +66,11 @@ class Yaml(Language):
         padding = _padding(piece)
         parsed = yaml_values.parse(" " * padding + piece.text, definitions, _has_dash(piece))
         if padding:
-            findings = tuple(f._replace(offsets=_unpad(f.offsets, padding)) for f in parsed.findings if f.offsets)
-            defines = {name: d._replace(offsets=_unpad(d.offsets, padding)) for name, d in parsed.defines.items()}
-            parsed = parsed._replace(findings=findings, defines=defines)
+            findings = tuple(
+                one._replace(offsets=_unpad(one.offsets, padding)) for one in parsed.findings if one.offsets
+            )
+            defines = {name: replace(one, offsets=_unpad(one.offsets, padding)) for name, one in parsed.defines.items()}
+            parsed = replace(parsed, findings=findings, defines=defines)
         return parsed
 
     def tokens(self, piece: Piece, is_item: bool) -> Iterator[Token]:

@@ -22,6 +22,8 @@ from evalens.syntax.yaml_events import events
 MAX_BLOCK_EXPANSION = 2_000_000
 # Sizes count characters, and this many more for each value.
 _VALUE_SIZE = 16
+# Keys, and words up to this long, recur in every case. One copy of each saves a tenth of the memory.
+_LONGEST_WORD = 16
 
 _DROPPED_COMMENT = re.compile(r" (#)[^\s#]")
 
@@ -87,6 +89,8 @@ class _Builder:
                     value = None
                 elif value[0] in SCALAR_STARTS:
                     value = read_scalar(value)
+                if type(value) is str and len(value) <= _LONGEST_WORD:
+                    value = intern(value)
         elif kind is AliasEvent:
             return self._follow(event, len(path))
         elif len(path) >= MAX_DEPTH:
@@ -137,7 +141,6 @@ class _Builder:
             raise _Refusal(yaml_errors.collection_as_key(self.text, event.start_mark.index))
         if event.anchor is not None or event.tag is not None:
             self._read_properties(event, event.value)
-        # Each case has the same few keys, which would otherwise take more memory than its values.
         return intern(event.value)
 
     def _lacks_colon(self, key_event: Any, event: Any) -> bool:

@@ -1,0 +1,166 @@
+"""Finds the table in a CSV or TSV file: its separator, its header, and which of its rows are data."""
+
+from __future__ import annotations
+
+import csv
+import math
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from msgspec import Struct
+
+from evalens.syntax.language import MAX_ITEMS
+
+# The size of a file is the only limit on that of a cell.
+csv.field_size_limit(2**31 - 1)
+
+SEPARATORS = ",;\t|"
+# So many rows are looked at to find the separator and the header.
+_SAMPLE = 50
+# A title, or the details of an export, ends within so many rows.
+_TITLE_ROWS = 10
+# Excel's way to name the separator, on a line of its own.
+_DECLARED = re.compile(r'"?sep=([^"])"?\W*$', re.IGNORECASE)
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[]?([$€£¥%]|usd|eur|gbp|[mkc]?[msg]|sec|min|h|days|[kmg]b|tokens|°[cf])[)\]]?", re.IGNORECASE)
+_AROUND_NUMBER = re.compile(r"[\s$€£¥%]")
+
+
+class Row(Struct):
+    first_line: int
+    stop_line: int
+    # None where its quotes do not pair up.
+    cells: list[str] | None
+
+    @property
+    def is_empty(self) -> bool:
+        return self.cells is not None and not "".join(self.cells).strip()
+
+    @property
+    def filled(self) -> dict[int, str]:
+        """The cells that hold something, by their column."""
+        return {column: cell.strip() for column, cell in enumerate(self.cells or ()) if cell.strip()}
+
+    @property
+    def width(self) -> int:
+        """Without the empty cells at its end."""
+        return max(self.filled, default=-1) + 1
+
+
+class TableLayout(Struct):
+    separator: str
+    header: Row
+    rows: list[Row]
+
+
+def find_layout(lines: list[str], usual_separator: str) -> TableLayout | None:
+    """None if the file is empty."""
+    declared = _DECLARED.match(lines[0])
+    start, separators = (1, declared[1]) if declared else (0, usual_separator + SEPARATORS)
+    samples = {one: list(islice(read_rows(lines, one, start), _SAMPLE)) for one in dict.fromkeys(separators)}
+    headers = {separator: found for separator, sample in samples.items() if (found := _find_header(sample))}
+    separator = _best_separator(headers) if headers else separators[0]
+    rows = (row for row in read_rows(lines, separator, start) if not row.is_empty)
+    if not headers:
+        # It has one column.
+        return TableLayout(separator, name, list(islice(rows, MAX_ITEMS + 1))) if (name := next(rows, None)) else None
+    header = headers[separator].row
+    below = (row for row in rows if row.first_line >= header.stop_line and row.cells != header.cells)
+    data = list(islice(below, MAX_ITEMS + 1))
+    if len(data) > 2 and _is_total(data[-1], data[:-1]):
+        del data[-1]
+    if len(data) > 1 and _is_units(data[0], data[1:]):
+        del data[0]
+    return TableLayout(separator, header, data)
+
+
+def read_rows(lines: list[str], separator: str, start: int = 0) -> Iterator[Row]:
+    """A row whose quotes do not pair up takes one line, so that the rows after it still count."""
+    failed_at = 0
+    while start < len(lines):
+        # A quote that stays open above that line would fail there again, so the lines between are not read twice.
+        first, stop = start, start + 1 if start < failed_at else len(lines)
+        source = (lines[number] + "\n" for number in range(first, stop))
+        reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                yield Row(start, first + reader.line_num, cells)
+                start = first + reader.line_num
+        except csv.Error:
+            # Many TSV writers never quote, so there a stray quote is text.
+            yield Row(start, start + 1, lines[start].split("\t") if separator == "\t" else None)
+            start, failed_at = start + 1, max(failed_at, first + reader.line_num - 1)
+
+
+class _Header(Struct):
+    row: Row
+    # How many rows, itself included, have as many cells.
+    alike: int
+
+
+def _best_separator(headers: dict[str, _Header]) -> str:
+    """One that splits the very first row beats one that needs a title set aside, unless it splits no other alike."""
+    earliest = max(headers, key=lambda one: (-headers[one].row.first_line, headers[one].alike))
+    return earliest if headers[earliest].alike > 1 else max(headers, key=lambda one: headers[one].alike)
+
+
+def _find_header(sample: list[Row]) -> _Header | None:
+    """For a table of several columns. A title fills one cell, or else is set apart."""
+    rows = [row for row in sample if not row.is_empty]
+    above = _rows_set_apart(sample)
+    while above < len(rows) and len(rows[above].filled) < 2:
+        above += 1
+    if above == len(rows):
+        return None
+    table = rows[above:]
+    alike = sum(len(row.cells or ()) == len(table[0].cells or ()) for row in table)
+    # Otherwise it is one column, in which some cells have a separator.
+    is_table = above == 0 or (alike > 1 and alike * 2 > len(table) and alike * 2 >= above)
+    return _Header(table[0], alike) if is_table else None
+
+
+def _rows_set_apart(sample: list[Row]) -> int:
+    """How many rows at the top are narrower than the table, and have an empty row between them and it."""
+    above: list[Row] = []
+    follows_gap = False
+    for row in sample[:_TITLE_ROWS]:
+        if not row.is_empty:
+            if above and follows_gap:
+                return len(above) if max(one.width for one in above) < row.width else 0
+            above.append(row)
+        follows_gap = row.is_empty
+    return 0
+
+
+def _is_total(row: Row, above: list[Row]) -> bool:
+    """A word such as `Total` may be data, so the row must also hold the sum of a column, and no other text."""
+    (_, label), *figures = row.filled.items() or [(0, "")]
+    if not _TOTAL.fullmatch(label) or any(_number(cell) is None for _, cell in figures):
+        return False
+    for decimal_mark in ".,":
+        for column, cell in figures:
+            total = sum(_number(one, decimal_mark) or 0 for one in _column(above, column))
+            if total and math.isclose(total, _number(cell, decimal_mark) or 0):
+                return True
+    return False
+
+
+def _is_units(row: Row, below: list[Row]) -> bool:
+    """It holds nothing but units, each above a column of numbers."""
+    if row.cells is None or not all(map(_UNIT.fullmatch, row.filled.values())):
+        return False
+    columns = (_column(below, column) for column in row.filled)
+    return all(cells and all(_number(cell) is not None for cell in cells) for cells in columns)
+
+
+def _column(rows: list[Row], column: int) -> list[str]:
+    return [cell for row in rows if (cell := row.filled.get(column))]
+
+
+def _number(cell: str, decimal_mark: str = ".") -> float | None:
+    thousands_mark = "," if decimal_mark == "." else "."
+    try:
+        return float(_AROUND_NUMBER.sub("", cell).replace(thousands_mark, "").replace(decimal_mark, "."))
+    except ValueError:
+        return None
