@@ -229,6 +229,49 @@ def test_freshness_follows_what_an_assertion_imports(project):
     assert json.loads(project.cli("proof", "bundle").stdout)["freshness"] == "stale"
 
 
+PYTHON_CHECK = {"type": "python", "function": "checks/check.py:is_good"}
+SCRIPT_CHECK = {"type": "script", "command": [sys.executable, "checks/check.py"]}
+
+
+@pytest.mark.parametrize(
+    ("check", "importer", "helper"),
+    [
+        (PYTHON_CHECK, "from helper import WORD", "checks/helper.py"),
+        (PYTHON_CHECK, "import os, lib.middle as middle\nWORD = middle.helper.WORD", "lib/helper.py"),
+        (PYTHON_CHECK, "from lib import (  # both (now)\n  other,\n  helper,\n)\nWORD = helper.WORD", "lib/helper.py"),
+        (SCRIPT_CHECK, "from helper import WORD\nprint(WORD in input())", "checks/helper.py"),
+    ],
+)
+def test_a_module_that_an_assertion_imports_is_part_of_the_plan(project, check, importer, helper):
+    project.write("checks/check.py", f"{importer}\ndef is_good(output): return WORD in output")
+    project.write("lib/middle.py", "from . import helper"), project.write("lib/other.py", "")
+    project.write(helper, b"WORD = 'ok'\n")
+    plan(project.suite(suite(case("ok", check), case("plain", input="ok"))))
+    project.write(helper, b"WORD = 'ok'\r\n"), project.write("unused.py", "")
+    project.run("-o", "strict.json")
+    assert bundle(project)["verdict"] == "passed"
+
+    project.write(helper, "WORD = ''")
+    assert bundle(project, "strict.json")["freshness"] == "stale"
+    project.run("-o", "weak.json")
+    project.write(helper, b"WORD = 'ok'\n")
+    found = bundle(project, "weak.json")
+    assert found["statuses"] == {"ok": "unknown", "plain": "succeeded"}
+    assert "The code that checks/check.py imports is not as it was planned" in found["risks"]
+    assert project.cli("compare", "strict.json", "weak.json", "--strict").exit_code == 1
+
+
+def test_a_plan_follows_the_imports_of_javascript(project):
+    project.write("check.mjs", "import { isGood } from './lib/middle.js';")
+    project.write("lib/middle.js", 'module.exports = require("../rules");')
+    project.suite(suite(case("ok", {"type": "script", "command": ["node", "check.mjs"]})))
+    bindings = []
+    for rule in ("strict", "strict", "weak"):
+        project.write("rules/index.js", f"exports.isGood = '{rule}';")
+        bindings.append(plan(project)["metadata"])
+    assert bindings[0] == bindings[1] != bindings[2]
+
+
 def test_a_command_is_not_fresh_once_code_beside_it_is_written(project):
     project.write("app.py", "print('ok')\n")
     project.suite(suite(case("a"), target={"type": "command", "command": [sys.executable, "app.py"]})).run()

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec import Struct
+
 from evalens import __version__
-from evalens.model.finished import FinishedRun, SuiteInfo, names_of
+from evalens.model.finished import FinishedRun, names_of
 from evalens.model.results import Result
 from evalens.project.loading import UsageError
 from evalens.proof import contracts
@@ -25,14 +26,14 @@ _HASH = re.compile("[0-9a-f]{4,64}")
 EXIT_CODES = {"passed": 0, "failed": 1, "inconclusive": 2, "not_run": 2}
 
 
-@dataclass(slots=True)
-class _Check:
+class _Check(Struct):
     id: str
     is_required: bool
-    suite: SuiteInfo | None = None
     # One for each target.
-    results: list[Result] = field(default_factory=list)
+    results: Sequence[Result] = ()
+    # What the plan bound it to, and the conditions of its suite in the run.
     binding: Binding | None = None
+    conditions: Mapping[str, str] = {}
 
     @property
     def is_waived(self) -> bool:
@@ -44,20 +45,20 @@ class _Check:
         ran = [one for one in self.results if one.definition or one.status != "skipped"]
         if not ran:
             return "skipped", "It did not run."
-        if (binding := self.binding) and self.suite:
+        if binding := self.binding:
             if any(one.definition and one.definition.fingerprint != binding["fingerprint"] for one in ran):
                 return "unknown", "Its case has changed since the plan was made, so its result proves nothing."
             for role, planned in binding.get("graders", {}).items():
-                if self.suite.conditions.get(role) != planned:
-                    return "unknown", f"It was not graded by the plan's {role}, so its result proves nothing."
+                if self.conditions.get(role) != planned:
+                    return "unknown", f"The {role} is not as it was planned, so its result proves nothing."
         if failed := [one.target for one in ran if one.status == "failed"]:
             return "failed", f"It failed on {', '.join(failed)}."
         if unsure := [one for one in self.results if one.status != "passed" or one.up_to is not None]:
             why = "ended in an error" if unsure[0].status == "error" else "was not checked in full"
-            return "unknown", f"It {why}" + f" on {unsure[0].target}" * bool(unsure[0].target) + "."
-        if missing := [
-            name for name in (binding["targets"] if binding else ()) if name not in {one.target for one in ran}
-        ]:
+            where = f" on {unsure[0].target}" if unsure[0].target else ""
+            return "unknown", f"It {why}{where}."
+        planned_targets, targets = binding["targets"] if binding else [], {one.target for one in ran}
+        if missing := [name for name in planned_targets if name not in targets]:
             return "unknown", f"It did not run on {', '.join(missing)}."
         return "succeeded", f"It passed on {', '.join(one.target for one in ran)}."
 
@@ -72,15 +73,16 @@ def make_bundle(
     """`plan` is a document or None. Raises UsageError."""
     if not run.info.id:
         raise UsageError("An exported baseline is no run, so it proves nothing.")
-    checks, found = _checks(run, plan), list(risks)
-    entries, kept = [], []
-    for check in checks:
+    entries, kept, doubts = [], [], []
+    for check in _checks(run, plan):
         status, summary = check.judge()
         if status in ("skipped", "unknown") or check.is_waived:
-            found.append(f"{'Required check' if check.is_required else 'Check'} `{check.id}`: {summary}")
+            doubts.append(f"{'Required check' if check.is_required else 'Check'} `{check.id}`: {summary}")
         if not check.is_waived:
             kept.append(check)
-            entries.append({"checkId": check.id, "status": status, "summary": summary, **_evidence(run, check)})
+            entries.append(
+                {"checkId": check.id, "status": status, "summary": summary, "evidenceRefs": _evidence(run, check)}
+            )
     for gate in run.summary.metrics:
         if gate.gate in ("missed", "undecided"):
             status = "failed" if gate.gate == "missed" else "unknown"
@@ -88,18 +90,19 @@ def make_bundle(
     named = _parties(run, plan, parties)
     gaps = list(_gaps(run, plan, evidence, named["subject"]))
     statuses = {one["status"] for one in entries}
-    verdict = (
-        "failed" if "failed" in statuses else "passed" if statuses == {"succeeded"} and not gaps else "inconclusive"
-    )
     if run.summary.checked_nothing:
         verdict, entries = "not_run", []
+    elif "failed" in statuses:
+        verdict = "failed"
+    else:
+        verdict = "passed" if statuses == {"succeeded"} and not gaps else "inconclusive"
     state, reasons = freshness(run)
     fields = {
         **named,
         "status": _STATUSES[verdict],
         "verdict": verdict,
         "freshness": state,
-        "residualRisks": [*found, *gaps, *_caveats(run, plan, kept), *reasons],
+        "residualRisks": [*risks, *doubts, *gaps, *_caveats(run, plan, kept), *reasons],
         "evidenceRefs": list(map(dict, evidence)),
         "checks": entries,
         "metadata": {OURS: _metadata(run, kept)},
@@ -109,35 +112,36 @@ def make_bundle(
 
 def _checks(run: FinishedRun, plan: Any) -> list[_Check]:
     """The plan's, and then one for each other case of the run."""
-    cases: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)
     suites = {one.name: one for one in run.info.suites}
+    # By a suite's name and a case's id. Each is taken out once a check has it.
+    unclaimed: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)
     for suite in suites.values():
         for result in run.by_suite[suite.file]:
-            cases[suite.name, result.case].append(result)
-    keys = dict(zip(check_ids(list(cases)), cases, strict=True))
+            unclaimed[suite.name, result.case].append(result)
+    keys = dict(zip(check_ids(list(unclaimed)), unclaimed, strict=True))
     # A plan of several projects may know a suite by a longer name.
-    aliases = {
-        name: one.name for one in suites.values() for name in names_of(one.root, relative_name(one.file, one.root))
-    }
+    known_as = {name: one for one in suites.values() for name in names_of(one.root, relative_name(one.file, one.root))}
+    known_as |= suites
+    bindings = None if plan is None else _bindings(plan)
     checks = []
-    if plan is not None:
-        bindings = _validated(plan)
-        for planned in plan["checks"]:
-            binding = (bindings or {}).get(planned["id"])
-            key = keys.get(planned["id"]) if bindings is None and planned["kind"] == "eval" else None
-            if binding:
-                name = binding["suite"]
-                key = (name if name in suites else aliases.get(name, name), binding["case"])
-            results = cases.pop(key, []) if key else []
-            checks.append(
-                _Check(planned["id"], planned.get("required", True), key and suites.get(key[0]), results, binding)
-            )
+    for planned in () if plan is None else plan["checks"]:
+        check = _Check(planned["id"], planned.get("required", True))
+        if bindings is None:
+            if planned["kind"] == "eval" and (key := keys.get(check.id)):
+                check.results = unclaimed.pop(key, [])
+        elif (binding := bindings.get(check.id)) and (found := known_as.get(binding["suite"])):
+            check.binding, check.conditions = binding, found.conditions
+            check.results = unclaimed.pop((found.name, binding["case"]), [])
+        checks.append(check)
     taken = {one.id for one in checks}
-    others = ((":".join(key) if name in taken else name, key) for name, key in keys.items() if key in cases)
-    return [*checks, *(_Check(name, False, suites[key[0]], cases[key]) for name, key in others)]
+    for name, key in keys.items():
+        if key in unclaimed:
+            checks.append(_Check(":".join(key) if name in taken else name, False, unclaimed[key]))
+    return checks
 
 
-def _validated(plan: Any) -> dict[str, Binding] | None:
+def _bindings(plan: Any) -> dict[str, Binding] | None:
+    """Raises UsageError unless it is a plan that can be used."""
     if found := contracts.breaches(plan):
         raise UsageError(f"The plan is not valid. {found[0]}")
     if plan["schema"] != contracts.PLAN:
@@ -150,17 +154,16 @@ def _validated(plan: Any) -> dict[str, Binding] | None:
     return read_bindings(plan)
 
 
-def _evidence(run: FinishedRun, check: _Check) -> dict[str, Any]:
-    pointers = [
+def _evidence(run: FinishedRun, check: _Check) -> list[dict[str, str]]:
+    return [
         {
-            "id": f"{run.info.id}:{check.id}" + f":{one.target}" * (len(check.results) > 1),
+            "id": f"{run.info.id}:{check.id}" + (f":{one.target}" if len(check.results) > 1 else ""),
             "kind": "test_result",
             "summary": f"{one.case} on {one.target}: {one.status}",
         }
         for one in check.results
         if one.status != "skipped"
     ]
-    return {"evidenceRefs": pointers}
 
 
 def _gaps(run: FinishedRun, plan: Any, evidence: Sequence[Mapping[str, Any]], subject: Any) -> Iterator[str]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
 from evalens.formats.interface import Unreadable
-from evalens.model.finished import FinishedRun, SuiteInfo
+from evalens.model.finished import Commit, FinishedRun, SuiteInfo
 from evalens.model.observation import FILE
 from evalens.model.suite import Fault, Suite, Target
 from evalens.model.templates import ENV_REFERENCE
@@ -23,6 +24,8 @@ from evalens.targets.programs.candidate import folder_digest
 
 Freshness = Literal["fresh", "stale", "unknown"]
 _Finding = tuple[Freshness, str]
+# Each question takes a process, and many suites have one root.
+_Git = Callable[[Path], Commit | None]
 
 # A run notes all the project's code that these load. Of a command or a server, it notes the files that are named.
 _IN_SIGHT = ("python", "program")
@@ -31,17 +34,17 @@ _MOST_REASONS = 10
 
 def freshness(run: FinishedRun) -> tuple[Freshness, list[str]]:
     """With the reasons why it is not `fresh`."""
-    workspace = Workspace([Path.cwd()])
-    findings = [one for info in run.info.suites for one in _of_suite(run, info, workspace)]
     if run.summary.checked_nothing:
         return "unknown", []
+    workspace, commit_now = Workspace([Path.cwd()]), cache(commit_of)
+    findings = [one for info in run.info.suites for one in _of_suite(run, info, workspace, commit_now)]
     for state in ("stale", "unknown"):
         if reasons := list(dict.fromkeys(reason for found, reason in findings if found == state)):
             return state, [f"Freshness is {state}: {reason}" for reason in reasons[:_MOST_REASONS]]
     return "fresh", []
 
 
-def _of_suite(run: FinishedRun, info: SuiteInfo, workspace: Workspace) -> Iterator[_Finding]:
+def _of_suite(run: FinishedRun, info: SuiteInfo, workspace: Workspace, commit_now: _Git) -> Iterator[_Finding]:
     try:
         loaded = [one for one in load(workspace, [info.file]) if one.file == info.file]
         suites = select(loaded, Selection().with_runtime_of(run.info), Options())
@@ -55,26 +58,26 @@ def _of_suite(run: FinishedRun, info: SuiteInfo, workspace: Workspace) -> Iterat
     for result in results:
         if result.definition and cases.get(result.case) != result.definition.fingerprint:
             yield "stale", f"the case `{result.case}` has changed since the run."
-    # Only a stored run has these: the modules that its assertions' code loaded.
+    # Only a stored run has these: the modules that its assertions' code loaded, however it did so.
     for name, was in sorted({source for one in results for grade in one.assertions for source in grade.code}):
         if name.startswith(FILE) and not _is_unchanged(suite.root / name.removeprefix(FILE), was):
             yield "stale", f"`{name.removeprefix(FILE)}` has changed since the run."
     now, sources = describe_suite(suite, info.name), run.sources(info)
-    yield from (
-        ("stale", f"the {role} has changed since the run.")
-        for role, was in info.conditions.items()
-        if now.conditions.get(role) != was
-    )
+    for role, was in info.conditions.items():
+        if now.conditions.get(role) != was:
+            yield "stale", f"the {role} has changed since the run."
     for name in dict.fromkeys(one.target for one in results):
         if now.targets.get(name) != info.targets.get(name):
             yield "stale", f"the target `{name}` has changed since the run."
         else:
             target = next(one for one in suite.targets if one.name == name)
             files = {key.removeprefix(FILE): was for key, was in sources[name].items() if key.startswith(FILE)}
-            yield from _of_target(run, suite, target, files)
+            yield from _of_target(run, suite, target, files, commit_now)
 
 
-def _of_target(run: FinishedRun, suite: Suite, target: Target, files: Mapping[str, str]) -> Iterator[_Finding]:
+def _of_target(
+    run: FinishedRun, suite: Suite, target: Target, files: Mapping[str, str], commit_now: _Git
+) -> Iterator[_Finding]:
     for name, was in files.items():
         if not _is_unchanged(suite.root / name, was):
             yield "stale", f"`{name}` has changed since the run."
@@ -87,9 +90,9 @@ def _of_target(run: FinishedRun, suite: Suite, target: Target, files: Mapping[st
     elif ENV_REFERENCE.search(str(target.spec.model_dump())):
         yield "unknown", f"`{target.name}` has settings from the environment, which a bundle does not record."
     elif (
-        run.info.commit
-        and (commit := commit_of(suite.root))
-        and commit._replace(branch=None) != run.info.commit._replace(branch=None)
+        (then := run.info.commit)
+        and (now := commit_now(suite.root))
+        and (then.id, then.is_dirty) != (now.id, now.is_dirty)
     ):
         yield "unknown", "the repository has changed since the run, in files that the target may read."
     elif kind not in _IN_SIGHT and any(_has_newer_neighbour(path, run.info.started) for path in code):

@@ -15,7 +15,7 @@ from evalens.proof import contracts
 from evalens.proof.pointers import OURS, check_ids, document
 from evalens.reports.paths import shown_place
 from evalens.reports.text import cut
-from evalens.runner.definitions import define, graders_of
+from evalens.runner.definitions import Graders, define
 from evalens.store.codec import relative_name
 from evalens.store.portable import validated
 from evalens.syntax.values import as_text
@@ -41,8 +41,9 @@ def make_plan(
     bindings: list[Binding] = []
     names = suite_names((suite.root, relative_name(suite.file, suite.root)) for suite in suites)
     for suite, name in zip(suites, names, strict=True):
-        for fault in suite.errors:
-            raise _mistake(fault)
+        if suite.errors:
+            raise _mistake(suite.errors[0])
+        graders = Graders(suite)
         for case, definition in define(suite):
             if isinstance(definition, Fault):
                 if case.skip:
@@ -50,8 +51,8 @@ def make_plan(
                 raise _mistake(definition)
             targets = [one.name for one in suite.targets_of(case) if one]
             binding = Binding(suite=name, case=case.id, fingerprint=definition.fingerprint, targets=targets)
-            if graders := graders_of(suite, [case]):
-                binding["graders"] = graders
+            if used := graders.of([case]):
+                binding["graders"] = used
             cases.append(case)
             bindings.append(binding)
     if all(case.skip or case.xfail for case in cases):
@@ -71,13 +72,14 @@ def _mistake(fault: Fault) -> UsageError:
 
 
 def _expected(case: Case) -> str:
+    """For a reader: its `expected`, else its judges' rubrics, else its labels."""
     specs = [one.spec for one in case.all_assertions]
-    rubrics = (spec.value for spec in specs if isinstance(spec, Judge) and spec.value)
-    choices = (
-        "" if case.expected is None else as_text(case.expected),
-        "; ".join(as_text(one) for rubric in rubrics for one in (rubric if isinstance(rubric, list) else [rubric])),
-        "; ".join(dict.fromkeys(spec.label for spec in specs if spec.label)),
-    )
+    rubrics: list[str] = []
+    for spec in specs:
+        if isinstance(spec, Judge) and spec.value:
+            rubrics += map(as_text, spec.value if isinstance(spec.value, list) else [spec.value])
+    labels = dict.fromkeys(spec.label for spec in specs if spec.label)
+    choices = "" if case.expected is None else as_text(case.expected), "; ".join(rubrics), "; ".join(labels)
     # A template says nothing to a reader.
     found = next((text.strip() for text in choices if text.strip() and "{{" not in text), None)
     return cut(found or f"The case `{case.id}` passes.", _LONGEST)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import stat
 import time
 import uuid
 from collections import Counter
@@ -43,6 +44,9 @@ def evidence(given: str | Mapping[str, Any]) -> dict[str, Any]:
     if is_uri(where):
         return {"id": where, "kind": kind, "uri": where}
     try:
+        # A pipe or a device may never end.
+        if not stat.S_ISREG(Path(where).stat().st_mode):
+            raise UsageError(f"The evidence `{where}` is not a regular file.")
         with Path(where).open("rb") as file:
             return {"id": Path(where).name, "kind": kind, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
     except OSError as error:

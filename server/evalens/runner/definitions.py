@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -19,15 +19,15 @@ from evalens.model.messages import Attachment, JsonInput, Message, as_json
 from evalens.model.observation import FILE
 from evalens.model.shapes import Spec
 from evalens.model.suite import Case, Embedder, Fault, Place, Scoring, Suite, Target
-from evalens.model.targets import ProgramTarget
 from evalens.project import disk
-from evalens.runner.fingerprint import Fingerprinter, written_keys
+from evalens.runner.fingerprint import Fingerprinter, keys_with_no_bearing, written_keys
+from evalens.runner.imports import Imports
 from evalens.runner.memo import Memo
 from evalens.runner.script import Check, Script, Unrenderable, write_script
+from evalens.store.codec import relative_name
 from evalens.targets.environment import Environment
 from evalens.targets.secrets import Secrets
 
-_NO_BEARING = {"name", "timeout", "retries", "max_output_bytes", "api_key", "price"}
 _USUAL_SCORING = Scoring()
 
 
@@ -66,7 +66,7 @@ class Definitions:
         assertion, spec = check.assertion, check.spec
         written = _written(spec)
         reads_expected = isinstance(spec, CodeSpec | Judge) or needs_expected(type(spec), written)
-        for name in ("label", "weight", "required", "timeout"):
+        for name in (*keys_with_no_bearing(spec), "timeout"):
             written.pop(name, None)
         settings = _settings(spec, written)
         if assertion.min_score is not None:
@@ -132,8 +132,7 @@ def _text_digest(path: Path) -> str | None:
 
 def define(suite: Suite) -> Iterator[tuple[Case, Definition | Fault]]:
     """Each case of a selected suite as a run would record it, or why it cannot be rendered. This calls nothing."""
-    fingerprints = Fingerprinter(replace(suite, targets=()), Environment(suite.root, Secrets()), b"")
-    definitions = Definitions(suite.root, fingerprints)
+    definitions = Definitions(suite.root, _fingerprinter(suite))
     for case in suite.cases:
         target = next(iter(suite.targets_of(case)), None)
         if faults := (*suite.errors, *case.errors):
@@ -158,7 +157,7 @@ def describe_suite(suite: Suite, name: str, is_shared_out: bool = False) -> Suit
         suite.root,
         name,
         targets,
-        graders_of(suite, cases) | _gates_of(suite),
+        Graders(suite).of(cases) | _gates_of(suite),
         suite.metrics,
         suite.is_whole,
         sum(len(suite.targets_of(case)) for case in cases),
@@ -174,18 +173,53 @@ def _gates_of(suite: Suite) -> dict[str, str]:
     return {"gating": ", ".join(texts)} if texts else {}
 
 
-def graders_of(suite: Suite, cases: Sequence[Case]) -> dict[str, str]:
-    """A project's judge is no condition of a suite that has no use for it."""
-    graders = {"judge": (Judge, suite.judge), "embeddings": (Similar, suite.embedder)}
-    return {
-        role: f"{getattr(model.spec, 'model', None) or getattr(model, 'name', role)} ({_fingerprint(model)[:8]})"
-        for role, (kind, model) in graders.items()
-        if model and any(isinstance(one.spec, kind) for case in cases for one in case.all_assertions)
-    }
+class Graders:
+    """What grades a suite's cases, apart from the assertions themselves: models, and the code that checks import."""
+
+    def __init__(self, suite: Suite) -> None:
+        self._suite = suite
+        self._imports = Imports(suite.root)
+        self._imported_by = cache(self._digest_imports)
+
+    def of(self, cases: Sequence[Case]) -> dict[str, str]:
+        """A project's judge is no condition of cases that have no use for it."""
+        assertions = [one for case in cases for one in case.all_assertions]
+        kinds = {type(one.spec) for one in assertions}
+        models = {"judge": (Judge, self._suite.judge), "embeddings": (Similar, self._suite.embedder)}
+        found = {
+            role: f"{getattr(model.spec, 'model', None) or getattr(model, 'name', role)} ({_fingerprint(model)[:8]})"
+            for role, (kind, model) in models.items()
+            if model and any(issubclass(one, kind) for one in kinds)
+        }
+        code: list[tuple[Spec, Place]] = [(one.spec, one.place) for one in assertions if isinstance(one.spec, CodeSpec)]
+        code += (transform for one in assertions for transform in one.transforms)
+        for spec, place in code:
+            for name in self._fingerprints.code(spec, place.folder):
+                if digest := self._imported_by(name.removeprefix(FILE), place.folder):
+                    found[f"code that {name.removeprefix(FILE)} imports"] = digest
+        return found
+
+    @cached_property
+    def _fingerprints(self) -> Fingerprinter:
+        return _fingerprinter(self._suite)
+
+    def _digest_imports(self, name: str, folder: Path) -> str | None:
+        root = self._suite.root
+        texts = self._imports.of(disk.absolute(root / name), folder)
+        return (
+            portable_digest(sorted((relative_name(path, root), text) for path, text in texts.items()))
+            if texts
+            else None
+        )
+
+
+def _fingerprinter(suite: Suite) -> Fingerprinter:
+    """For the code that assertions name."""
+    return Fingerprinter(replace(suite, targets=()), Environment(suite.root, Secrets()), b"")
 
 
 def _fingerprint(setting: Target | Embedder, *more: Any) -> str:
-    # A program fails by going over a limit, so its limits count.
-    ignored = {"name"} if isinstance(setting.spec, ProgramTarget) else _NO_BEARING
+    # These two differ from one machine, or one month, to the next.
+    ignored = keys_with_no_bearing(setting.spec) | {"api_key", "price"}
     written = {name: value for name, value in _written(setting.spec).items() if name not in ignored}
     return portable_digest([written, *more], _plain)
