@@ -8,8 +8,9 @@ def __getattr__(name: str) -> object:
     from importlib import import_module, util
 
     # `from evalens import cli` asks here before it looks for the module.
-    if name == "__all__" or (name.isidentifier() and name[0] != "_" and not util.find_spec(f"evalens.{name}")):
-        modules = map(import_module, ["evalens.sdk", "evalens.sdk.specs"])
+    is_public = name.isidentifier() and not name.startswith("_")
+    if name == "__all__" or (is_public and not util.find_spec(f"evalens.{name}")):
+        modules = [import_module("evalens.sdk"), import_module("evalens.sdk.specs")]
         names = {one: getattr(module, one) for module in modules for one in module.__all__}
         globals().update(names, __all__=sorted(names))
     if name not in globals():

@@ -24,39 +24,44 @@ from evalens.store.codec import relative_name
 
 def failed(history: History, suites: Sequence[Suite], run: str | None) -> list[Suite]:
     """Of selected suites, what failed or was an error in `run`, or else the last time that it ran anywhere."""
-    parts = history.parts(run) if run else []
-
-    def failures(suite: Suite) -> list[Failure]:
-        if not run:
-            return [one for archive in history.existing([suite.root]) for one in archive.failing(suite.file)]
-        names = names_of(suite.root, relative_name(suite.file, suite.root))
-        results = (
-            one for part in parts for info in part.info.suites if info.name in names for one in part.by_suite[info.file]
-        )
-        return [
-            Failure(one.case, one.target, (one.parent, one.definition.input) if one.parent and one.definition else None)
-            for one in results
-            if one.status in ("failed", "error") and not one.is_excused
-        ]
-
-    chosen = [
-        part for suite in suites if (part := _only(suite, failures(suite))).cases or (suite.errors and not suite.cases)
-    ]
+    in_run = _failures_by_name(history.parts(run)) if run else None
+    chosen = []
+    for suite in suites:
+        if in_run is None:
+            failures = [one for archive in history.existing([suite.root]) for one in archive.failing(suite.file)]
+        else:
+            names = names_of(suite.root, relative_name(suite.file, suite.root))
+            failures = [one for name in names for one in in_run.get(name, ())]
+        part, is_unreadable = _only(suite, failures), suite.errors and not suite.cases
+        if part.cases or is_unreadable:
+            chosen.append(part)
     if not chosen:
         when = f"in `{run}`" if run else "when it last ran"
         raise UsageError(f"Nothing failed {when}, so there is nothing to repeat.")
     return chosen
 
 
+def _failures_by_name(parts: list[FinishedRun]) -> dict[str, list[Failure]]:
+    found = defaultdict(list)
+    for part in parts:
+        for suite in part.info.suites:
+            for one in part.by_suite[suite.file]:
+                if one.status in ("failed", "error") and not one.is_excused:
+                    row = (one.parent, one.definition.input) if one.parent and one.definition else None
+                    found[suite.name].append(Failure(one.case, one.target, row))
+    return found
+
+
 def _only(suite: Suite, failures: list[Failure]) -> Suite:
     """A row is found by its content too, since one that is added above it changes its number."""
     parents = {one.row[0] for one in failures if one.row}
-    rows: defaultdict[object, list[str]] = defaultdict(list)
+    rows: defaultdict[object, set[str]] = defaultdict(set)
     for case, definition in define(replace(suite, cases=[case for case in suite.cases if case.parent in parents])):
         if isinstance(definition, Definition):
-            rows[case.parent, definition.input].append(case.id)
+            rows[case.parent, definition.input].add(case.id)
     wanted = {(one.case, one.target) for one in failures}
-    for row, target in {(one.row, one.target) for one in failures if one.case not in rows[one.row]}:
+    moved = {(one.row, one.target) for one in failures if one.case not in rows[one.row]}
+    for row, target in moved:
         wanted.update((case, target) for case in rows[row])
     return restrict(suite, wanted)
 
@@ -93,10 +98,10 @@ def _as_selected(suite: Suite, info: SuiteInfo, selection: Selection, options: O
     assert options.resumes is not None
     paid = {one.case for one in options.resumes.by_suite[info.file] if one.fingerprint}
     (suite,) = select([suite], replace(selection, targets=tuple(info.targets)), options)
-    broken = (fault for case in suite.cases if case.id in paid for fault in case.errors)
-    if fault := next(iter(suite.errors if paid else ()), None) or next(broken, None):
+    faults = [*suite.errors, *(fault for case in suite.cases if case.id in paid for fault in case.errors)]
+    if paid and faults:
         # Its error would take the place of a result that has been paid for.
-        raise UsageError(f"Mend this first. {shown_place(fault.place)}: {fault.message}")
+        raise UsageError(f"Mend this first. {shown_place(faults[0].place)}: {faults[0].message}")
     if info.part is None:
         return suite
     return restrict(suite, {(case, target) for case, targets in info.part.items() for target in targets})

@@ -7,16 +7,17 @@ import os
 import re
 import time
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 from evalens.history.files import read_file
 from evalens.history.merging import merge
 from evalens.history.runs import LATEST, Runs
-from evalens.model.finished import FinishedRun
+from evalens.model.finished import MOST_SHARDS, FinishedRun
 from evalens.project.loading import UsageError
+from evalens.project.recognition import eval_files
 from evalens.store.archive import Archive, BaselineInfo
 from evalens.store.database import damaged
-from evalens.store.snapshot import read_snapshot, write_snapshot
 
 _NAME = re.compile(r"\w[\w./+@-]{0,99}")
 
@@ -24,7 +25,7 @@ _NAME = re.compile(r"\w[\w./+@-]{0,99}")
 class History(Runs):
     def baselines(self) -> list[BaselineInfo]:
         """By name. A baseline of several projects is in each one's store."""
-        return [self._baselines()[name][0] for name in sorted(self._baselines())]
+        return sorted(baseline for baseline, _ in self._baselines().values())
 
     def _baselines(self) -> dict[str, tuple[BaselineInfo, Archive]]:
         found = [(one, archive) for archive in self.existing(self.roots) for one in archive.baselines()]
@@ -37,6 +38,8 @@ class History(Runs):
         return known[name]
 
     def set_baseline(self, name: str, run: FinishedRun) -> BaselineInfo:
+        from evalens.store.snapshot import write_snapshot
+
         if not _NAME.fullmatch(name) or LATEST.fullmatch(name) or name.lower().endswith(".json"):
             rule = "Use letters, digits and `_ . / + @ -`, but not `latest` or the name of a JSON file."
             raise UsageError(f"`{name}` cannot name a baseline. {rule}")
@@ -48,7 +51,8 @@ class History(Runs):
         # A file's roots are those of another machine, and no place to write to.
         roots = [suite.root for suite in run.info.suites if is_stored or suite.root in self.roots] or [self.root]
         if not run.info.id:
-            roots += self.roots
+            # An exported baseline does not say which project it is of.
+            roots += self.roots_of(eval_files(self.top))
         baseline, text = BaselineInfo(name, time.time(), run.info.id or None), write_snapshot(run)
         for root in dict.fromkeys(roots):
             self.archive(root).set_baseline(baseline, text)
@@ -66,6 +70,8 @@ class History(Runs):
 
     def baseline(self, name: str) -> FinishedRun:
         """Its run if that is stored here, and else its verdicts alone."""
+        from evalens.store.snapshot import read_snapshot
+
         baseline, archive = self._baseline(name)
         if baseline.run and self.info(baseline.run):
             return self.load(baseline.run)
@@ -77,7 +83,7 @@ class History(Runs):
     def parts(self, name: str) -> list[FinishedRun]:
         """By a JSON file, a baseline, `latest`, an id or a prefix, or a folder of shards' files, in that order."""
         path = self.folder / name
-        if name.lower().endswith(".json"):
+        if name.lower().endswith(".json") and not os.path.isdir(path):  # noqa: PTH112
             return [read_file(Path(name) if self.folder == Path.cwd() else path)]
         if name in self._baselines():
             return [self.baseline(name)]
@@ -86,9 +92,7 @@ class History(Runs):
         except UsageError:
             if not name or not os.path.lexists(path):
                 raise
-        if not (files := sorted(path.rglob("*.json")) if path.is_dir() else [path]):
-            raise UsageError(f"There is no JSON file in `{name}`.")
-        return list(map(read_file, files))
+        return list(map(read_file, _shard_files(path, name))) if path.is_dir() else [read_file(path)]
 
     def after(self, before: FinishedRun) -> FinishedRun:
         """The latest run, to hold against `before`. A run that was never stored must not pass for it."""
@@ -99,3 +103,14 @@ class History(Runs):
     def resolve(self, names: Sequence[str]) -> FinishedRun:
         """One whole run. Several names are its shards."""
         return merge([part for name in names for part in self.parts(name)])
+
+
+def _shard_files(folder: Path, name: str) -> list[Path]:
+    """A CI system may name an artifact's folder as its file, and macOS puts a hidden `._` file beside each."""
+    files = (one for one in folder.rglob("[!.]*.[jJ][sS][oO][nN]") if not one.is_dir())
+    found = sorted(islice(files, MOST_SHARDS + 1))
+    if not found:
+        raise UsageError(f"There is no JSON file in `{name}`.")
+    if len(found) > MOST_SHARDS:
+        raise UsageError(f"`{name}` has more than {MOST_SHARDS:,} JSON files, so they are not one run's shards.")
+    return found

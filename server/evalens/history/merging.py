@@ -14,6 +14,7 @@ from evalens.model.observation import FILE
 from evalens.model.results import INTERRUPTED, Result, Summary
 from evalens.model.suite import Fault
 from evalens.project.loading import UsageError
+from evalens.reports.text import listing
 from evalens.runner.metrics import sum_up
 
 _MOST_NAMED = 10
@@ -23,8 +24,8 @@ _SHARED: dict[str, Callable[[FinishedRun], Any]] = {
     "suites": lambda run: [one.name for one in run.info.suites],
     "cases": lambda run: [(one.selection, one.is_whole) for one in run.info.suites],
     "targets": lambda run: [one.targets for one in run.info.suites],
-    "gates": lambda run: [[metric._replace(place=None) for metric in one.metrics] for one in run.info.suites],  # type: ignore[arg-type]
-    "judges": lambda run: (run.info.conditions.get("judging"), [one.conditions for one in run.info.suites]),
+    "gates": lambda run: [[replace(metric, place=None) for metric in one.metrics] for one in run.info.suites],
+    "graders": lambda run: (run.info.conditions.get("judging"), [one.conditions for one in run.info.suites]),
     "modes": lambda run: run.info.conditions.get("outputs"),
 }
 
@@ -68,12 +69,12 @@ def _in_order(runs: Sequence[FinishedRun]) -> list[FinishedRun]:
         raise UsageError("Only the shards of one run can be merged, and not all of these were run with `--shard`.")
     if len(totals := sorted({one.total for one in shards})) > 1:
         raise UsageError(f"These are shards of different runs: one has {totals[0]} shards, and one {totals[-1]}.")
-    counts = Counter(one.number for one in shards)
+    counts, due = Counter(shards), [Shard(number, totals[0]) for number in range(1, totals[0] + 1)]
     faults = {
-        "missing": [number for number in range(1, totals[0] + 1) if not counts[number]],
-        "given more than once": sorted(number for number, count in counts.items() if count > 1),
+        "missing": [str(one) for one in due if not counts[one]],
+        "given more than once": [str(one) for one in due if counts[one] > 1],
     }
-    if found := [f"{what}: {_listed(numbers, totals[0])}" for what, numbers in faults.items() if numbers]:
+    if found := [f"{what}: {listing(names, _MOST_NAMED)}" for what, names in faults.items() if names]:
         raise UsageError(f"A run needs each of its shards once. Shards {'; '.join(found)}.")
     ordered = sorted(runs, key=lambda one: one.info.shard or (0, 0))
     for what, read in _SHARED.items():
@@ -97,11 +98,6 @@ def _require_the_same_code(shards: list[FinishedRun]) -> None:
                     if was != digest and name.startswith(FILE) and not name.startswith(f"{FILE}.."):
                         what = f"their `{name.removeprefix(FILE)}` differs"
                         raise UsageError(f"Shards {other} and {shard.info.shard} are not of one run: {what}.")
-
-
-def _listed(numbers: list[int], total: int) -> str:
-    more = f" and {len(numbers) - _MOST_NAMED} more" * (len(numbers) > _MOST_NAMED)
-    return ", ".join(f"{number}/{total}" for number in numbers[:_MOST_NAMED]) + more
 
 
 def _distinct(faults: list[Fault]) -> list[Fault]:

@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +14,6 @@ from evalens.model.finished import FinishedRun, RunInfo
 from evalens.model.results import INTERRUPTED, Summary
 from evalens.project import disk
 from evalens.project.loading import UsageError
-from evalens.project.recognition import eval_files
 from evalens.reports.contents import Listed
 from evalens.runner.metrics import sum_up
 from evalens.store.archive import Archive, Entry
@@ -24,8 +22,8 @@ from evalens.store.database import StoreError, database_path
 
 KEPT_BY_DEFAULT = 20
 LATEST = re.compile(r"latest(?:~(\d{1,9}))?")
-_CHARTED = 20
-# How far back to look for those.
+# How many earlier runs a chart shows, and how far back it looks for them.
+_MOST_CHARTED = 19
 _MOST_SEARCHED = 200
 _DAY = 86_400
 
@@ -36,6 +34,8 @@ class Runs:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.root = disk.find_root(folder / "_", [folder])
+        # Its projects are those in and below this.
+        self.top = disk.project_folder(folder) or folder
         self._open: dict[Path, Archive] = {}
 
     def __enter__(self) -> Self:
@@ -55,9 +55,12 @@ class Runs:
 
     @cached_property
     def roots(self) -> list[Path]:
-        """Those that `evalens run` would store in from here."""
-        files = {file.parent: file for file in eval_files(disk.project_folder(self.folder) or self.folder)}
-        return [self.root, *(disk.find_root(file, [self.folder]) for file in files.values())]
+        """Those that `evalens run` could store in from here. To look for stores, no file need be read."""
+        return self.roots_of(disk.walk(self.top))
+
+    def roots_of(self, files: Iterable[Path]) -> list[Path]:
+        one_per_folder = {file.parent: file for file in files}.values()
+        return list(dict.fromkeys([self.root, *(disk.find_root(file, [self.folder]) for file in one_per_folder)]))
 
     def entries(self, with_editor: bool = True) -> list[Entry]:
         """The newest first."""
@@ -118,15 +121,16 @@ class Runs:
     def before(self, run: RunInfo) -> list[Listed]:
         """The last runs before this one that finished the whole of one of its suites, oldest first."""
         names = {suite.name for suite in run.suites}
-
-        def alike() -> Iterator[Listed]:
-            earlier = (one for one in self.entries(with_editor=False) if one.started < run.started and one.id != run.id)
-            for entry in islice(earlier, _MOST_SEARCHED):
-                info = self.info(entry.id)
-                if info and not info.shard and any(one.is_whole and one.name in names for one in info.suites):
-                    yield from (one for one in [self.listed(entry.id)] if not one.summary.stopped)
-
-        return list(islice(alike(), _CHARTED - 1))[::-1]
+        earlier = [one for one in self.entries(with_editor=False) if one.started < run.started and one.id != run.id]
+        found: list[Listed] = []
+        for entry in earlier[:_MOST_SEARCHED]:
+            info = self.info(entry.id)
+            is_alike = info and not info.shard and any(one.is_whole and one.name in names for one in info.suites)
+            if is_alike and not (listed := self.listed(entry.id)).summary.stopped:
+                found.insert(0, listed)
+            if len(found) == _MOST_CHARTED:
+                break
+        return found
 
     def _baselines_by_run(self, archives: Sequence[Archive]) -> dict[str | None, str]:
         return {one.run: one.name for archive in archives for one in archive.baselines()}
@@ -157,16 +161,17 @@ class Runs:
         """Returns the ids of the runs that go. Clicks are counted apart, so that they push out no other run."""
         if not ((keep or 0) >= 0 and (days or 0) >= 0):
             raise UsageError("The number of runs to keep, and of days, must be 0 or more.")
-        keep = keep if keep is not None else KEPT_BY_DEFAULT if days is None else 0
+        if keep is None:
+            keep = KEPT_BY_DEFAULT if days is None else 0
         newest = float("inf") if days is None else time.time() - days * _DAY
-        entries = self.entries()
-        kinds = ([one for one in entries if (one.origin == "editor") == is_click] for is_click in (False, True))
-        old = [one.id for kind in kinds for one in kind[keep:] if one.started <= newest]
+        clicks, others = [one for one in self.entries() if one.origin == "editor"], self.entries(with_editor=False)
+        old = [one.id for one in (*others[keep:], *clicks[keep:]) if one.started <= newest]
         archives = self._holding(old)
         baselines = self._baselines_by_run(archives)
         runs = [run for run in old if run not in baselines and not self._is_going(run)]
-        for archive in () if dry_run else archives:
-            archive.prune(runs)
+        if runs and not dry_run:
+            for archive in archives:
+                archive.prune(runs)
         return runs
 
 

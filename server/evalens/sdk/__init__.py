@@ -7,7 +7,7 @@ from evalens.sdk.comparing import Comparison, compare
 from evalens.sdk.files import Files
 from evalens.sdk.grading import GradeOptions, grade, grade_async, judge, judge_async
 from evalens.sdk.history import History
-from evalens.sdk.job import CaseOptions, RunOptions
+from evalens.sdk.options import CaseOptions, RunOptions
 from evalens.sdk.parts import Assertion, Not, Target
 from evalens.sdk.proof import Proof, proof_bundle, proof_plan, verify_proof
 from evalens.sdk.results import Grade, Plan, Report, Result

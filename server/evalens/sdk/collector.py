@@ -1,4 +1,4 @@
-"""Keeps Python's garbage collector out of a load."""
+"""Keeps Python's garbage collector out of work on many cases or results."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Nearly all that a load makes lives on, so looking for garbage in it would take longer than the work."""
+    """Nearly all that such work makes lives on, so looking for garbage in it would take longer than the work."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

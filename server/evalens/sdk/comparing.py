@@ -89,7 +89,7 @@ def compare(before: RunLike, after: RunLike | None = None, *, strict: bool = Fal
     old = resolve([before], Path.cwd())
     with collector_paused(), History(Path.cwd()) as stored:
         new = stored.after(old) if after is None else resolve([after], stored.folder)
-    return Comparison(reports.Comparison(old, new, _name(before), strict))
+        return Comparison(reports.Comparison(old, new, _name(before), strict))
 
 
 class Gate(NamedTuple):

@@ -110,7 +110,8 @@ def _types(shape: Shape, key: Key) -> list[str]:
         case "spec" if "type" in shape.keys:
             return [f"{_base(shape)}Like"]
         case "spec":
-            return [class_name(shape), *["StrPath"] * (class_name(shape) == "File"), "Mapping[str, Any]"]
+            name = class_name(shape)
+            return [name, "StrPath", "Mapping[str, Any]"] if name == "File" else [name, "Mapping[str, Any]"]
         case "text":
             return _text_types(shape, key)
         case "number":

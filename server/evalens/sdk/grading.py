@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
-from evalens.formats.validation import suggest
 from evalens.model.assertions import Latency
 from evalens.project.loading import UsageError
 from evalens.sdk import specs
 from evalens.sdk.job import Job
+from evalens.sdk.options import require_known
 from evalens.sdk.parts import AssertionLike, StrPath, TargetLike
 from evalens.sdk.results import Result
 from evalens.sdk.running import finish, finish_async
@@ -72,8 +72,7 @@ async def judge_async(
 
 
 def _job(output: Any, assertions: Sequence[Any], options: Mapping[str, Any]) -> Job:
-    if unknown := next((name for name in options if name not in GradeOptions.__annotations__), None):
-        raise TypeError(f"Unknown option `{unknown}`.{suggest(unknown, GradeOptions.__annotations__, 'They are')[1]}")
+    require_known(options, GradeOptions.__annotations__)
     if output is None:
         raise UsageError("The output is None, so there is nothing to grade.")
     if isinstance(output, bytes | bytearray):

@@ -12,7 +12,8 @@ from evalens.reports.contents import Listed
 from evalens.reports.files import write_whole
 from evalens.sdk.collector import collector_paused
 from evalens.sdk.comparing import Gate, RunLike, resolve
-from evalens.sdk.job import CaseOptions, Job, Unfinished
+from evalens.sdk.job import Job, Unfinished
+from evalens.sdk.options import CaseOptions
 from evalens.sdk.parts import StrPath
 from evalens.sdk.results import Report, Result, public
 from evalens.sdk.running import finish

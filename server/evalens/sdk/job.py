@@ -9,30 +9,25 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypedDict, cast
+from typing import Any, NamedTuple, cast
 from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
-from pydantic import Field
 
-from evalens.formats.limits import MAX_CONCURRENCY
-from evalens.formats.validation import Checker, suggest
 from evalens.history import again
 from evalens.history.history import History
 from evalens.model import results as model
-from evalens.model.fields import Count, Flag, Name, Positive, Size
 from evalens.model.finished import RunInfo
 from evalens.model.suite import Case, Place
-from evalens.model.targets import Backend
 from evalens.project.loading import UsageError
 from evalens.runner.generation import generate
-from evalens.runner.options import Options, Selection
+from evalens.runner.options import Selection
 from evalens.runner.selection import count_results, expand, select
-from evalens.runner.shards import parse_shard
 from evalens.sdk.batch import Batch, SuiteError
 from evalens.sdk.collector import collector_paused
-from evalens.sdk.comparing import Gate, RunLike
+from evalens.sdk.comparing import Gate
 from evalens.sdk.files import Files
+from evalens.sdk.options import read_options
 from evalens.sdk.parts import Root, StrPath
 from evalens.sdk.results import Result, public
 
@@ -42,87 +37,6 @@ Runnable = Root | Files | StrPath
 BATCH_SIZE = 100
 # The generators that a run has drawn from, by their ids.
 _STARTED: WeakValueDictionary[int, Iterator[Any]] = WeakValueDictionary()
-
-
-class CaseOptions(TypedDict, total=False):
-    """The options of `evalens run` that apply to one case too."""
-
-    # Only the targets or prompts with these names.
-    target: str | Sequence[str] | None
-    # In place of each suite's own.
-    concurrency: int | None
-    budget_usd: float | None
-    retries: int | None
-    # False skips the cases that need the judge.
-    use_judge: bool
-    # In place of each `program` target's own. The `local` backend has no isolation, and needs `trust_local`.
-    backend: Backend | None
-    image: str | None
-    trust_local: bool
-    # For files only. True keeps the results in the project's `.evalens/`, as the CLI does.
-    store: bool
-    # For files only. True grades the stored outputs again, and calls no target.
-    regrade: bool
-
-
-class RunOptions(CaseOptions, total=False):
-    """The options of `evalens run`."""
-
-    # Only these cases, and only cases with one of these tags.
-    case: str | Sequence[str] | None
-    tag: str | Sequence[str] | None
-    # The same cases of each suite every time, this many.
-    sample: int | None
-    # For files only. True runs what failed when it last ran, and a run's id or file what failed in that run.
-    failed: bool | StrPath
-    # Only this part of the cases, such as "1/4", for `History.report` to merge.
-    shard: str | None
-    # The report's `exit_code` then goes by what regressed since this baseline, run or file.
-    baseline: RunLike | None
-    strict: bool
-
-
-_SELECTORS = ("case", "tag", "target")
-_OF_HISTORY = ("failed", "baseline")
-_CHECKERS = {
-    name: Checker(annotation, f"`{name}`")
-    for name, annotation in (
-        *((name, Annotated[list[Name], Field(min_length=1)]) for name in _SELECTORS),
-        ("sample", Positive),
-        ("concurrency", Annotated[Positive, Field(le=MAX_CONCURRENCY)]),
-        ("budget_usd", Annotated[Size, Field(allow_inf_nan=False)]),
-        ("retries", Count),
-        ("backend", Backend),
-        ("image", Name),
-        ("trust_local", Flag),
-        *((name, Flag) for name in ("use_judge", "store", "regrade", "strict")),
-        ("shard", Name),
-    )
-}
-
-
-def _read_options(given: Mapping[str, Any]) -> tuple[Selection, Options]:
-    options: dict[str, Any] = {}
-    for name, value in given.items():
-        if name not in (known := (*_CHECKERS, *_OF_HISTORY)):
-            raise TypeError(f"Unknown option `{name}`.{suggest(name, known, 'The options are')[1]}")
-        if value is None or name in _OF_HISTORY:
-            continue
-        if name in _SELECTORS:
-            value = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-            if not all(isinstance(one, str) for one in value):
-                advice = " To run on another target, use `suite.replace(target=...)`." * (name == "target")
-                raise UsageError(f"`{name}` selects by name, so it takes text or a list of texts.{advice}")
-        options[name], findings = _CHECKERS[name].check(value)
-        if findings:
-            raise UsageError(findings[0].message)
-    cases, tags, targets = (tuple(options.pop(name, ())) for name in _SELECTORS)
-    options.pop("strict", None)
-    options |= {"origin": "sdk", "shard": parse_shard(options["shard"]) if "shard" in options else None}
-    options["mode"] = "regrade" if options.pop("regrade", False) else "run"
-    return Selection(
-        cases, tags, targets, *(options.pop(name, None) for name in ("sample", "backend", "image"))
-    ), Options(**options)
 
 
 def as_suite(given: Runnable) -> Root | Files:
@@ -175,7 +89,7 @@ class Job:
         self, given: Runnable | Unfinished, options: Mapping[str, Any], lazily: bool = True, only: str | None = None
     ) -> None:
         """`only` is the id of the one case to run."""
-        selection, run_options = _read_options(options if only is None else {**options, "case": only})
+        selection, run_options = read_options(options if only is None else {**options, "case": only})
         self._callables: ChainMap[str, Callable[..., Any]] = ChainMap()
         self._first: Batch | None = None
         self._drawn: list[_Drawn] = []
@@ -193,9 +107,8 @@ class Job:
             raise UsageError("Gates are judged on the merged run, so give `baseline` to `History.report`.")
 
     def _read(self, suite: Root | Files, selection: Selection, failed: Any, lazily: bool, only: str | None) -> None:
-        if (self.options.store or self.options.mode != "run" or failed) and (
-            isinstance(suite, Root) or suite.callables
-        ):
+        needs_store = self.options.store or self.options.mode != "run" or failed
+        if needs_store and (isinstance(suite, Root) or suite.callables):
             raise UsageError(
                 "`store`, `regrade` and `failed` are for suites in files, without callables: "
                 "there is no telling whether the code behind a stored output has changed."
@@ -259,6 +172,7 @@ class Job:
         self._gather_callables()
 
     def _gather_callables(self) -> None:
+        # The first two maps are the chain's own, and the first batch's.
         self._callables.maps[2:] = [one.batch.callables for one in self._drawn]
 
     def locate(self, place: Place) -> Place:

@@ -6,7 +6,7 @@ import asyncio
 import atexit
 import os
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -34,8 +34,8 @@ def borrowed_loop() -> Iterator[asyncio.AbstractEventLoop]:
     _idle.append(loop)
 
 
-class SharedPatterns:
-    """Stands in for `Patterns` on any loop. Starting a worker takes many times as long as a call of `grade`."""
+class SharedPatterns(Patterns):
+    """Serves runs on any loop, since starting a worker takes many times as long as a call of `grade`."""
 
     def __init__(self) -> None:
         self._forget()
@@ -44,12 +44,10 @@ class SharedPatterns:
         self._lock = threading.Lock()
         self._home: tuple[Patterns, asyncio.AbstractEventLoop] | None = None
 
-    def __getattr__(self, method: str) -> Callable[..., Awaitable[Any]]:
+    async def ask(self, question: dict[str, Any], what: str) -> Any:
         with self._lock:
             patterns, loop = self._home = self._home or (Patterns(), _start_loop())
-        return lambda *values, **keys: asyncio.wrap_future(
-            asyncio.run_coroutine_threadsafe(getattr(patterns, method)(*values, **keys), loop)
-        )
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(patterns.ask(question, what), loop))
 
     async def close(self) -> None:
         """The workers outlast a run."""

@@ -11,8 +11,10 @@ from evalens.history.files import read_json
 from evalens.proof import bundle, contracts, plan, pointers
 from evalens.reports.files import write_whole
 from evalens.reports.text import json_text
+from evalens.sdk.collector import collector_paused
 from evalens.sdk.comparing import RunLike, resolve
-from evalens.sdk.job import Job, Runnable, RunOptions
+from evalens.sdk.job import Job, Runnable
+from evalens.sdk.options import RunOptions
 from evalens.sdk.parts import StrPath
 
 # "KIND:ID", or the pointer as the contract has it.
@@ -29,6 +31,7 @@ class Proof(dict[str, Any]):
         return self.get("schema") == contracts.PLAN or self.get("verdict") == "passed"
 
 
+@collector_paused()
 def proof_plan(
     suite: Runnable,
     objective: str,
@@ -43,6 +46,7 @@ def proof_plan(
     return Proof(plan.make_plan(suites, objective, pointers.parties(subject, verifier), require_evidence))
 
 
+@collector_paused()
 def proof_bundle(
     *runs: RunLike,
     plan: Mapping[str, Any] | StrPath | None = None,
@@ -53,10 +57,12 @@ def proof_bundle(
 ) -> Proof:
     """A `hasna.proof_bundle.v1` of a run, by default the latest. Evidence is "KIND=FILE", "KIND=URI" or a pointer."""
     run, parties = resolve(runs or ["latest"], Path.cwd()), pointers.parties(subject, verifier)
-    planned = None if plan is None else _document(plan)
+    # A file that holds `null` is a bad plan, and not the lack of one.
+    planned = None if plan is None else _document(plan) or {}
     return Proof(bundle.make_bundle(run, planned, parties, list(map(pointers.evidence, evidence)), risks))
 
 
+@collector_paused()
 def verify_proof(document: Mapping[str, Any] | StrPath) -> list[contracts.Breach]:
     """How a plan or a bundle breaks its contract, each with a `path` and a `message`. Empty if it is valid."""
     return contracts.breaches(_document(document))

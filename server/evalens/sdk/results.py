@@ -14,12 +14,13 @@ from evalens.history.runs import runs_before
 from evalens.model import results as model
 from evalens.model.finished import FinishedRun
 from evalens.model.suite import Fault, Place
-from evalens.reports import json_report
+from evalens.reports import json_report, words
 from evalens.reports.contents import MOST_LISTED, Contents
 from evalens.reports.files import Destination, write_whole
 from evalens.reports.formats import Format, render
 from evalens.reports.plan import plan_json, plan_lines
 from evalens.runner.estimate import Planned
+from evalens.sdk.collector import collector_paused
 from evalens.sdk.comparing import Comparison, Gate
 from evalens.sdk.parts import StrPath
 
@@ -67,8 +68,7 @@ class Result(model.Result, _Verdict, frozen=True):
     @property
     def reason(self) -> str:
         """All that kept it from passing, or "" if it passed."""
-        messages = [self.message, *(one.message for one in self.assertions if one.status in ("failed", "error"))]
-        return "" if self.passed else "\n".join(filter(None, messages))
+        return "" if self.passed else words.reason(self)
 
     def to_json(self) -> dict[str, Any]:
         """As one of the `results` of `evalens run --format json`."""
@@ -104,7 +104,8 @@ class Report(FinishedRun):
 
     def to_json(self) -> dict[str, Any]:
         """As `evalens run --format json` prints it."""
-        return json_report.run_json(self, self._contents().comparison)
+        with collector_paused():
+            return json_report.run_json(self, self._contents().comparison)
 
     def render(self, format: Format = "terminal", *, verbose: bool = False, limit: int = MOST_LISTED) -> str:
         """As `evalens run --format` prints it, without colours. A `limit` of 0 lists every case."""
@@ -189,4 +190,6 @@ def public(value: T, locate: Callable[[Place], Place]) -> T:
         return cast(T, locate(given))
     parts = astuple(given) if kind in _RECORDS else given
     parts = [public(one, locate) if type(one) in _WITH_PLACES else one for one in parts]
-    return cast(T, kind(parts) if kind is tuple or kind is list else _PUBLIC.get(kind, kind)(*parts))
+    if kind is tuple or kind is list:
+        return cast(T, kind(parts))
+    return cast(T, _PUBLIC.get(kind, kind)(*parts))

@@ -16,7 +16,8 @@ from evalens.runner.selection import count_results
 from evalens.sdk.batch import Batch, SuiteError
 from evalens.sdk.collector import collector_paused
 from evalens.sdk.files import Files
-from evalens.sdk.job import CaseOptions, Job, Runnable, RunOptions, as_suite, cases_of
+from evalens.sdk.job import Job, Runnable, as_suite, cases_of
+from evalens.sdk.options import CaseOptions, RunOptions
 from evalens.sdk.parts import Root, StrPath
 from evalens.sdk.results import Plan, Report, Result, public
 from evalens.sdk.specs import Case
@@ -37,11 +38,13 @@ def load(*paths: StrPath) -> Files:
 
 def check(*suites: Runnable) -> list[Diagnostic]:
     """The mistakes in these files, folders or suites, or in the current project. This uses up a generator of cases."""
+    # Paths are checked together, so that a file that several of them use is reported once.
+    paths = [one for one in suites if isinstance(one, str | os.PathLike)]
+    loaded: list[Root | Files] = [load(*paths)] if paths or not suites else []
+    loaded += (as_suite(one) for one in suites if not isinstance(one, str | os.PathLike))
     found = []
     with collector_paused():
-        paths = [one for one in suites if isinstance(one, str | os.PathLike)]
-        others = [as_suite(one) for one in suites if not isinstance(one, str | os.PathLike)]
-        for suite in [*([load(*paths)] if paths or not others else []), *others]:
+        for suite in loaded:
             try:
                 found += (suite if isinstance(suite, Files) else Batch(suite, list(cases_of(suite)))).diagnostics()
             except SuiteError as error:

@@ -8,16 +8,15 @@ import queue
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import Any, Self, cast
+from typing import Any, Self
 from weakref import WeakSet
 
 from msgspec.structs import replace
 
-from evalens.graders.patterns import Patterns
 from evalens.model import results as model
 from evalens.model.finished import FinishedRun, RunInfo
 from evalens.project.loading import UsageError
-from evalens.runner.hooks import uninterrupted
+from evalens.runner.control import uninterrupted
 from evalens.runner.run import Run, Runner
 from evalens.sdk.job import Job
 from evalens.sdk.loops import PATTERNS, borrowed_loop
@@ -129,7 +128,7 @@ class _Sender:
         job = self._job
         try:
             async with Runner() as runner:
-                runner.patterns = cast(Patterns, PATTERNS)
+                runner.patterns = PATTERNS
                 self._run = Run(runner, job.suites, replace(job.options, pace=self._pace), self._send)
                 self.info = self._run.info
                 if self._is_stopped:

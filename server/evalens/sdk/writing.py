@@ -53,12 +53,10 @@ def write(value: Any, shape: Shape, callables: Callables, path: KeyPath = ()) ->
         return str(value) if shape.kind == "text" else float(value)
     if isinstance(value, type) and issubclass(value, Part):
         raise Unwritable(f"`{value.__name__}` is a class. Call it, as in `{value.__name__}(...)`.", path)
-    if callable(value) and (shape.mark is Mark.FUNCTION or "python" in shape.types):
-        return (
-            write({"type": "python", "function": value}, shape, callables, path)
-            if shape.types
-            else _refer(value, callables)
-        )
+    if callable(value) and "python" in shape.types:
+        return write({"type": "python", "function": value}, shape, callables, path)
+    if callable(value) and shape.mark is Mark.FUNCTION:
+        return _refer(value, callables)
     what = f"`{value}`" if isinstance(value, float | Decimal) else f"A value of the type `{type(value).__name__}`"
     raise Unwritable(f"{what} cannot be used here. Give text, a finite number, a list or a dict.", path)
 
