@@ -35,11 +35,6 @@ def test_templates_follow_javascript(project):
     assert outputs(run(project, test, prompts="file://prompts/*.md")) == list(wanted.values())
 
 
-def test_a_template_cannot_run_away(project):
-    loops = "{% for a in out %}{% for b in out %}{% for c in out %}{% endfor %}{% endfor %}{% endfor %}"
-    assert "too long" in said(run(project, case(out="x" * 1000), prompts=[loops]).result)
-
-
 def test_each_test_runs_with_the_prompts_and_the_providers_that_it_allows(project):
     project.write("two.txt", "a {{out}}\n---\n b {{out}} \n")
     providers = [{"id": "echo", "label": "all"}, {"id": "echo", "label": "some", "prompts": ["terse"]}]

@@ -138,6 +138,11 @@ def nearest(word: str, choices: Iterable[str], by_start: bool = True) -> str | N
     return folded[max(starts, key=len)] if starts and by_start else None
 
 
+def did_you_mean(fix: str | None) -> str:
+    """A sentence to add to a message, or ""."""
+    return f" Did you mean `{fix}`?" if fix else ""
+
+
 def suggest(word: str, choices: Iterable[str], listing: str) -> tuple[str, str]:
     """The nearest right word or "", and a sentence that offers it or else lists the choices."""
     choices = list(choices)

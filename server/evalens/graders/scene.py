@@ -28,6 +28,8 @@ class Kit(Struct):
     embeddings: EmbeddingsCaller | None = None
     # The callers of assertions' own models, by the `id` of each.
     models: dict[int, Any] = {}
+    # The user's code that checks and transforms have called, so that each is set up once.
+    functions: dict[Any, Any] = {}
 
 
 class Scene(Struct):

@@ -37,6 +37,8 @@ def to_string(value: Any) -> str:
     """`String(value)`, where None is null."""
     if isinstance(value, str):
         return value
+    if type(value) is int:
+        return str(value)
     if isinstance(value, list):
         return ",".join("" if item is None else to_string(item) for item in value)
     if isinstance(value, dict):
@@ -52,7 +54,7 @@ def to_json(value: Any, indent: int = 0) -> str:
 
 def to_text(value: Any) -> str:
     """Text as it is, and anything else as compact JSON."""
-    return value if isinstance(value, str) else to_json(value)
+    return to_string(value) if isinstance(value, str | int) else to_json(value)
 
 
 def _whole_numbers(value: Any) -> Any:

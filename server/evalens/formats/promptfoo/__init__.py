@@ -12,7 +12,7 @@ from evalens.model.shapes import Shape
 
 class Promptfoo:
     def kind_of(self, path: Path) -> Kind | None:
-        return kinds.CONFIG if path.suffix.lower() in (".yaml", ".yml", ".json") else None
+        return kinds.CONFIG if path.suffix.lower() in kinds.DATA_SUFFIXES else None
 
     def link(self, source: Source, files: Files) -> Linked:
         return PromptfooLinked(source, files)

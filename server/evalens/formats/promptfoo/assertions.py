@@ -48,6 +48,8 @@ class Counted(ForeignSpec):
 
 class Check(Counted):
     usual: ClassVar[tuple[str, ...]] = ("value",)
+    # `text` for a type that a judge grades, and `embedding` for one that needs embeddings.
+    model_role: ClassVar[str] = ""
     value: JsonTemplate = key("It is not used by this type.", "")
     transform: Text | None = key(
         "JavaScript, or `file://` code, that turns `output` into what is checked.", "output.trim()"
@@ -161,6 +163,7 @@ class Script(Check):
 class Rubric(Check):
     """A model grades the output by a rubric."""
 
+    model_role = "text"
     type: Literal["llm-rubric", "not-llm-rubric"] = _type()
     value: JsonTemplate = _value("What must be true of the output.", "Answers politely.", None)
 
@@ -168,6 +171,7 @@ class Rubric(Check):
 class Factuality(Check):
     """A model finds that the output does not contradict this reference."""
 
+    model_role = "text"
     type: Literal["factuality", "not-factuality", "model-graded-factuality", "not-model-graded-factuality"] = _type()
     value: JsonTemplate = _value("The reference answer.", "Refunds take 14 days.")
 
@@ -175,6 +179,7 @@ class Factuality(Check):
 class ClosedQa(Check):
     """A model says yes or no to whether the output meets a criterion."""
 
+    model_role = "text"
     type: Literal["model-graded-closedqa", "not-model-graded-closedqa"] = _type()
     value: JsonTemplate = _value("The criterion.", "Names no competitor.")
 
@@ -182,6 +187,7 @@ class ClosedQa(Check):
 class GEval(Check):
     """A model plans how to grade a criterion, and then marks the output. Several criteria are averaged."""
 
+    model_role = "text"
     type: Literal["g-eval", "not-g-eval"] = _type()
     value: JsonTemplate = _value("A criterion, or a list of them.", "Is coherent.")
     threshold: Amount = key("The least score that passes, from 0 to 1.", 0.8, 0.7)
@@ -190,6 +196,7 @@ class GEval(Check):
 class Similar(Check):
     """The output is about the same thing as this text, by the cosine of their embeddings."""
 
+    model_role = "embedding"
     type: Literal["similar", "not-similar", "similar:cosine", "not-similar:cosine"] = _type()
     value: JsonTemplate = _value("The text, or a list of which one is enough.", "Refunds take two weeks.")
     threshold: Amount = key("The least similarity that passes.", 0.9, 0.75)

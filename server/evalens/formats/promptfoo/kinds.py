@@ -11,22 +11,22 @@ from evalens.formats.data import language_of, read_list_frame
 from evalens.formats.facts import CASES, FILE, Facts, Use
 from evalens.formats.foreign.reading import Reader, steady_id, unsupported
 from evalens.formats.interface import Entry, Kind, Unreadable
+from evalens.formats.lints import warning
 from evalens.formats.lints.keys import lint_keys
 from evalens.formats.promptfoo import rows, uses
 from evalens.formats.promptfoo.files import CommandLineOptions, ConfigFile, Scenario, TestItem
 from evalens.formats.promptfoo.providers import normal_provider
-from evalens.formats.promptfoo.reading import CHECKING, TEST, read_test
-from evalens.formats.promptfoo.references import Expander, has_reference
-from evalens.formats.promptfoo.uses import TOOL, Found
-from evalens.formats.validation import nearest
+from evalens.formats.promptfoo.reading import TEST, read_test
+from evalens.formats.promptfoo.references import expand
+from evalens.formats.promptfoo.uses import CHECKING, TOOL, Found, placed
+from evalens.formats.validation import did_you_mean, nearest
 from evalens.model.javascript import to_text
-from evalens.model.shapes import Shape, shape_of
+from evalens.model.shapes import Mark, Shape, shape_of
 from evalens.syntax.block import Block
 from evalens.syntax.spans import Finding, KeyPath
 from evalens.syntax.values import texts_in, typed
 
-# The id of the one case that stands for all the tests which are no items of a list.
-FRAME_ID = "scenarios"
+DATA_SUFFIXES = (".yaml", ".yml", ".json")
 
 _CONFIG = Reader(ConfigFile, "A config", TOOL, CHECKING)
 _SCENARIO = Reader(Scenario, "A scenario", TOOL, CHECKING)
@@ -34,18 +34,11 @@ _PARTS = ("tests", "defaultTest", "scenarios")
 _KEY_ADVICE = "Keep it in `.env`, and write `{{ env.NAME }}` in the provider's `config`."
 # The flags that change what is run.
 _BEARING_FLAGS = (
-    "vars",
-    "var",
-    "tests",
-    "assertions",
-    "providers",
-    "prompts",
-    "envPath",
-    "extension",
-    "modelOutputs",
-    "promptPrefix",
-    "promptSuffix",
+    *("vars", "var", "tests", "assertions", "providers", "prompts", "envPath", "extension", "modelOutputs"),
+    *("promptPrefix", "promptSuffix"),
 )
+_TESTS_IN_FRAME = (uses.CASE, uses.SCENARIO, uses.SCENARIO_FILE, uses.PARTS_FILE)
+_DESCRIPTION = re.compile(r"""description"?: *["']?([^\n"']+)""")
 
 
 def _read_config(path: Path, block: Block) -> Entry:
@@ -57,41 +50,35 @@ def _read_config(path: Path, block: Block) -> Entry:
     found: list[Found] = []
     spec, findings = _CONFIG.read(_settings(value, found))
     found += (one for one in findings if not _is_parking(one, block))
-    if (
-        spec is not None
-        and (spec.providers is None) == (spec.targets is None)
-        and not any(one.fix == "providers" for one in findings)
-    ):
+    misspelt = {one.fix for one in findings}
+    if spec is not None and (spec.providers is None) == (spec.targets is None) and "providers" not in misspelt:
         found.append(Finding("missing-key", "A config needs `providers`, or else `targets`.", part="first line"))
-    for name in (spec.command_line.model_extra or ()) if spec and spec.command_line else ():
-        at = ("commandLineOptions", name)
-        if name in _BEARING_FLAGS or name.startswith("filter"):
-            found.append(unsupported(f"evalens does not support `{name}` here.", at, "key"))
-        else:
-            fix = nearest(name, shape_of(CommandLineOptions).keys, by_start=False) or ""
-            message = f"evalens does not use `{name}`." + f" Did you mean `{fix}`?" * bool(fix)
-            found.append(Finding("not-used", message, at, "key", severity="warning" if fix else "info", fix=fix))
+    if spec is not None and spec.command_line:
+        found += map(_unknown_flag, spec.command_line.model_extra or ())
     found += _tests(value.get("tests"), ("tests",), uses.CASE)
     found += _default(value.get("defaultTest"), ("defaultTest",))
     found += _scenarios(value.get("scenarios"), ("scenarios",))
     # With no tests at all, promptfoo runs an empty one.
-    if (
-        "tests" not in value
-        and not value.get("scenarios")
-        and not value.get("redteam")
-        and not any(one.fix == "tests" for one in findings)
-    ):
+    if not ("tests" in value or "tests" in misspelt or value.get("scenarios") or value.get("redteam")):
         found.append(Use(uses.CASE, Facts(is_case=True), ("tests",)))
     settings = {name: value.get(name) for name in ("providers", "targets", "prompts")}
     named = ((at, uses.file_named(text)) for at, text in texts_in(settings))
     found += (uses.file_use(name, at)._replace(what=uses.MENTION) for at, name in named if name)
     found += lint_keys(value, block.text, True, _KEY_ADVICE)
     entry = _frame(block, spec, found)
-    if value.get("redteam") or any(
-        one.what in (uses.CASE, uses.SCENARIO, uses.SCENARIO_FILE, uses.PARTS_FILE) for one in entry.facts.uses
-    ):
-        entry.id, entry.is_unnamed = FRAME_ID if value.get("scenarios") else "config", True
+    # One case stands for all the tests that are no items of a list.
+    if value.get("redteam") or any(one.what in _TESTS_IN_FRAME for one in entry.facts.uses):
+        entry.id, entry.is_unnamed = "scenarios" if value.get("scenarios") else "config", True
     return entry
+
+
+def _unknown_flag(name: str) -> Finding:
+    at = ("commandLineOptions", name)
+    if name in _BEARING_FLAGS or name.startswith("filter"):
+        return unsupported(f"evalens does not support `{name}` here.", at, "key")
+    fix = nearest(name, shape_of(CommandLineOptions).keys, by_start=False) or ""
+    message = f"evalens does not use `{name}`.{did_you_mean(fix)}"
+    return Finding("not-used", message, at, "key", severity="warning" if fix else "info", fix=fix)
 
 
 def _settings(config: dict[str, Any], found: list[Found]) -> dict[str, Any]:
@@ -105,10 +92,8 @@ def _settings(config: dict[str, Any], found: list[Found]) -> dict[str, Any]:
     settings = {}
     for name, value in config.items():
         try:
-            is_followed = (
-                name in _CONFIG.shape.keys and name not in (*_PARTS, "assertionTemplates") and has_reference(value)
-            )
-            value = Expander(own_file).expand(value, None) if is_followed else value
+            if name in _CONFIG.shape.keys and name not in (*_PARTS, "assertionTemplates"):
+                value = expand(value, None, own_file)
         except Unreadable as error:
             found.append(Finding("bad-reference", str(error), (name,), "key"))
         if name in ("providers", "targets") and isinstance(value, list):
@@ -122,12 +107,10 @@ def _is_parking(finding: Finding, block: Block) -> bool:
     if finding.code != "unknown-key" or len(finding.path) != 1 or finding.severity == "error":
         return False
     name = str(finding.path[0])
+    if name.startswith("x-") or name in ("definitions", "$defs"):
+        return True
     own_text = re.search(rf"^{re.escape(name)} *:.*(\n([ #-].*)?)*", block.text, re.MULTILINE)
-    return (
-        name.startswith("x-")
-        or name in ("definitions", "$defs")
-        or bool(own_text and re.search(r"[:-]\s+&\w", own_text[0]))
-    )
+    return bool(own_text and re.search(r"[:-]\s+&\w", own_text[0]))
 
 
 def _frame(block: Block, spec: Any, found: list[Found]) -> Entry:
@@ -152,16 +135,16 @@ def _default(value: Any, at: KeyPath) -> Iterator[Found]:
 def _tests(value: Any, at: KeyPath, role: str) -> Iterator[Found]:
     if isinstance(value, list):
         for index, item in enumerate(value):
-            yield from (
-                _tests(item, (*at, index), role) if not isinstance(item, list) else _part(item, (*at, index), role)
-            )
+            # A list in a list is a mistake, which reading it as a test reports.
+            read = _part if isinstance(item, list) else _tests
+            yield from read(item, (*at, index), role)
     elif isinstance(value, str) or (isinstance(value, dict) and "path" in value):
         yield _file_of_tests(value, at, CASES if role == uses.CASE else uses.PARTS_FILE)
     elif value is not None:
         yield from _part(value, at, role)
 
 
-def _file_of_tests(value: Any, at: KeyPath, what: str) -> Found:
+def _file_of_tests(value: Any, at: KeyPath, what: Mark | str) -> Found:
     name = str(value["path"] if isinstance(value, dict) else value).removeprefix(uses.PREFIX)
     suffix = Path(uses.split_name(name)[0]).suffix.lower()
     if "://" in name or suffix in (".xlsx", ".xls") or uses.code_in_file(name, "") or ".xlsx#" in name:
@@ -175,52 +158,42 @@ def _scenarios(value: Any, at: KeyPath) -> Iterator[Found]:
             yield from _scenarios(item, (*at, index))
     elif isinstance(value, str):
         yield Use(uses.SCENARIO_FILE, value.removeprefix(uses.PREFIX), at)
-    elif value is not None:
-        outline = (
-            {name: [] if name in ("config", "tests") else one for name, one in value.items()}
-            if isinstance(value, dict)
-            else value
-        )
-        yield from (one._replace(path=(*at, *one.path)) for one in _SCENARIO.read(outline)[1])
-        for name in ("config", "tests") if isinstance(value, dict) else ():
+    elif isinstance(value, dict):
+        # Its tests are read one by one.
+        outline = {name: [] if name in ("config", "tests") else one for name, one in value.items()}
+        yield from placed(_SCENARIO.read(outline)[1], at)
+        for name in ("config", "tests"):
             if value.get(name) == []:
-                yield Finding(
-                    "checks-nothing",
-                    f"`{name}` is empty, so this scenario has no tests.",
-                    (*at, name),
-                    severity="warning",
-                )
+                yield warning("checks-nothing", f"`{name}` is empty, so this scenario has no tests.", (*at, name))
             yield from _tests(value.get(name), (*at, name), uses.SCENARIO)
+    elif value is not None:
+        yield from placed(_SCENARIO.read(value)[1], at)
 
 
 def _read_item(path: Path, block: Block) -> Entry:
-    value = block.value
+    value, findings = block.value, block.parsed.findings
     if isinstance(value, str) or (isinstance(value, dict) and "path" in value and "vars" not in value):
         found = _file_of_tests(value, (), CASES)
         return Entry(block, None, (found,)) if isinstance(found, Finding) else Entry(block, value, (), Facts((found,)))
     if not block.parsed.readable:
-        written = re.search(r"""description"?: *["']?([^\n"']+)""", block.text)
-        words = written[1].strip() if written else None
-        return Entry(
-            block, None, block.parsed.findings, Facts(), steady_id(path, words or "test", words or block.text), True
-        )
-    findings = list(block.parsed.findings)
+        words = written[1].strip() if (written := _DESCRIPTION.search(block.text)) else None
+        return Entry(block, None, findings, Facts(), steady_id(path, words or "test", words or block.text), True)
     if block.language.name == "table":
         value, misspelt = rows.test_of(value)
-        findings += misspelt
-    spec, more, facts = read_test(value)
-    findings += (*more, *lint_keys(value, block.text, False, _KEY_ADVICE))
-    return Entry(block, spec, tuple(findings), facts, id_of(path, value), is_unnamed=True)
+        findings += tuple(misspelt)
+    read = read_test(value)
+    findings = (*findings, *read.findings, *lint_keys(value, block.text, False, _KEY_ADVICE))
+    return Entry(block, read.test, findings, read.facts, id_of(path, value), is_unnamed=True)
 
 
 def id_of(path: Path, test: Any) -> str:
     """From its description, or else its variables, so that it outlasts a move and a change of its assertions."""
-    test = typed(test) if isinstance(test, dict) else {}
-    if description := test.get("description"):
+    test = test if isinstance(test, dict) else {}
+    if description := typed(test.get("description")):
         return steady_id(path, to_text(description), to_text(description))
-    variables = test.get("vars")
-    words = " ".join(to_text(one)[:80] for one in variables.values()) if isinstance(variables, dict) else ""
-    return steady_id(path, words or "test", (variables, test.get("providerOutput")))
+    variables = typed(test.get("vars"))
+    words = " ".join([to_text(one)[:80] for one in variables.values()]) if isinstance(variables, dict) else ""
+    return steady_id(path, words or "test", (variables, typed(test.get("providerOutput"))))
 
 
 def _read_tests(path: Path, block: Block) -> Entry:
@@ -265,8 +238,7 @@ PARTS = _whole("parts", _read_parts, _TEST_LIST)
 VALUE = _whole("value", _read_value, None)
 
 
-def require_suffix(path: Path, *suffixes: str) -> None:
-    if path.suffix.lower() not in (suffixes := (".yaml", ".yml", ".json", *suffixes)):
-        raise Unreadable(
-            f"`{path.name}` must be a file whose name ends in {' or '.join(f'`{one}`' for one in suffixes)}."
-        )
+def require_suffix(path: Path, *others: str) -> None:
+    if path.suffix.lower() not in (suffixes := (*DATA_SUFFIXES, *others)):
+        listed = " or ".join(f"`{one}`" for one in suffixes)
+        raise Unreadable(f"`{path.name}` must be a file whose name ends in {listed}.")

@@ -5,17 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from evalens.formats import globs
-from evalens.formats.facts import CASES, Use
+from evalens.formats.facts import Use
 from evalens.formats.foreign.reading import unsupported
 from evalens.formats.interface import Unreadable
 from evalens.formats.promptfoo import uses
 from evalens.formats.promptfoo.files import PromptSpec
 from evalens.formats.promptfoo.uses import TOOL, Found
 from evalens.model import javascript, nunjucks
-from evalens.model.foreign.code import Code
+from evalens.model.foreign.code import Code, language_of_code
 from evalens.syntax.spans import Finding, KeyPath
 from evalens.syntax.values import texts_in, typed
 from evalens.syntax.yaml_language import YAML
@@ -28,7 +31,7 @@ _TEXT_FILES = (".txt", ".md", ".j2", ".json", ".jsonl", ".yaml", ".yml")
 _SERVICES = ("exec:", "portkey://", "langfuse://", "helicone://")
 
 
-class Prompt(NamedTuple):
+class Prompt(Struct, frozen=True):
     # For results, and those that `prompts` in a test or a provider can use.
     name: str
     names: tuple[str, ...]
@@ -69,63 +72,61 @@ class _Reader:
     def read(self, raw: str) -> list[Prompt]:
         name = raw.removeprefix(uses.PREFIX)
         if not raw:
-            self._report(
-                Finding(
-                    "missing-key", "A prompt needs its text as `raw`, or its file as `id`.", self.path, "first line"
-                )
-            )
-        elif raw.startswith(_SERVICES):
+            message = "A prompt needs its text as `raw`, or its file as `id`."
+            self._report(Finding("missing-key", message, self.path, "first line"))
+            return []
+        if raw.startswith(_SERVICES):
             self._report(unsupported("evalens does not support a prompt from a command or a service.", self.path))
-        elif "\n" in raw or (name == raw and not _AS_PATH.search(raw)):
+            return []
+        is_bare = name == raw
+        if "\n" in raw or (is_bare and not _AS_PATH.search(raw)):
             return [self._with_text(self.prompt, raw, "")]
-        else:
-            try:
-                return list(self._from_files(name))
-            except Unreadable as error:
-                # One that only looks like a glob, and matches nothing, is the prompt itself.
-                if name == raw and (globs.is_glob(raw) or re.search(r"\[[^/]+\]", raw)):
-                    return [self._with_text(self.prompt, raw, "")]
-                why = f" {TOOL} takes this line for a path. To make it a prompt, give it a line break." * (
-                    name == raw and " " in raw
-                )
-                self._report(Finding("missing-file", f"{error}{why}", self.path))
-        return []
+        try:
+            return list(self._from_files(name))
+        except Unreadable as error:
+            # One that only looks like a glob, and matches nothing, is the prompt itself.
+            if is_bare and (globs.is_glob(raw) or re.search(r"\[[^/]+\]", raw)):
+                return [self._with_text(self.prompt, raw, "")]
+            message = str(error)
+            if is_bare and " " in raw:
+                message += f" {TOOL} takes this line for a path. To make it a prompt, give it a line break."
+            self._report(Finding(error.code, message, self.path))
+            return []
 
     def _from_files(self, name: str) -> Iterator[Prompt]:
         file, function = uses.split_name(name)
-        paths = self.linked.case_files(self.linked.source, Use(CASES, file, ()))
+        paths = self.linked.matching(file)
         for path in paths:
             self.linked.files.require(path)
             relative = self.linked.relative(path)
-            named = self.prompt._replace(names=(*self.prompt.names, relative))
-            if not self.is_named or len(paths) > 1:
-                named = named._replace(name=f"{self.prompt.name}: {path.name}" if self.is_named else path.name)
-            if (code := uses.code_in_file(f"{relative}:{function}".rstrip(":"), "")) and not code.function.endswith(
-                ":"
-            ):
-                yield named._replace(code=code, name=named.name + f":{function}" * bool(function and not self.is_named))
-            elif path.suffix.lower() not in _TEXT_FILES:
-                self._report(
-                    unsupported(
-                        f"evalens reads no prompt from `{path.name}`. For Python, name a function in it.", self.path
-                    )
-                )
+            prompt = replace(self.prompt, names=(*self.prompt.names, relative))
+            if not self.is_named:
+                prompt = replace(prompt, name=f"{path.name}:{function}" if function else path.name)
+            elif len(paths) > 1:
+                prompt = replace(prompt, name=f"{prompt.name}: {path.name}")
+            language = language_of_code(relative)
+            if language == "javascript" or (language and function):
+                yield replace(prompt, code=uses.code_in_file(f"{relative}:{function or 'default'}", ""))
+            elif path.suffix.lower() in _TEXT_FILES:
+                yield from self._from_text(prompt, path)
             else:
-                yield from self._from_text(named, path)
+                message = f"evalens reads no prompt from `{path.name}`. For Python, name a function in it."
+                self._report(unsupported(message, self.path))
 
     def _from_text(self, prompt: Prompt, path: Path) -> Iterator[Prompt]:
         texts = _texts_of(self.linked.files.text(path), path.suffix.lower())
         if not texts:
             raise Unreadable(f"`{path.name}` has no prompt in it.")
         for number, text in enumerate(texts, 1):
-            named = prompt._replace(name=f"{prompt.name} {number}") if len(texts) > 1 else prompt
+            named = replace(prompt, name=f"{prompt.name} {number}") if len(texts) > 1 else prompt
             yield self._with_text(named, text, f"In `{path.name}`: ")
 
     def _with_text(self, prompt: Prompt, text: str, where: str) -> Prompt:
-        found = list(_check(text, self.path, where))
-        for finding in dict.fromkeys(one for one in found if isinstance(one, Finding)):
-            self._report(finding)
-        return prompt._replace(text=text, needs=tuple(dict.fromkeys(one for one in found if isinstance(one, Use))))
+        found = dict.fromkeys(_check(text, self.path, where))
+        for finding in found:
+            if isinstance(finding, Finding):
+                self._report(finding)
+        return replace(prompt, text=text, needs=tuple(one for one in found if isinstance(one, Use)))
 
 
 def _texts_of(text: str, suffix: str) -> list[str]:

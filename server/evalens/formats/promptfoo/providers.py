@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from evalens.formats.foreign.reading import unsupported
-from evalens.formats.promptfoo import uses, vendors
+from evalens.formats.promptfoo import uses
 from evalens.formats.promptfoo.uses import TOOL, Found
 from evalens.formats.validation import suggest
 from evalens.model.foreign import prompted
@@ -71,22 +71,24 @@ class Maker:
             return self._http()
         if family == "exec":
             return self._program(rest)
+        file = rest if family == "python" else name.removeprefix(uses.PREFIX)
+        if family in ("python", "file") and (code := uses.code_in_file(file, "call_api")):
+            return self._code(code, file)
+        # Its specs take time to import, and a config that tests an app has no use for them.
+        from evalens.formats.promptfoo import vendors
+
         if family in vendors.VENDORS:
             self.found += self._no_templates()
             return vendors.chat(family, rest, self.config, self.env, self.at, self.found)
-        file = rest if family == "python" else name.removeprefix(uses.PREFIX)
         if family not in _OTHERS and (code := uses.code_in_file(file, "call_api")):
-            self.found += (uses.file_use(file, id_path), *self._no_templates(only_env=True))
-            return self._code(code)
+            return self._code(code, file)
         if family in (*_OTHERS, "file"):
-            self.found.append(
-                unsupported(f"evalens does not support the provider `{name}`, so its results are errors.", id_path)
-            )
+            message = f"evalens does not support the provider `{name}`, so its results are errors."
+            self.found.append(unsupported(message, id_path))
         else:
             fix, advice = suggest(family, (*_OWN, *vendors.VENDORS), "evalens runs")
-            self.found.append(
-                Finding("unknown-target", f"Unknown provider `{name}`.{advice}", id_path, word=family, fix=fix)
-            )
+            message = f"Unknown provider `{name}`.{advice}"
+            self.found.append(Finding("unknown-target", message, id_path, word=family, fix=fix))
         return None
 
     def _no_templates(self, only_env: bool = False) -> Iterator[Finding]:
@@ -94,7 +96,8 @@ class Maker:
             if re.search(r"\{[{%][^}]*\benv\b" if only_env else r"\{\{\s*[\w(]|\{%", text):
                 yield unsupported("In these settings evalens fills in only a plain `{{ env.NAME }}`.", path)
 
-    def _code(self, code: Code) -> Made:
+    def _code(self, code: Code, file: str) -> Made:
+        self.found += (uses.file_use(file, (*self.at, "id")), *self._no_templates(only_env=True))
         fields = {"type": code.language, "language": code.language, "function": code.function, "protocol": "json"}
         return prompted.PromptedCode, fields | {"python": self.config.get("pythonExecutable"), "config": self.config}
 
@@ -105,6 +108,8 @@ class Maker:
         return prompted.PromptedProgram, {"type": "exec", "command": command, "protocol": "json", "config": self.config}
 
     def _http(self) -> Made | None:
+        from evalens.model.foreign.prompted_http import PromptedHttp
+
         config, at = self.config, (*self.at, "config")
         url = config.get("url") or (self.name if "://" in self.name else None)
         wrong = [name for name in ("headers", "queryParams") if not isinstance(config.get(name, {}), dict)]
@@ -129,4 +134,4 @@ class Maker:
             if text := str(config.get(name) or ""):
                 fields["read_response"] = code = uses.response_code(text)
                 self.found += uses.check_code(text, code, (*at, name))
-        return prompted.PromptedHttp, fields
+        return PromptedHttp, fields

@@ -1,4 +1,4 @@
-"""`$ref`: takes references out of a test so that it can be read alone, and follows them."""
+"""Finds each `$ref` in a value, and follows it."""
 
 from __future__ import annotations
 
@@ -7,91 +7,80 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
 
-from evalens.formats.facts import Use
 from evalens.formats.interface import Unreadable
-from evalens.formats.promptfoo.assertions import RED_TEAM
-from evalens.formats.promptfoo.uses import REFERENCE, frozen
-from evalens.syntax.spans import KeyPath
+from evalens.syntax.values import MAX_DEPTH
 
-_MOST_FOLLOWED = 1000
-_MAX_DEPTH = 40
+# A few lines of references to references can stand for more than memory holds. These are for one test or setting.
+MAX_REFERRED_VALUES = 100_000
+MAX_REFERRED_CHARACTERS = 20_000_000
+
 # A `$ref` inside one of these belongs to a JSON Schema.
 _SCHEMA_KEYS = ("parameters", "input_schema", "schema")
 
-# Gives the value of the file that a reference names, from the one that it is in, and what stands for that file.
+# From what stands for a reference's own file, the name of its other file or "", and its pointer:
+# the value that the pointer starts in, and what stands for the file of that.
 Opener = Callable[[Any, str, str], tuple[Any, Any]]
 
 
 def has_reference(value: Any, key: Any = None) -> bool:
     if isinstance(value, list):
         return any(map(has_reference, value))
-    if not isinstance(value, dict) or key in _SCHEMA_KEYS:
+    if not isinstance(value, dict) or _is_schema(value, key):
         return False
-    if isinstance(value.get("$ref"), str):
-        return True
-    return not _is_schema(value, key) and any(has_reference(one, name) for name, one in value.items())
+    return isinstance(value.get("$ref"), str) or any(map(has_reference, value.values(), value))
 
 
 def _is_schema(value: dict[str, Any], key: Any) -> bool:
-    return key == "value" and ("definitions" in value or "$defs" in value)
+    if key == "value" and not isinstance(value.get("$ref"), str):
+        return "definitions" in value or "$defs" in value
+    return key in _SCHEMA_KEYS
 
 
-def without_references(test: dict[str, Any], at: KeyPath) -> tuple[dict[str, Any], list[Use]]:
-    """Each use has the JSON of a test that holds only what was taken out."""
-    if not has_reference(test):
-        return test, []
-    if "$ref" in test:
-        return {}, [Use(REFERENCE, frozen(test), at)]
-    kept, taken = {}, []
-    for name, value in test.items():
-        if name == "assert" and isinstance(value, list):
-            kept[name] = [{"$ref": ""} if has_reference(one) else one for one in value]
-            taken += [
-                Use(REFERENCE, frozen({name: [one]}), (*at, name, index))
-                for index, one in enumerate(value)
-                if has_reference(one)
-            ]
-        elif has_reference(value):
-            taken.append(Use(REFERENCE, frozen({name: value}), (*at, name)))
-        else:
-            kept[name] = value
-    return kept, taken
+def expand(value: Any, home: Any, opener: Opener) -> Any:
+    """With each `$ref` followed. `home` stands for the file that the value is in. Raises Unreadable."""
+    return _Expander(opener).expand(value, home, None, 0) if has_reference(value) else value
 
 
-def with_known_types(assertions: Any) -> Any:
-    """Red-teaming has too many types to list."""
-    if not isinstance(assertions, list):
-        return assertions
-    return [
-        {"type": RED_TEAM} if isinstance(one, dict) and str(one.get("type")).startswith(RED_TEAM) else one
-        for one in assertions
-    ]
-
-
-class Expander:
+class _Expander:
     def __init__(self, opener: Opener) -> None:
         self._open = opener
-        self._followed = 0
+        # The references that are being followed, outermost first.
+        self._chain: list[str] = []
+        self._values = self._characters = 0
 
-    def expand(self, value: Any, home: Any, key: Any = None, depth: int = 0) -> Any:
-        """`home` stands for the file that the value is in. Raises Unreadable."""
+    def expand(self, value: Any, home: Any, key: Any, depth: int, in_schema: bool = False) -> Any:
+        if self._chain:
+            self._count(value, key, depth)
         if isinstance(value, list):
-            return [self.expand(one, home, None, depth) for one in value]
-        if not has_reference(value, key):
+            return [self.expand(one, home, None, depth + 1, in_schema) for one in value]
+        if not isinstance(value, dict):
             return value
-        others = {name: self.expand(one, home, name, depth) for name, one in value.items() if name != "$ref"}
-        if not isinstance(reference := value.get("$ref"), str):
-            return others
-        self._followed += 1
-        if depth > _MAX_DEPTH or self._followed > _MOST_FOLLOWED:
-            raise Unreadable(f"`{reference}` leads back to itself, or through too many other references.")
+        in_schema = in_schema or _is_schema(value, key)
+        found = {name: self.expand(one, home, name, depth + 1, in_schema) for name, one in value.items()}
+        if in_schema or not isinstance(found.get("$ref"), str):
+            return found
+        referred = self._follow(found.pop("$ref"), home, key, depth)
+        return referred | found if isinstance(referred, dict) else referred
+
+    def _follow(self, reference: str, home: Any, key: Any, depth: int) -> Any:
         file, _, pointer = reference.removeprefix("file://").partition("#")
         whole, its_home = self._open(home, file, pointer)
-        found = self.expand(_follow(whole, pointer, reference), its_home, key, depth + 1)
-        return found | others if others and isinstance(found, dict) else found
+        self._chain.append(reference)
+        referred = self.expand(_pointed_at(whole, pointer, reference), its_home, key, depth + 1)
+        self._chain.pop()
+        return referred
+
+    def _count(self, value: Any, key: Any, depth: int) -> None:
+        self._values += 1
+        self._characters += len(key or "") + (len(value) if isinstance(value, str) else 0)
+        if depth > MAX_DEPTH:
+            raise Unreadable(f"`{self._chain[-1]}` leads back to itself, or more than {MAX_DEPTH} levels deep.")
+        if self._values > MAX_REFERRED_VALUES or self._characters > MAX_REFERRED_CHARACTERS:
+            most = f"{MAX_REFERRED_VALUES:,} values or {MAX_REFERRED_CHARACTERS:,} characters"
+            raise Unreadable(f"`{self._chain[0]}` stands for more than {most}.")
 
 
-def _follow(value: Any, pointer: str, reference: str) -> Any:
+def _pointed_at(value: Any, pointer: str, reference: str) -> Any:
     for step in unquote(pointer).split("/")[1:]:
         try:
             value = value[int(step)] if isinstance(value, list) else value[step.replace("~1", "/").replace("~0", "~")]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
 from evalens.formats.facts import FILE, Use
 from evalens.formats.foreign.reading import unsupported
@@ -18,6 +18,8 @@ from evalens.syntax.values import typed
 
 TOOL = "promptfoo"
 PREFIX = "file://"
+# The keys that hold or tighten a check, so that it is an error to misspell one.
+CHECKING = ("assert", "threshold", "value", "defaultTest", "tests", "scenarios", "transform")
 
 # Parts of tests in a frame. Each has their facts as its value.
 DEFAULT, SCENARIO, CASE = "default", "scenario", "case"
@@ -29,15 +31,31 @@ REFERENCE, PROVIDER, GRADER, VALUE_FILE = "$ref", "provider", "grader", "value f
 VARIABLE, FILTER, VARS_FILE, LIST, GLOB, STORES = "variable", "filter", "vars file", "list", "glob", "stores"
 # A key of a test or of its options that the checks across files depend on, with its value.
 SETTING = "setting"
-NEEDS_MODEL, CLASH = "needs model", "clash"
+# A name in the options of `defaultTest`, and the JSON that it lays over each provider's settings.
+OVERRIDE = "override"
+# An assertion that a model grades. Its value says that it has nothing to grade by without a `rubricPrompt`.
+NEEDS_MODEL = "needs model"
+# Its value is the finding for two assertions that contradict each other, unless their test has a threshold.
+CLASH = "clash"
 # A file that is only there to navigate to, since what reads it reports it.
 MENTION = "mention"
 
 Found = Finding | Use
+AnyFound = TypeVar("AnyFound", bound=Found)
 
 _FUNCTION = re.compile(r"(.+\.\w+):([\w$.]+)")
 _FUNCTION_EXPRESSION = re.compile(r"(async\s*)?(\([^\n]*?\)\s*=>|function\b)")
-_QUOTED = re.compile(r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|`(?:\\.|[^`\\])*+`|(;)""")
+_DECLARATION = re.compile(r"(const|let|var)\s")
+_EXPRESSION = re.compile(r"\{\{[^{}]*\}\}")
+# Its group is a semicolon that is outside quotes.
+_SEMICOLON = re.compile(r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|`(?:\\.|[^`\\])*+`|(;)""")
+
+
+def placed(found: Iterable[AnyFound], at: KeyPath) -> list[AnyFound]:
+    """For what was found with paths that start at `at`."""
+    if not at:
+        return list(found)
+    return [one._replace(path=(*at, *one.path)) for one in found]  # type: ignore[misc]
 
 
 def frozen(value: Any) -> str:
@@ -67,15 +85,16 @@ def code_in_file(name: str, python_function: str) -> Code | None:
     return Code.model_construct(language=language, function=f"{file}:{function}")
 
 
-def inline_code(text: str, language: Language, parameters: tuple[str, ...] = ("output", "context")) -> Code:
+def inline_code(text: str, language: Language) -> Code:
     """One line is an expression. In JavaScript that can follow declarations, and have blank lines after it."""
     body = text.rstrip() if language == "javascript" else text
     if "\n" not in body:
         body, start = body.strip().rstrip(";"), 0
-        if language == "javascript" and re.match(r"(const|let|var)\s", body):
-            start = max((found.end() for found in _QUOTED.finditer(body) if found[1]), default=len(body))
-        body = f"{body[:start]}return {body[start:]}" if start < len(body) else body
-    return Code.model_construct(language=language, body=body, parameters=parameters)
+        if language == "javascript" and _DECLARATION.match(body):
+            start = max((found.end() for found in _SEMICOLON.finditer(body) if found[1]), default=len(body))
+        if start < len(body):
+            body = f"{body[:start]}return {body[start:]}"
+    return Code.model_construct(language=language, body=body, parameters=("output", "context"))
 
 
 def transform_code(text: str) -> Code | None:
@@ -102,7 +121,7 @@ def check_code(text: str, code: Code | None, path: KeyPath) -> Iterator[Found]:
     elif code.function:
         yield file_use(text.removeprefix(PREFIX), path)
     # What a template gives is not known yet, so a name stands in for it.
-    elif "{%" not in code.body and (error := syntax_error(re.sub(r"\{\{[^{}]*\}\}", "x", code.body), code.language)):
+    elif "{%" not in code.body and (error := syntax_error(_EXPRESSION.sub("x", code.body), code.language)):
         if code.body.startswith("return return"):
             error += " One line is an expression, so take out its `return`."
         yield Finding("bad-code", error, path)

@@ -8,65 +8,77 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from evalens.formats import globs
-from evalens.formats.facts import CASES, Use
-from evalens.formats.interface import Source, Unreadable, beside
+from evalens.formats.interface import Source, Unreadable
 from evalens.formats.promptfoo import uses
 from evalens.formats.promptfoo.files import TestSpec
+from evalens.formats.promptfoo.reading import multiplies, variable_files
 from evalens.model import javascript
 
 if TYPE_CHECKING:
     from evalens.formats.promptfoo.linked import PromptfooLinked
 
+# How much a test's variables may grow by as they are filled into each other. It is as much as a template may give.
+MAX_GROWTH = 20_000_000
+
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+# promptfoo's own number.
 _ROUNDS = 5
-_LONGEST = 20_000_000
 
 
-def written_variables(test: TestSpec, source: Source, linked: PromptfooLinked) -> dict[str, Any]:
-    if isinstance(test.vars, dict | None):
-        return test.vars or {}
-    files = [test.vars] if isinstance(test.vars, str) else test.vars
-    return {name: one for file in files for name, one in linked.variables_in(source, file).items()}
+class Variables:
+    """Each method raises Unreadable."""
+
+    def __init__(self, linked: PromptfooLinked) -> None:
+        self._linked = linked
+        # Many tests can name one file, and then share its text.
+        self._files: dict[str, str] = {}
+
+    def written(self, test: TestSpec, source: Source) -> dict[str, Any]:
+        if isinstance(test.vars, dict):
+            return test.vars
+        in_files = (self._linked.variables_in(source, file) for file in variable_files(test))
+        return {name: value for variables in in_files for name, value in variables.items()}
+
+    def variants(self, variables: dict[str, Any], keeps_lists: bool) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each with words for what sets it apart."""
+        choices = {name: many for name, one in variables.items() if not keeps_lists and (many := self._choices(one))}
+        if not choices:
+            yield "", self._finished(variables)
+            return
+        for mix in itertools.product(*choices.values()):
+            chosen = dict(zip(choices, mix, strict=True))
+            telling = (javascript.to_text(one) for name, one in chosen.items() if len(choices[name]) > 1)
+            yield " ".join(text.removeprefix(uses.PREFIX)[:40] for text in telling), self._finished(variables | chosen)
+
+    def _choices(self, value: Any) -> list[Any]:
+        if (name := uses.file_named(value)) is not None and globs.is_glob(name):
+            return [uses.PREFIX + self._linked.relative(path) for path in self._linked.matching(name)]
+        return value if multiplies(value) else []
+
+    def _finished(self, written: dict[str, Any]) -> dict[str, Any]:
+        variables = {name: self._loaded(one) if isinstance(one, str) else one for name, one in written.items()}
+        if open_names := [name for name, one in variables.items() if isinstance(one, str) and "{{" in one]:
+            _fill_in(variables, open_names)
+        return variables
+
+    def _loaded(self, text: str) -> str:
+        if (name := uses.file_named(text)) is None:
+            return text.removesuffix("\n")
+        if name not in self._files:
+            if name.endswith((".yaml", ".yml")):
+                self._files[name] = javascript.to_json(self._linked.value_of(name))
+            else:
+                self._files[name] = javascript.trim(self._linked.files.text(self._linked.path_of(name)))
+        return self._files[name]
 
 
-def variants(
-    variables: dict[str, Any], keeps_lists: bool, linked: PromptfooLinked
-) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each with words for what sets it apart. Raises Unreadable."""
-    choices = {} if keeps_lists else {name: many for name, one in variables.items() if (many := _choices(one, linked))}
-    for mix in itertools.product(*choices.values()):
-        chosen = variables | dict(zip(choices, mix, strict=True))
-        words = (
-            javascript.to_text(one).removeprefix(uses.PREFIX)
-            for one, many in zip(mix, choices.values(), strict=True)
-            if len(many) > 1
-        )
-        yield (
-            " ".join(word[:40] for word in words),
-            _resolved({name: _loaded(one, linked) for name, one in chosen.items()}),
-        )
-
-
-def _choices(value: Any, linked: PromptfooLinked) -> list[Any]:
-    if (name := uses.file_named(value)) is not None and globs.is_glob(name):
-        return [uses.PREFIX + linked.relative(path) for path in linked.case_files(linked.source, Use(CASES, name, ()))]
-    return value if isinstance(value, list) and value and isinstance(value[0], str) else []
-
-
-def _loaded(value: Any, linked: PromptfooLinked) -> Any:
-    if (name := uses.file_named(value)) is None:
-        return value.removesuffix("\n") if isinstance(value, str) else value
-    if name.endswith((".yaml", ".yml")):
-        return javascript.to_json(linked.value_of(name))
-    return javascript.trim(linked.files.text(beside(linked.source.path, name)))
-
-
-def _resolved(variables: dict[str, Any]) -> dict[str, Any]:
+def _fill_in(variables: dict[str, Any], names: list[str]) -> None:
     """A plain `{{ name }}` in a variable is filled in for assertions too, one in each round."""
-    for _ in range(_ROUNDS if any(isinstance(one, str) and "{{" in one for one in variables.values()) else 0):
-        for name, value in variables.items():
-            if isinstance(value, str) and (found := _PLACEHOLDER.search(value)) and found[1] in variables:
-                variables[name] = value.replace(found[0], javascript.to_string(variables[found[1]]), 1)
-                if len(variables[name]) > _LONGEST:
-                    raise Unreadable(f"`{name}` grows past {_LONGEST:,} characters as it is filled in.")
-    return variables
+    growth = 0
+    for name in names * _ROUNDS:
+        if (found := _PLACEHOLDER.search(variables[name])) and found[1] in variables:
+            filling = javascript.to_string(variables[found[1]])
+            growth += len(filling)
+            if growth > MAX_GROWTH:
+                raise Unreadable(f"Its variables grow by more than {MAX_GROWTH:,} characters as `{name}` is filled in.")
+            variables[name] = variables[name].replace(found[0], filling, 1)

@@ -6,19 +6,21 @@ import re
 from typing import Any, NamedTuple
 
 from evalens.formats.foreign.reading import unsupported
+from evalens.formats.lints import warning
 from evalens.formats.promptfoo.uses import Found
 from evalens.formats.validation import nearest
 from evalens.model.foreign.chat import GEMINI, OPENROUTER
 from evalens.model.foreign.hosted import HostedEmbeddings
-from evalens.model.foreign.prompted import Prompted, PromptedAnthropic, PromptedOpenAi
+from evalens.model.foreign.prompted import Prompted
+from evalens.model.foreign.prompted_chat import PromptedAnthropic, PromptedOpenAi
 from evalens.model.targets import Price
 from evalens.syntax.spans import Finding, KeyPath
 
-DEFAULT_JUDGE, DEFAULT_EMBEDDINGS = "openai:chat:gpt-6-sol", "openai:embedding:text-embedding-3-large"
-
 
 class Vendor(NamedTuple):
-    url: str | None
+    """The fields of `Hosted`."""
+
+    vendor_url: str | None
     url_variables: tuple[str, ...]
     key_variables: tuple[str, ...]
     url_path: str = ""
@@ -64,10 +66,6 @@ _GETS_AZURE_KEY = re.compile(
 )
 
 
-def is_embeddings(name: str) -> bool:
-    return re.search(r":embeddings?(:|$)", name) is not None
-
-
 def embeddings(name: str, config: dict[str, Any], env: dict[str, str]) -> HostedEmbeddings | None:
     if (found := _EMBEDDINGS.fullmatch(name)) is None:
         return None
@@ -104,17 +102,12 @@ def _settings(config: dict[str, Any], at: KeyPath, found: list[Found]) -> dict[s
         if (name, value) == ("responseMimeType", "application/json"):
             settings["response_format"] = {"type": "json_object"}
         elif name in _NOT_RUN or (len(path) > len(at) + 1 and name not in (*_SENT, *_OWN)):
-            found.append(
-                unsupported(f"evalens does not support `{name}`, so this provider's results are errors.", path, "key")
-            )
+            message = f"evalens does not support `{name}`, so this provider's results are errors."
+            found.append(unsupported(message, path, "key"))
         elif name not in (*_SENT, *_OWN):
             fix = nearest(name, (*_SENT, *_OWN), by_start=False) or ""
             advice = f"Did you mean `{fix}`?" if fix else "To send it, put it under `passthrough`."
-            found.append(
-                Finding(
-                    "unknown-key", f"evalens does not send `{name}`. {advice}", path, "key", severity="warning", fix=fix
-                )
-            )
+            found.append(warning("unknown-key", f"evalens does not send `{name}`. {advice}", path, "key", fix))
         elif not isinstance(value, _wanted_type(name)):
             found.append(Finding("wrong-value", f"`{name}` cannot take this kind of value.", path))
         else:
@@ -127,7 +120,9 @@ def _wanted_type(name: str) -> Any:
         return dict
     if name in ("apiKey", "apiKeyEnvar", "apiBaseUrl", "apiHost", "apiVersion", "organization"):
         return str
-    return int if name in ("max_tokens", "maxRetries") else int | float if name.lower().endswith("cost") else object
+    if name in ("max_tokens", "maxRetries"):
+        return int
+    return int | float if name.lower().endswith("cost") else object
 
 
 def _access(vendor: Vendor, settings: dict[str, Any], env: dict[str, str]) -> dict[str, Any]:
@@ -136,18 +131,17 @@ def _access(vendor: Vendor, settings: dict[str, Any], env: dict[str, str]) -> di
     def from_env(names: tuple[str, ...]) -> str | None:
         return next((env[name] for name in names if name in env), None)
 
-    named = settings.get("apiKeyEnvar")
-    key = settings.get("apiKey") or (
-        from_env((named,)) or f"${{env:{named}}}" if named else from_env(vendor.key_variables)
-    )
+    key = from_env(vendor.key_variables)
+    if named := settings.get("apiKeyEnvar"):
+        key = env.get(named) or f"${{env:{named}}}"
+    key = settings.get("apiKey") or key
     host, own = settings.get("apiHost"), from_env(vendor.url_variables)
     url = f"https://{host}/v1" if host else settings.get("apiBaseUrl") or (own and own + vendor.url_path)
     headers = {name: str(value) for name, value in settings.get("headers", {}).items()}
     if "organization" in settings:
         headers["OpenAI-Organization"] = settings["organization"]
     fields = {"base_url": url, "api_key": key, "headers": headers, "retries": settings.get("maxRetries", 2)}
-    names = ("vendor_url", "url_variables", "key_variables", "url_path")
-    return fields | dict(zip(names, vendor, strict=True))
+    return fields | vendor._asdict()
 
 
 def _request(family: str, model: str, settings: dict[str, Any]) -> dict[str, Any]:
@@ -156,8 +150,10 @@ def _request(family: str, model: str, settings: dict[str, Any]) -> dict[str, Any
     params = {name: settings[name] for name in _SENT if name in settings}
     if has_defaults and "thinking" not in params and not (family == "anthropic" and "top_p" in params):
         params.setdefault("temperature", 0)
-    for name in ("temperature", "top_p", "top_k") if _UNSAMPLED.search(model) else ["temperature"] * is_reasoning:
-        params.pop(name, None)
+    if _UNSAMPLED.search(model):
+        params = {name: one for name, one in params.items() if name not in ("temperature", "top_p", "top_k")}
+    elif is_reasoning:
+        params.pop("temperature", None)
     limit = settings.get("max_tokens", _MAX_TOKENS if has_defaults and "thinking" not in params else None)
     fields = {"type": "anthropic" if family == "anthropic" else "openai", "model": model}
     prices: list[Any] = [settings.get(name, settings.get("cost")) for name in ("inputCost", "outputCost")]

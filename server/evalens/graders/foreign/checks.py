@@ -36,7 +36,9 @@ def objects_in(text: str) -> Iterator[dict[str, Any]]:
 
 async def has_json(spec: HasJson, subject: str, scene: Scene) -> Verdict:
     is_whole = spec.type.endswith("is-json")
-    wanted = ("be JSON" if is_whole else "contain a JSON object") + " that fits the schema" * (spec.fits is not None)
+    wanted = "be JSON" if is_whole else "contain a JSON object"
+    if spec.fits is not None:
+        wanted += " that fits the schema"
     note = ""
     try:
         for value in [read_json(subject)] if is_whole else objects_in(subject):
@@ -53,8 +55,9 @@ async def edit_distance(spec: EditDistance, subject: str, scene: Scene) -> Verdi
 
     texts = javascript.in_units(subject), javascript.in_units(spec.value)
     # The cut-off keeps two long texts quick.
-    edits = Levenshtein.distance(*texts, score_cutoff=int(spec.most) + 1000)
-    note = f"It is {'over ' * (edits > spec.most + 1000)}{min(edits, int(spec.most) + 1000):,} edits away."
+    cut_off = int(spec.most) + 1000
+    edits = Levenshtein.distance(*texts, score_cutoff=cut_off)
+    note = f"It is over {cut_off:,} edits away." if edits > cut_off else f"It is {edits:,} edits away."
     return Verdict(edits <= spec.most, f"be within {spec.most:g} edits of {quoted(spec.value)}", note=note)
 
 
@@ -87,7 +90,7 @@ async def snippet(spec: Snippet, subject: str, scene: Scene) -> Verdict:
         "config": spec.config or {},
         "metadata": response.get("metadata"),
     }
-    function = UserCode(spec, scene.assertion.place.folder, scene.kit.services, spec.timeout)
+    function = _function_of(spec, scene)
     try:
         returned = await function.call(whole_output(last), context)
     except Raised as error:
@@ -95,17 +98,23 @@ async def snippet(spec: Snippet, subject: str, scene: Scene) -> Verdict:
         raise Unfit(secrets.explain(error)) from None
     scene.modules.update(returned.modules)
     if (ruling := _ruling(returned.value, spec)) is None:
-        advice = " Code of several lines needs a `return`." * (returned.value is None)
         wanted = "true or false, a number, or all of `pass`, `score` and `reason`"
-        raise Unfit(
-            f"Expected {function.what} to return {wanted}, not {secrets.excerpt(quoted(returned.value))}.{advice}"
-        )
+        message = f"Expected {function.what} to return {wanted}, not {secrets.excerpt(quoted(returned.value))}."
+        raise Unfit(f"{message} Code of several lines needs a `return`." if returned.value is None else message)
     holds, score, reason = ruling
     if score is None:
         return Verdict(holds, f"pass {function.what}")
     # Here `not-` leaves a score as it is, so this undoes the turning that follows.
     note = f"Score {score:g}. {reason}".rstrip()
     return Verdict(holds, f"pass {function.what}", note=note, score=1 - score if spec.negated else score)
+
+
+def _function_of(spec: Snippet, scene: Scene) -> UserCode:
+    place, functions = scene.assertion.place, scene.kit.functions
+    if (key := (spec.language, spec.function, spec.body, place.file)) not in functions:
+        functions[key] = UserCode(spec, place.folder, scene.kit.services, spec.timeout)
+    function: UserCode = functions[key]
+    return function
 
 
 def _ruling(given: Any, spec: Snippet) -> tuple[bool, float | None, str] | None:

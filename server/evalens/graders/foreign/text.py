@@ -13,6 +13,8 @@ from evalens.model.foreign.text import HasText, LegacyRegex, SameText, split_com
 from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError
 
+_EMPTY = f"Its value is empty. {EMPTY_TEXT}"
+
 
 def _prepared(text: str, spec: HasText | SameText) -> str:
     text = unicodedata.normalize(spec.form, text) if spec.form else text
@@ -28,28 +30,36 @@ async def same_text(spec: SameText, subject: str, scene: Scene) -> Verdict:
 
 async def has_text(spec: HasText, subject: str, scene: Scene) -> Verdict:
     kind, text = spec.type.removeprefix("not-"), _prepared(subject, spec)
-    is_several = kind in ("contains-any", "contains-all")
-    values = spec.value if isinstance(spec.value, list) else split_commas(spec.value) if is_several else [spec.value]
-    needles = [_prepared(value, spec) for value in values]
+    if kind in ("contains-any", "contains-all"):
+        return _has_several(spec, text, is_any=kind == "contains-any")
+    assert isinstance(spec.value, str)
+    if not (needle := _prepared(spec.value, spec)):
+        raise CallError(_EMPTY)
+    if kind == "starts-with":
+        return Verdict(text.startswith(needle), f"start with {quoted(spec.value)}")
+    if kind == "ends-with":
+        return Verdict(text.endswith(needle), f"end with {quoted(spec.value)}")
+    return Verdict(needle in text, f"contain {quoted(spec.value)}")
+
+
+def _has_several(spec: HasText, text: str, is_any: bool) -> Verdict:
+    values = spec.value if isinstance(spec.value, list) else split_commas(spec.value)
+    needles = {value: _prepared(value, spec) for value in values}
     # Among several that must all be there, an empty one does no harm.
-    if not any(needles) or (kind == "contains-any" and not all(needles)):
-        raise CallError(f"Its value is empty. {EMPTY_TEXT}")
-    if kind in ("starts-with", "ends-with"):
-        holds = text.startswith(needles[0]) if kind == "starts-with" else text.endswith(needles[0])
-        return Verdict(holds, f"{kind.partition('s-')[0]} with {quoted(spec.value)}")
-    found = [value for value, needle in zip(values, needles, strict=True) if needle in text]
-    missing = [value for value in values if value not in found]
-    if kind == "contains-any":
-        return Verdict(bool(found), f"contain any of {quoted(values)}", note=f"It has {quoted(found)}." * bool(found))
-    if kind == "contains-all":
-        note = f"It lacks {quoted(missing)}." * bool(missing)
-        return Verdict(not missing, f"contain all of {quoted(values)}", note=note)
-    return Verdict(not missing, f"contain {quoted(spec.value)}")
+    if not any(needles.values()) or (is_any and not all(needles.values())):
+        raise CallError(_EMPTY)
+    if is_any:
+        found = [value for value in values if needles[value] in text]
+        note = f"It has {quoted(found)}." if found else ""
+        return Verdict(bool(found), f"contain any of {quoted(values)}", note=note)
+    missing = [value for value in values if needles[value] not in text]
+    note = f"It lacks {quoted(missing)}." if missing else ""
+    return Verdict(not missing, f"contain all of {quoted(values)}", note=note)
 
 
 async def legacy_regex(spec: LegacyRegex, subject: str, scene: Scene) -> Verdict:
     if not (pattern := spec.value):
-        raise CallError(f"Its value is empty. {EMPTY_TEXT}")
+        raise CallError(_EMPTY)
     holds = await scene.kit.patterns.test(pattern, spec.flags, subject)
     if not holds and spec.negated:
         refuse_slashes(pattern)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from msgspec.structs import replace
 
 from evalens.graders.scene import Scene
 from evalens.model.observation import Exchange
 from evalens.model.suite import Transform
-from evalens.targets.foreign.code import transform
+from evalens.targets.foreign.code import Transformer
 
 # What each chain of transforms gave, and the files that it loaded.
 Done = dict[tuple[Transform, ...], tuple[Exchange, dict[str, str]]]
@@ -18,11 +16,14 @@ Done = dict[tuple[Transform, ...], tuple[Exchange, dict[str, str]]]
 async def transformed(scene: Scene, done: Done) -> Scene:
     """A transform that several assertions share runs once. Raises CallError."""
     chain = scene.assertion.transforms
-    last: Any = scene.observation.exchanges[-1]
+    last = scene.observation.exchanges[-1]
     modules: dict[str, str] = {}
     for count, (code, place) in enumerate(chain, 1):
         if chain[:count] not in done:
-            last, loaded = await transform(code, place.folder, last, scene.vars, scene.kit.services)
+            functions, key = scene.kit.functions, (code, place.file)
+            if key not in functions:
+                functions[key] = Transformer(code, place.folder, scene.kit.services)
+            last, loaded = await functions[key].apply(last, scene.vars)
             done[chain[:count]] = last, modules | dict(loaded)
         last, modules = done[chain[:count]]
     scene.modules.update(modules)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from evalens.graders.grading import grader_of
 from evalens.graders.scene import Scene, Verdict, bounds, quoted, within
 from evalens.model import javascript
 from evalens.model.assertions import AssertionSpec
-from evalens.model.foreign import server_of
 from evalens.model.foreign.text import HasText, LegacyRegex
 from evalens.model.foreign.words import OnTranscript, SharedWords, UnitLength, word_sets
 from evalens.model.messages import as_messages
@@ -41,10 +41,8 @@ def _only_searches(spec: AssertionSpec) -> bool:
 
 
 async def on_transcript(spec: OnTranscript, subject: str, scene: Scene) -> Verdict:
-    from evalens.graders.grading import GRADERS
-
-    grader = GRADERS.get(type(spec.inner)) or server_of(type(spec.inner), "graders", "GRADERS")
-    verdict: Verdict = await grader(spec.inner, transcript_text(scene), scene)
+    grader = grader_of(type(spec.inner))
+    verdict = await grader(spec.inner, transcript_text(scene), scene)
     if verdict.holds and _only_searches(spec.inner) and not spec.negated:
         asked = "\n".join(message.text for said in scene.inputs for message in as_messages(said))
         if (await grader(spec.inner, asked, scene)).holds:

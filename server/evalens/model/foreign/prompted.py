@@ -1,15 +1,11 @@
 """Targets that take one rendered prompt, and whose reply is `{output, tokenUsage, cost, ...}`."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from evalens.model.foreign.code import Code
-from evalens.model.foreign.hosted import Hosted
-from evalens.model.shapes import Mark
-from evalens.model.targets import Anthropic, Echo, OpenAi, TargetSpec
-
-Rendered = Annotated[Any, Mark.TEMPLATE]
+from evalens.model.targets import Echo, TargetSpec
 
 
 class Around(Struct, frozen=True):
@@ -54,25 +50,3 @@ class PromptedProgram(Prompted):
     """Its last three arguments are the prompt, the options and the context."""
 
     command: list[str]
-
-
-class PromptedHttp(Prompted):
-    url: Rendered
-    method: str = "GET"
-    headers: Rendered
-    query: Rendered = None
-    body: Rendered = None
-    read_response: Code | None = None
-    retries: int = 0
-
-    @property
-    def reports_cost(self) -> bool:
-        return self.read_response is not None
-
-
-class PromptedOpenAi(Prompted, Hosted, OpenAi):
-    shows_thinking: bool = True
-
-
-class PromptedAnthropic(Prompted, Hosted, Anthropic):
-    shows_thinking: bool = True

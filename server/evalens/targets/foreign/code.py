@@ -60,14 +60,15 @@ def whole_output(exchange: Exchange) -> Any:
     return response["output"] if is_same else exchange.output
 
 
-async def transform(
-    code: Code, folder: Path, exchange: Exchange, variables: Mapping[str, Any], services: Services
-) -> tuple[Exchange, Sources]:
-    response = exchange.response if isinstance(exchange.response, dict) else {}
-    context = {"vars": dict(variables), "prompt": exchange.input, "metadata": response.get("metadata")}
-    function = UserCode(code, folder, services)
-    function.what = f"The transform {function.what}" if code.function else "The transform"
-    value, _, modules = await function.call(whole_output(exchange), context)
-    if value is None:
-        raise CallError(f"{function.what} returned nothing. Code of several lines needs a `return`.")
-    return replace(exchange, output=to_text(value), response=response | {"output": value}), modules
+class Transformer(UserCode):
+    def __init__(self, code: Code, folder: Path, services: Services) -> None:
+        super().__init__(code, folder, services)
+        self.what = f"The transform {self.what}" if code.function else "The transform"
+
+    async def apply(self, exchange: Exchange, variables: Mapping[str, Any]) -> tuple[Exchange, Sources]:
+        response = exchange.response if isinstance(exchange.response, dict) else {}
+        context = {"vars": dict(variables), "prompt": exchange.input, "metadata": response.get("metadata")}
+        value, _, modules = await self.call(whole_output(exchange), context)
+        if value is None:
+            raise CallError(f"{self.what} returned nothing. Code of several lines needs a `return`.")
+        return replace(exchange, output=to_text(value), response=response | {"output": value}), modules

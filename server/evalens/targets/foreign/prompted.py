@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable
-from importlib import import_module
+from functools import cached_property
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -14,7 +13,7 @@ from evalens.model.foreign import prompted as specs
 from evalens.model.javascript import to_json, to_text, trim
 from evalens.model.observation import Exchange
 from evalens.targets.errors import CallError
-from evalens.targets.foreign.code import UserCode, transform
+from evalens.targets.foreign.code import Transformer, UserCode
 from evalens.targets.foreign.nunjucks import render_prompt
 from evalens.targets.processes import run_to_exit
 from evalens.targets.replies import read_report
@@ -32,10 +31,14 @@ class PromptedCaller(Caller[Its]):
         prompt, modules = await self._prompt(request)
         reply = await self.ask(prompt, request)
         exchange, modules = replace(reply.exchange, input=prompt), modules | dict(reply.modules)
-        if self.spec.transform:
-            exchange, loaded = await transform(self.spec.transform, self.folder, exchange, request.vars, self.services)
+        if self._transformer:
+            exchange, loaded = await self._transformer.apply(exchange, request.vars)
             modules.update(loaded)
         return Reply(exchange, modules=tuple(sorted(modules.items())))
+
+    @cached_property
+    def _transformer(self) -> Transformer | None:
+        return self.spec.transform and Transformer(self.spec.transform, self.folder, self.services)
 
     async def _prompt(self, request: Request) -> tuple[str, dict[str, str]]:
         spec = self.spec
@@ -89,16 +92,17 @@ class EchoCaller(PromptedCaller[specs.PromptedEcho]):
 
 
 class CodeCaller(PromptedCaller[specs.PromptedCode]):
+    @cached_property
+    def _function(self) -> UserCode:
+        spec = self.spec
+        code = UserCode(spec, self.folder, self.services, spec.timeout, spec.max_output_bytes, spec.python, spec.env)
+        return code.as_method("callApi", self.options) if spec.language == "javascript" else code
+
     async def ask(self, prompt: str, request: Request) -> Reply:
-        spec, context = self.spec, self.context(prompt, request)
-        function = UserCode(
-            spec, self.folder, self.services, spec.timeout, spec.max_output_bytes, spec.python, spec.env
-        )
-        if spec.language == "javascript":
-            response, seconds, modules = await function.as_method("callApi", self.options).call(prompt, context)
-        else:
-            response, seconds, modules = await function.call(prompt, self.options, context)
-        return Reply(exchange_of(response, function.what, seconds), modules=modules)
+        context = self.context(prompt, request)
+        arguments = (prompt, context) if self.spec.language == "javascript" else (prompt, self.options, context)
+        response, seconds, modules = await self._function.call(*arguments)
+        return Reply(exchange_of(response, self._function.what, seconds), modules=modules)
 
 
 class ProgramCaller(PromptedCaller[specs.PromptedProgram]):
@@ -116,16 +120,8 @@ class ProgramCaller(PromptedCaller[specs.PromptedProgram]):
         return Reply(exchange_of({"output": output}, name, seconds))
 
 
-def _on_first_use(module: str, name: str) -> Callable[..., Any]:
-    """These import the HTTP client."""
-    return lambda *arguments: getattr(import_module(f"evalens.targets.foreign.{module}"), name)(*arguments)
-
-
 CALLERS: dict[type, Any] = {
     specs.PromptedEcho: EchoCaller,
     specs.PromptedCode: CodeCaller,
     specs.PromptedProgram: ProgramCaller,
-    specs.PromptedHttp: _on_first_use("prompted_http", "HttpCaller"),
-    specs.PromptedOpenAi: _on_first_use("prompted_chat", "ChatCaller"),
-    specs.PromptedAnthropic: _on_first_use("prompted_chat", "ChatCaller"),
 }

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evalens.model.foreign.prompted import PromptedAnthropic, PromptedOpenAi
+from evalens.model.foreign.prompted_chat import PromptedAnthropic, PromptedOpenAi
 from evalens.model.javascript import to_json, to_text
 from evalens.model.messages import Message
 from evalens.model.suite import Place
@@ -39,10 +39,8 @@ class ChatCaller(PromptedCaller[PromptedOpenAi | PromptedAnthropic]):
         exchange = (await self._model.send(replace(request, messages=messages, reply_schema=None))).exchange
         body, usage = exchange.response, exchange.usage
         if self._is_openai:
-            output, reason = (
-                self._openai_output(body["choices"][0]["message"], exchange.output),
-                body["choices"][0].get("finish_reason"),
-            )
+            choice = body["choices"][0]
+            output, reason = self._openai_output(choice["message"], exchange.output), choice.get("finish_reason")
         else:
             output, reason = self._anthropic_output(body["content"]), body.get("stop_reason")
         response = {
@@ -81,3 +79,6 @@ class ChatCaller(PromptedCaller[PromptedOpenAi | PromptedAnthropic]):
                 pieces.append(f"Thinking: {block['thinking']}\nSignature: {block.get('signature')}")
             follows_text = block["type"] == "text"
         return "\n\n".join(filter(None, pieces))
+
+
+CALLERS: dict[type, Any] = {PromptedOpenAi: ChatCaller, PromptedAnthropic: ChatCaller}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
-from evalens.model.foreign.prompted import PromptedHttp
+from evalens.model.foreign.prompted_http import PromptedHttp
 from evalens.model.javascript import to_json, to_string
 from evalens.model.nunjucks import as_json_prompt
 from evalens.syntax.json_language import read_json
@@ -58,33 +58,39 @@ def _url(spec: PromptedHttp, scope: dict[str, Any]) -> str:
     """A value in the query stays one value. Before that it can be the host or a part of the path."""
     address, mark, query = spec.url.partition("?")
     more = urlencode({name: render(to_string(value), scope) for name, value in (spec.query or {}).items()})
-    query = "&".join(filter(None, [_with_escapes(query, scope, in_url), more]))
+    query = "&".join(filter(None, [_with_escapes(query, scope), more]))
     return render(address, scope) + ("?" if query else mark) + query
 
 
 def _body(written: Any, content_type: str, scope: dict[str, Any]) -> str:
-    if "json" not in content_type:
-        if isinstance(written, str):
-            return _with_escapes(written, scope, in_url if "urlencoded" in content_type else str)
-        return (
-            urlencode(render_all(written, scope))
-            if "urlencoded" in content_type
-            else to_json(render_all(written, scope))
-        )
-    if isinstance(written, str) and (written := as_json_prompt(written) or written) and isinstance(written, str):
-        return render(written, scope)
+    is_json, is_form = "json" in content_type, "urlencoded" in content_type
+    if isinstance(written, str) and is_json:
+        written = as_json_prompt(written) or written
+    if isinstance(written, str):
+        return _with_escapes(written, scope) if is_form else render(written, scope)
+    value = render_all(written, scope)
+    if is_form:
+        return urlencode(value)
     # A text that renders to a JSON list or mapping, such as a chat prompt, is sent as one.
-    return to_json(map_text(render_all(written, scope), _opened))
+    return to_json(map_text(value, _opened) if is_json else value)
 
 
 def _opened(text: str) -> Any:
     return text if (value := as_json_prompt(text)) is None else value
 
 
-def _with_escapes(template: str, scope: dict[str, Any], escape: Any) -> str:
-    values = {f"_{index}": escape(render(found, scope)) for index, found in enumerate(_BARE_VARIABLE.findall(template))}
-    names = iter(values)
-    return render(
-        template if "{%" in template else _BARE_VARIABLE.sub(lambda _: f"{{{{{next(names)}}}}}", template),
-        scope | values,
-    )
+def _with_escapes(template: str, scope: dict[str, Any]) -> str:
+    """Each bare variable is percent-encoded, unless tags may have changed what it stands for."""
+    escaped: dict[str, str] = {}
+
+    def stand_in(found: re.Match[str]) -> str:
+        name = f"_{len(escaped)}"
+        escaped[name] = in_url(render(found[0], scope))
+        return "{{" + name + "}}"
+
+    if "{%" not in template:
+        template = _BARE_VARIABLE.sub(stand_in, template)
+    return render(template, scope | escaped)
+
+
+CALLERS: dict[type, Any] = {PromptedHttp: HttpCaller}
