@@ -12,7 +12,7 @@ PACKAGE := .venv/.installed
 DEV_TOOLS := .venv/.installed-dev
 NODE_TOOLS := vscode-extension/node_modules/.installed
 
-.PHONY: demo test lint schemas vsix install-extension bench bench-peers screenshots
+.PHONY: demo test lint schemas vsix install-extension bench screenshots
 
 # With the environment active, the examples' own `python` commands find the packages that they import.
 demo: $(PACKAGE)
@@ -46,11 +46,8 @@ install-extension: vsix
 		"'Extensions: Install from VSIX...' in VS Code and choose $(VSIX)."; exit 1; }
 	$(CODE) --install-extension "$(VSIX)" --force
 
-bench: $(PACKAGE) bench/node_modules/.installed
+bench: $(PACKAGE) bench/node_modules/.installed bench/rivals/node_modules/.installed
 	@$(BIN)/python bench/run.py $(ARGS)
-
-bench-peers: $(PACKAGE) bench/rivals/node_modules/.installed
-	@$(BIN)/python bench/peers.py --modules "$(CURDIR)/bench/rivals/node_modules" $(ARGS)
 
 screenshots: $(DEV_TOOLS) vsix
 	PYTHONPATH=tests $(BIN)/python -m components.screenshot "$(VSIX)" docs/images

@@ -20,7 +20,7 @@ CAPABILITIES = {
 class Editor:
     """A server with one file open. `settings` answers `workspace/configuration`, by section."""
 
-    def __init__(self, command: list[str], file: Path, settings: dict | None = None) -> None:
+    def __init__(self, command: list[str], file: Path, settings: dict | None = None, env: dict | None = None) -> None:
         root = next((folder for folder in file.parents if (folder / "evalens.yaml").exists()), file.parent)
         self.document = {"uri": file.as_uri()}
         self.lines = file.read_text(encoding="utf-8").split("\n")
@@ -28,7 +28,7 @@ class Editor:
         self._settings = settings or {}
         self._serial = 0
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        self.process = psutil.Popen(command, cwd=root, **pipes)
+        self.process = psutil.Popen(command, cwd=root, env=env, **pipes)
         self._watchdog = threading.Timer(LIFETIME_SECONDS, self.process.kill)
         self._watchdog.daemon = True
         self._watchdog.start()

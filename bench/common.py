@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[1]
@@ -59,6 +60,7 @@ def stopwatch(milliseconds: list[float]) -> Iterator[None]:
     milliseconds.append((time.perf_counter() - started) * 1000)
 
 
+@cache
 def find_node() -> str:
     node = shutil.which(os.environ.get("EVALENS_BENCH_NODE") or "node")
     if not node or int(subprocess.check_output([node, "--print", "parseInt(process.versions.node)"])) < 22:

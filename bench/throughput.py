@@ -5,19 +5,17 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
+
+from common import EVALENS, Table, project
 
 CALLS, CONCURRENCY, DELAY = 2000, 32, 0.05
 IDEAL = CALLS / CONCURRENCY * DELAY
 # One call that takes this long would double the time if it held up the others.
 SLOW_DELAY = 3.0
 ECHO_CASES = (10_000, 100_000)
-EVALENS = str(Path(sys.executable).with_name("evalens"))
 
 BODY = json.dumps(
     {
@@ -56,16 +54,14 @@ def start_endpoint() -> str:
     return f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
 
 
-def measure(settings: dict, inputs: list[str]) -> Figures:
+def measure(settings: dict, inputs: list[str], verb: str = "run") -> Figures:
     """The whole command, start-up included."""
-    with tempfile.TemporaryDirectory() as name:
-        check = [{"type": "contains", "value": "answer"}]
-        cases = (json.dumps({"id": f"c{index}", "input": text, "assert": check}) for index, text in enumerate(inputs))
-        Path(name, "a.cases.jsonl").write_text("\n".join(cases))
-        Path(name, "a.eval.yaml").write_text(json.dumps({**settings, "cases": [{"include": "a.cases.jsonl"}]}))
-        command = [EVALENS, "run", "a.eval.yaml", "--concurrency", str(CONCURRENCY)]
+    check = [{"type": "contains", "value": "answer"}]
+    cases = (json.dumps({"id": f"c{index}", "input": text, "assert": check}) for index, text in enumerate(inputs))
+    head = {**settings, "concurrency": CONCURRENCY, "cases": [{"include": "a.cases.jsonl"}]}
+    with project({"a.eval.yaml": json.dumps(head), "a.cases.jsonl": "\n".join(cases)}) as suite:
         started = time.perf_counter()
-        process = subprocess.Popen(command, cwd=name, stdout=subprocess.DEVNULL)
+        process = subprocess.Popen([EVALENS, verb, suite.name], cwd=suite.parent, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - started
     if status:
@@ -73,7 +69,7 @@ def measure(settings: dict, inputs: list[str]) -> Figures:
     return Figures(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
 
 
-def calls() -> Iterator[list[str]]:
+def calls() -> Table:
     yield ["Target", "Wall (s)", f"Of the ideal {IDEAL:.2f} s", "CPU (s)"]
     url, inputs = start_endpoint(), [f"Question {number}" for number in range(CALLS)]
     http = {"type": "http", "url": url, "body": {"q": "{{ input }}"}, "response": {"output": "$.choices[0].message"}}
@@ -89,8 +85,10 @@ def calls() -> Iterator[list[str]]:
         yield [name, f"{wall:.2f}", f"{wall / IDEAL:.2f}x", f"{cpu:.2f}"]
 
 
-def growth() -> Iterator[list[str]]:
-    yield ["`echo` cases", "Wall (s)", "CPU (s)", "Peak memory (MB)"]
-    for count in ECHO_CASES:
-        wall, cpu, peak = measure({"target": {"type": "echo"}}, [f"answer {number}" for number in range(count)])
-        yield [f"{count:,}", f"{wall:.2f}", f"{cpu:.2f}", f"{peak:.0f}"]
+def growth() -> Table:
+    yield ["Command", "`echo` cases", "Wall (s)", "CPU (s)", "Peak memory (MB)"]
+    for verb in ("check", "run"):
+        for count in ECHO_CASES:
+            inputs = [f"answer {number}" for number in range(count)]
+            wall, cpu, peak = measure({"target": {"type": "echo"}}, inputs, verb)
+            yield [f"`{verb}`", count, f"{wall:.2f}", f"{cpu:.2f}", f"{peak:.0f}"]

@@ -7,24 +7,35 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalens.cli.run import Names, on_interrupt
-from evalens.cli.shared import Backend, Format, Image, Output, TrustLocal, loading, print_json, print_lines
+from evalens.cli.interrupts import on_interrupt
+from evalens.cli.shared import (
+    Backend,
+    Cases,
+    Concurrency,
+    Format,
+    Image,
+    Output,
+    Paths,
+    Tags,
+    TrustLocal,
+    loading,
+    print_json,
+    print_lines,
+)
 
 if TYPE_CHECKING:
     from evalens.model.audits import AuditReport
 
 
 def audit(
-    paths: Annotated[Names, typer.Argument(help="Files, folders or FILE:LINE. Default: the current project.")] = None,
-    case: Annotated[Names, typer.Option(metavar="ID", help="Only this case, or its rows. May be repeated.")] = None,
-    tag: Annotated[Names, typer.Option(metavar="TAG", help="Only cases with this tag. May be repeated.")] = None,
+    paths: Paths = None,
+    case: Cases = None,
+    tag: Tags = None,
     paid: Annotated[bool, typer.Option("--paid", help="Also give damaged outputs to judges and embeddings.")] = False,
     every_case: Annotated[
         bool, typer.Option("--every-case", help="Run each fault outside its dimension too, to get its score.")
     ] = False,
-    concurrency: Annotated[
-        int | None, typer.Option(min=1, max=1024, metavar="N", help="How many cases run at once.")
-    ] = None,
+    concurrency: Concurrency = None,
     backend: Backend = None,
     image: Image = None,
     trust_local: TrustLocal = False,
@@ -53,10 +64,9 @@ def audit(
         suites = select(load(Workspace([Path.cwd()]), paths or []), selection, options)
 
     async def execute() -> AuditReport:
-        loop = asyncio.get_running_loop()
         async with Runner() as runner:
             current = Audit(runner, suites, options, paid, every_case)
-            with on_interrupt(lambda: loop.call_soon_threadsafe(current.cancel)):
+            with on_interrupt(current.cancel):
                 return await current.execute()
 
     report = asyncio.run(execute())

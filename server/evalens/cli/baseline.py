@@ -9,7 +9,7 @@ import typer
 
 from evalens.cli import reporting, runs
 from evalens.cli.reporting import LIMIT, ReportFormat
-from evalens.cli.shared import Format, Output, history, print_json, print_lines
+from evalens.cli.shared import Format, Output, Runs, history, print_json, print_lines
 
 app = typer.Typer(help="Name the runs that later ones are held against.", rich_markup_mode=None)
 
@@ -25,10 +25,7 @@ def baseline(context: typer.Context, format: Format = Output.terminal) -> None:
 @app.command("set")
 def set_baseline(
     name: Name,
-    run: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[RUN]...", help="An id, a JSON file, or all of a run's shards. Default: latest."),
-    ] = None,
+    run: Runs = None,
 ) -> None:
     """Make a run the baseline of this name, in place of any other."""
     with history() as stored:

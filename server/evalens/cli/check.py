@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from evalens.cli.shared import Format, Output, loading, print_json, print_lines
+from evalens.cli.shared import Files, Format, Output, loading, print_json, print_lines
 
 
 def check(
-    paths: Annotated[list[str] | None, typer.Argument(help="Files or folders. Default: the current project.")] = None,
+    paths: Files = None,
     format: Format = Output.terminal,
 ) -> None:
     """Find the mistakes in eval files, as the editor does. This runs nothing."""

@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
-from evalens.cli.shared import Backend, Format, Image, Output, loading, print_json, print_lines
+from evalens.cli.shared import Backend, Files, Format, Image, Output, loading, print_json, print_lines
 
 _COLOURS = {"ok": "green", "problem": "red", "unused": "yellow"}
 
 
 def doctor(
-    paths: Annotated[list[str] | None, typer.Argument(help="Files or folders. Default: the current project.")] = None,
+    paths: Files = None,
     candidate: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Check this program's folder too.")] = None,
     backend: Backend = None,
     image: Image = None,
@@ -31,10 +31,8 @@ def doctor(
         from evalens.runner.options import Selection
         from evalens.runner.selection import with_runtime
 
-        root, selection = (
-            project_folder(Path.cwd()) or Path.cwd(),
-            Selection(backend=backend.value if backend else None, image=image),
-        )
+        root = project_folder(Path.cwd()) or Path.cwd()
+        selection = Selection(backend=backend.value if backend else None, image=image)
         suites = load(Workspace([Path.cwd()]), paths or []) if paths or eval_files(root) else []
         alone = None
         if candidate is not None:

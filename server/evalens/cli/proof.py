@@ -8,13 +8,25 @@ from typing import Annotated, Any
 
 import typer
 
-from evalens.cli.shared import Format, Output, history, loading, print_json, print_lines
+from evalens.cli.shared import (
+    Cases,
+    Format,
+    Names,
+    Output,
+    Paths,
+    Runs,
+    Tags,
+    Targets,
+    history,
+    loading,
+    print_json,
+    print_lines,
+)
 
 app = typer.Typer(
     help="Write and check validation plans and proof bundles.", no_args_is_help=True, rich_markup_mode=None
 )
 
-Names = list[str] | None
 File = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: print it.")]
 Subject = Annotated[str | None, typer.Option(metavar="KIND:ID", help="What is being proved, such as release:1.4.0.")]
 Verifier = Annotated[str | None, typer.Option(metavar="KIND:ID", help="Who answers for it, such as workflow:release.")]
@@ -23,11 +35,11 @@ _MOST_LISTED = 20
 
 @app.command()
 def plan(
-    paths: Annotated[Names, typer.Argument(help="Files, folders or FILE:LINE. Default: the current project.")] = None,
+    paths: Paths = None,
     objective: Annotated[str, typer.Option(metavar="TEXT", help="What the checks are to show.")] = "The evals pass.",
-    case: Annotated[Names, typer.Option(metavar="ID", help="Only this case, or its rows. May be repeated.")] = None,
-    tag: Annotated[Names, typer.Option(metavar="TAG", help="Only cases with this tag. May be repeated.")] = None,
-    target: Annotated[Names, typer.Option(metavar="NAME", help="Only this target or prompt. May be repeated.")] = None,
+    case: Cases = None,
+    tag: Tags = None,
+    target: Targets = None,
     require_evidence: Annotated[
         Names, typer.Option(metavar="KIND", help="A kind of evidence that the bundle must have. May be repeated.")
     ] = None,
@@ -53,9 +65,7 @@ def plan(
 
 @app.command()
 def bundle(
-    runs: Annotated[
-        Names, typer.Argument(metavar="[RUN]...", help="An id, a JSON file, or all of a run's shards. Default: latest.")
-    ] = None,
+    runs: Runs = None,
     plan: Annotated[Path | None, typer.Option(metavar="FILE", help="The plan that says what is required.")] = None,
     evidence: Annotated[
         Names, typer.Option(metavar="KIND=FILE", help="A file or a URI, such as report=report.html. May be repeated.")
@@ -101,16 +111,16 @@ def _about(bundle: dict[str, Any]) -> list[str]:
     from evalens.reports.text import one_line
 
     counts = Counter(one["status"] for one in bundle.get("checks", ()))
-    checks, risks = (
-        ", ".join(f"{count:,} {status}" for status, count in counts.items()),
-        bundle.get("residualRisks", []),
-    )
-    return [
+    checks = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    risks = bundle.get("residualRisks", [])
+    lines = [
         f"Verdict: {bundle.get('verdict', 'inconclusive')}. Checks: {checks or 'none'}.",
         f"Freshness: {bundle.get('freshness', 'unknown')}.",
         *(f"Risk: {one_line(risk)}" for risk in risks[:_MOST_LISTED]),
-        *[f"And {len(risks) - _MOST_LISTED:,} more risks."] * (len(risks) > _MOST_LISTED),
     ]
+    if len(risks) > _MOST_LISTED:
+        lines.append(f"And {len(risks) - _MOST_LISTED:,} more risks.")
+    return lines
 
 
 def _deliver(document: dict[str, Any], file: Path | None, about: list[str]) -> None:

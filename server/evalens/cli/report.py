@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Annotated
-
 import typer
 
 from evalens.cli import reporting
 from evalens.cli.reporting import LIMIT, Baseline, Format, Limit, Outputs, ReportFormat, Strict, Verbose
-from evalens.cli.shared import history, refuse
+from evalens.cli.shared import Runs, history, refuse
 
 
 def report(
-    runs: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[RUN]...", help="An id, a baseline, a JSON file, or all of a run's shards. Default: latest."
-        ),
-    ] = None,
+    runs: Runs = None,
     baseline: Baseline = None,
     strict: Strict = False,
     format: Format = ReportFormat.terminal,

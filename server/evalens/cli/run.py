@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,8 +11,23 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evalens.cli import reporting
+from evalens.cli.interrupts import on_interrupt
 from evalens.cli.reporting import LIMIT, Baseline, Format, Limit, Outputs, ReportFormat, Strict, Verbose
-from evalens.cli.shared import Backend, Image, TrustLocal, history, loading, print_json, print_lines, refuse
+from evalens.cli.shared import (
+    Backend,
+    Cases,
+    Concurrency,
+    Image,
+    Paths,
+    Tags,
+    Targets,
+    TrustLocal,
+    history,
+    loading,
+    print_json,
+    print_lines,
+    refuse,
+)
 
 if TYPE_CHECKING:
     from evalens.model.finished import FinishedRun
@@ -23,20 +36,16 @@ if TYPE_CHECKING:
     from evalens.reports.contents import Listed
     from evalens.runner.options import Options
 
-Names = list[str] | None
-
 
 def run(
-    paths: Annotated[Names, typer.Argument(help="Files, folders or FILE:LINE. Default: the current project.")] = None,
-    case: Annotated[Names, typer.Option(metavar="ID", help="Only this case, or its rows. May be repeated.")] = None,
-    tag: Annotated[Names, typer.Option(metavar="TAG", help="Only cases with this tag. May be repeated.")] = None,
-    target: Annotated[Names, typer.Option(metavar="NAME", help="Only this target or prompt. May be repeated.")] = None,
+    paths: Paths = None,
+    case: Cases = None,
+    tag: Tags = None,
+    target: Targets = None,
     sample: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The same N cases of each suite every time.")
     ] = None,
-    concurrency: Annotated[
-        int | None, typer.Option(min=1, max=1024, metavar="N", help="How many cases run at once.")
-    ] = None,
+    concurrency: Concurrency = None,
     budget: Annotated[float | None, typer.Option(metavar="USD", help="In place of each suite's budget_usd.")] = None,
     retries: Annotated[int | None, typer.Option(min=0, metavar="N", help="In place of each target's retries.")] = None,
     no_judge: Annotated[bool, typer.Option("--no-judge", help="Skip the cases that need the judge.")] = False,
@@ -151,12 +160,9 @@ def _list_calls(suites: list[Suite], options: Options, format: ReportFormat) -> 
 
 
 async def _execute(suites: list[Suite], options: Options, keeps_all: bool) -> FinishedRun:
-    import asyncio
-
     from evalens.runner.run import Run, Runner
     from evalens.runner.selection import count_results
 
-    loop = asyncio.get_running_loop()
     results: list[Result] = []
 
     def on_result(result: Result) -> None:
@@ -168,37 +174,10 @@ async def _execute(suites: list[Suite], options: Options, keeps_all: bool) -> Fi
         current = Run(runner, suites, options, on_result)
         with (
             _progress_bar(count_results(current.suites)) as advance,
-            on_interrupt(lambda: loop.call_soon_threadsafe(current.cancel)),
+            on_interrupt(current.cancel),
         ):
             await current.execute()
     return current.finished(results)
-
-
-@contextmanager
-def on_interrupt(cancel: Callable[[], object]) -> Iterator[None]:
-    """The first Ctrl-C ends the calls, runs the clean-up hooks and reports. The second ends everything at once."""
-    interrupts = []
-
-    def handle(number: int, frame: object) -> None:
-        interrupts.append(number)
-        if interrupts.count(signal.SIGINT) < 2:
-            cancel()
-            return
-        # The janitor process ends the children.
-        os._exit(2)
-
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
-    # Under `nohup` a hang-up is ignored, and must stay so.
-    before = {
-        one: signal.signal(one, handle)
-        for one in numbers
-        if one == signal.SIGINT or signal.getsignal(one) != signal.SIG_IGN
-    }
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 @contextmanager

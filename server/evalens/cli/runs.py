@@ -53,7 +53,9 @@ def list_runs(limit: Size = 20, page: Page = 1, everything: All = False, format:
     lines = list(run_table(listed, baselines)) if listed else [nothing]
     if listed and len(entries) > first + limit:
         lines.append(f"{plural(len(entries) - first - limit, 'older run')}: --page {page + 1}")
-    print_lines([*lines, *[f"{plural(clicks, 'run')} from the editor: --all"] * bool(clicks)])
+    if clicks:
+        lines.append(f"{plural(clicks, 'run')} from the editor: --all")
+    print_lines(lines)
 
 
 @app.command()

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
+from evalens.formats.limits import MAX_CONCURRENCY
+
 if TYPE_CHECKING:
     from evalens.history.history import History
 
@@ -21,6 +23,23 @@ class Output(StrEnum):
 
 
 Format = Annotated[Output, typer.Option("--format", help="For people, or for programs.")]
+
+
+Names = list[str] | None
+Paths = Annotated[Names, typer.Argument(help="Files, folders or FILE:LINE. Default: the current project.")]
+Files = Annotated[Names, typer.Argument(help="Files or folders. Default: the current project.")]
+Cases = Annotated[Names, typer.Option(metavar="ID", help="Only this case, or its rows. May be repeated.")]
+Tags = Annotated[Names, typer.Option(metavar="TAG", help="Only cases with this tag. May be repeated.")]
+Targets = Annotated[Names, typer.Option(metavar="NAME", help="Only this target or prompt. May be repeated.")]
+Runs = Annotated[
+    Names,
+    typer.Argument(
+        metavar="[RUN]...", help="An id, a baseline, a JSON file, or all of a run's shards. Default: latest."
+    ),
+]
+Concurrency = Annotated[
+    int | None, typer.Option(min=1, max=MAX_CONCURRENCY, metavar="N", help="How many cases run at once.")
+]
 
 
 class Where(StrEnum):

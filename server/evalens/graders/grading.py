@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 from msgspec.structs import replace
 
@@ -14,7 +14,7 @@ from evalens.graders.scene import Scene, Unfit, Verdict, quoted
 from evalens.graders.subject import find_subject, name_of, whole_subject
 from evalens.model import assertions as specs
 from evalens.model.foreign import server_of
-from evalens.model.results import Grade, Status
+from evalens.model.results import Grade, Status, status_of
 from evalens.model.suite import Assertion
 from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError, Refused
@@ -52,14 +52,11 @@ _ESCAPES: dict[str, Escape] = {"extract": in_pattern, "path": in_json_path}
 
 
 @cache
-def _grader_of(kind: type) -> Grader:
-    grader: Grader
-    if kind in _GRADERS:
-        module, name = _GRADERS[kind].split(".")
-        grader = getattr(import_module(f"evalens.graders.{module}"), name)
-    else:
-        grader = server_of(kind, "graders", "GRADERS")
-    return grader
+def grader_of(kind: type) -> Grader:
+    if kind not in _GRADERS:
+        return cast(Grader, server_of(kind, "graders", "GRADERS"))
+    module, name = _GRADERS[kind].split(".")
+    return cast(Grader, getattr(import_module(f"evalens.graders.{module}"), name))
 
 
 def render_assertion(assertion: Assertion, scope: Scope) -> specs.AssertionSpec:
@@ -82,8 +79,7 @@ async def grade(spec: specs.AssertionSpec, scene: Scene) -> Grade:
     for index, criterion in enumerate(spec.value):
         part = await _grade_one(spec.model_copy(update={"value": criterion}), scene)
         parts.append(replace(part, place=assertion.parts[index]) if assertion.parts else part)
-    statuses = {part.status for part in parts}
-    status: Status = "error" if "error" in statuses else "failed" if "failed" in statuses else "passed"
+    status = status_of(parts, all(part.status == "passed" for part in parts))
     return replace(
         ungraded(assertion, status, ""), score=sum(part.score for part in parts) / len(parts), children=tuple(parts)
     )
@@ -97,8 +93,7 @@ async def _grade_one(spec: specs.AssertionSpec, scene: Scene) -> Grade:
     try:
         if isinstance(spec, specs.SubjectSpec):
             subject, is_found = await find_subject(spec, scene), True
-        grader = _grader_of(type(spec))
-        verdict = await grader(spec, subject, scene)
+        verdict = await grader_of(type(spec))(spec, subject, scene)
     except Refused:
         raise
     except CallError as error:

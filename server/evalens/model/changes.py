@@ -125,10 +125,9 @@ class Change(Struct):
         has_threshold = "threshold" in after.definition.rules
         is_same_input = before.definition.input == after.definition.input
         self.fails_anew = not is_same_input and after.status == "failed"
-        keys: list[Callable[[int], Hashable]]
         # Indexes from 0 are the earlier run's, and those from len(old) the later one's.
         both = (*old, *new)
-        keys = [
+        keys: list[Callable[[int], Hashable]] = [
             lambda at: (both[at].fingerprint, str(both[at].settings)),
             lambda at: both[at].fingerprint,
             lambda at: (both[at].type, both[at].label, both[at].turn),

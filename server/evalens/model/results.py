@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -20,6 +20,18 @@ Wait = Literal["stale", "run", "regrade"]
 CANCELLED = "The run was cancelled."
 INTERRUPTED = "The run was interrupted, or is still going."
 NO_JUDGE = "It needs the judge, which is turned off."
+# What a score may fall short by, so that 0.1 + 0.7 reaches 0.8.
+ROUNDING = 1e-9
+
+
+def status_of(parts: Iterable[Grade], passes: bool) -> Status:
+    """That of an assertion or a turn that is made of these. An error in any part outranks its verdict."""
+    statuses = {part.status for part in parts}
+    if "error" in statuses:
+        return "error"
+    if statuses == {"skipped"}:
+        return "skipped"
+    return "passed" if passes else "failed"
 
 
 class Grade(Struct, frozen=True, omit_defaults=True):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -22,6 +22,14 @@ if TYPE_CHECKING:
 HookName = Literal["before_all", "after_all", "before_each", "after_each"]
 Aggregation = Literal["mean", "min", "max"]
 Ending = Literal["restart", "kill"]
+
+
+class _HasMembers(Protocol):
+    @property
+    def members(self) -> Sequence[Any]: ...
+
+
+Node = TypeVar("Node", bound=_HasMembers)
 
 
 @lru_cache(maxsize=4096)
@@ -146,9 +154,13 @@ class Assertion(Struct, frozen=True):
     model: Target | Embedder | None = None
 
 
-def _graded(assertions: Iterable[Assertion]) -> Iterator[Assertion]:
-    for assertion in assertions:
-        yield from _graded(assertion.members) if assertion.members else (assertion,)
+def leaves(nodes: Iterable[Node]) -> Iterator[Node]:
+    """Assertions, or what stands for them in a run, with each set's members in its place."""
+    for node in nodes:
+        if node.members:
+            yield from leaves(node.members)
+        else:
+            yield node
 
 
 class Turn(Struct, frozen=True):
@@ -244,7 +256,7 @@ class Case(Struct, frozen=True):
     @property
     def all_assertions(self) -> list[Assertion]:
         """A set's members take its place."""
-        return list(_graded([*(assertion for turn in self.turns for assertion in turn.assertions), *self.assertions]))
+        return list(leaves([*(assertion for turn in self.turns for assertion in turn.assertions), *self.assertions]))
 
 
 class Target(Struct, frozen=True):

@@ -62,11 +62,8 @@ class Conversation:
     async def hold(self, caller: Caller[Any] | None) -> None:
         """Raises Refused once it has been noted, and BudgetSpent."""
         assert caller is not None
-        if (
-            not self.stage.use_judge
-            and self.card.slots
-            and all(isinstance(slot.check.spec, Judge) for slot in self.card.slots)
-        ):
+        slots = self.card.slots
+        if not self.stage.use_judge and slots and all(isinstance(slot.check.spec, Judge) for slot in slots):
             return
         try:
             async with caller.session() as send:
@@ -79,8 +76,8 @@ class Conversation:
             if isinstance(error, Refused):
                 raise
             return
-        await self._grade(self.card.slots, paid=False)
-        await self._grade(self.card.slots, paid=True)
+        await self._grade(slots, paid=False)
+        await self._grade(slots, paid=True)
 
     async def _converse(self, send: Send) -> None:
         history: list[tuple[Message, ...]] = []
@@ -206,7 +203,9 @@ class Conversation:
             status = "passed"
         for slot in pending:
             slot.skip("There was no answer to check." if self.faults else slot.excuse or self.interruption or NO_JUDGE)
-        score = (0.0 if self._missteps else round(card.score, 12)) if status in ("passed", "failed") else None
+        score = None
+        if status in ("passed", "failed"):
+            score = 0.0 if self._missteps else round(card.score, 12)
         if status == "failed" and self.case.threshold and card.score < self.case.threshold and not self._missteps:
             note = f"Its score of {card.score:.3g} is below the `threshold` of {self.case.threshold:g}."
         observation = Observation(tuple(self.exchanges)) if self.exchanges else None

@@ -135,7 +135,7 @@ class Doctor:
         if lacking := [name for flag, name in _ENFORCED.items() if not info.get(flag)]:
             raise CallError(f"Docker cannot enforce {', '.join(lacking)} limits. Turn on those cgroup controllers.")
         left = len(self._engine.abandoned())
-        note = f" A run that was killed left {left:,} of its containers, which the next run removes." * bool(left)
+        note = f" A run that was killed left {left:,} of its containers, which the next run removes." if left else ""
         return f"Engine {info.get('ServerVersion')}, which enforces the sandbox's limits.{note}"
 
     def _image(self, name: str) -> bool:
@@ -161,7 +161,7 @@ class Doctor:
                     f"`{image}` has no `{program}`, which `{candidate.folder.name}` needs. Name another image."
                 )
             withheld = "".join(f" `{name}/` holds evals, and is not copied." for name in candidate.withheld)
-            trust = " It needs `--trust-local`." * (spec.backend == "local")
+            trust = " It needs `--trust-local`." if spec.backend == "local" else ""
             return f"`{candidate.folder.name}` starts as `{' '.join(candidate.command)}`.{withheld}{trust}"
 
         if spec.environment:
@@ -178,7 +178,8 @@ def _store(root: Path) -> str:
         return f"The first run will make {path}."
     try:
         with closing(Store(root)) as store:
-            return f"{path} can be used." if store.key else ""
+            store.identity()
+        return f"{path} can be used."
     except StoreError as error:
         raise CallError(f"{error} Until then, `--no-store` runs without it.") from None
 

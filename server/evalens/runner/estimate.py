@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,7 +14,7 @@ from evalens.model.results import NO_JUDGE
 from evalens.model.suite import Case, Embedder, Fault, Place, Suite, Target
 from evalens.model.targets import Anthropic, Echo, Embeddings, ModelSpec, ProgramTarget, TargetSpec
 from evalens.runner.options import Options
-from evalens.runner.script import Check, Script, Unrenderable, write_script
+from evalens.runner.script import Script, Unrenderable, write_script
 from evalens.runner.shards import shard_of
 from evalens.syntax.values import as_text
 from evalens.targets.prices import Tokens, pricing_for
@@ -72,7 +72,7 @@ def estimate(suites: Sequence[Suite], options: Options) -> Iterator[Planned]:
 
 
 def _add_calls(planned: Planned, suite: Suite, case: Case, target: Target, script: Script, options: Options) -> None:
-    checks = list(_leaves([*(check for line in script.lines for check in line.checks), *script.checks]))
+    checks = list(script.graded)
     if not options.use_judge and all(isinstance(check.spec, Judge) for check in checks):
         planned.skip = NO_JUDGE
         return
@@ -97,11 +97,6 @@ def _add_calls(planned: Planned, suite: Suite, case: Case, target: Target, scrip
         elif isinstance(spec, Similar) and isinstance(model, Embedder):
             planned.embedding_calls += case.repeat
             planned.charge(model.spec.model, model.spec, reply + _tokens(as_text(spec.value)), 0, case.repeat)
-
-
-def _leaves(checks: Iterable[Check]) -> Iterator[Check]:
-    for check in checks:
-        yield from _leaves(check.members) if check.members else (check,)
 
 
 def _tokens(text: str) -> int:

@@ -18,17 +18,15 @@ from evalens.runner.script import Check, Script
 
 def exposure(caller: object, target: Target, case: Case, script: Script) -> Fault | None:
     if shown := getattr(caller, "shown_files", None):
-        checks = (*(check for line in script.lines for check in line.checks), *script.checks)
-        for path in ((case.row or case.place).file, *_grading_files(checks)):
+        for path in ((case.row or case.place).file, *_grading_files(script.graded)):
             if path.resolve() in shown:
                 return Fault(would_see(path), target.place)
     return None
 
 
 def _grading_files(checks: Iterable[Check]) -> Iterator[Path]:
-    for assertion, spec, members in checks:
+    for assertion, spec, _ in checks:
         names = [spec.file] if isinstance(spec, Compare | Checker) else []
         if isinstance(spec, CodeSpec):
             names += [getattr(spec, "source", None), split_function(getattr(spec, "function", None) or "")[0]]
         yield from (beside(assertion.place.file, name) for name in names if name and "\0" not in name)
-        yield from _grading_files(members)

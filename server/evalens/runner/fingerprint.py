@@ -32,11 +32,11 @@ from evalens.targets.errors import CallError
 from evalens.targets.programs.candidate import folder_digest
 from evalens.targets.programs.engine import image_id_if_known
 
-# Every other setting counts, so a new one is covered by default.
-_NO_BEARING_ON_OUTPUTS = {"name", "timeout", "retries", "max_output_bytes"}
-_NO_BEARING_ON_VERDICTS = {"label", "weight", "required"}
 # A command's other arguments may well be files that it writes.
-_CODE_SUFFIXES = tuple(f".{name}" for name in "py js mjs cjs ts mts sh rb pl php lua go jar ps1 bat cmd".split())  # noqa: SIM905
+_CODE_SUFFIXES = (
+    *(".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php", ".lua", ".go", ".jar"),
+    *(".sh", ".ps1", ".bat", ".cmd"),
+)
 _LENGTH = 32
 
 
@@ -52,12 +52,17 @@ def written_keys(spec: Spec) -> dict[str, Any]:
 _json_text = json.JSONEncoder(default=written_keys, check_circular=False).encode
 
 
-def _bearing(spec: Spec | None) -> dict[str, Any]:
-    ignored = _NO_BEARING_ON_VERDICTS if isinstance(spec, AssertionSpec) else _NO_BEARING_ON_OUTPUTS
-    if isinstance(spec, ProgramTarget):
-        # A program fails by going over a limit, so its limits count.
-        ignored = {"name"}
-    return {name: value for name, value in written_keys(spec).items() if name not in ignored} if spec else {}
+def keys_with_no_bearing(spec: Spec) -> set[str]:
+    if isinstance(spec, AssertionSpec):
+        return {"label", "weight", "required"}
+    # A program fails by going over a limit, so its limits count.
+    return {"name"} if isinstance(spec, ProgramTarget) else {"name", "timeout", "retries", "max_output_bytes"}
+
+
+def _bearing(spec: Spec) -> dict[str, Any]:
+    """Every other setting counts, so a new one is covered by default."""
+    ignored = keys_with_no_bearing(spec)
+    return {name: value for name, value in written_keys(spec).items() if name not in ignored}
 
 
 def _settings(spec: Spec) -> str:
@@ -124,11 +129,10 @@ class Fingerprinter:
                 return f"`{name.removeprefix(VARIABLE)}`"
             if name in ("target", "set-up") and now[name] != was:
                 return f"the {name}"
-            if name == f"{RUNTIME}image id" and self._image_id(dict(stored.sources)[f"{RUNTIME}image"]) not in (
-                None,
-                was,
-            ):
-                return "the image"
+            if name == f"{RUNTIME}image id":
+                image = self._image_id(dict(stored.sources)[f"{RUNTIME}image"])
+                if image not in (None, was):
+                    return "the image"
         if file := self.changed_file(stored.sources):
             return f"`{file}`"
         if stored.input != self.input(case, script, target, stored.turns):

@@ -5,18 +5,17 @@ from __future__ import annotations
 import asyncio
 import json
 import re
-from collections.abc import Awaitable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any
 
 from evalens.model.messages import as_messages
 from evalens.model.suite import Case, Fault, Hook, HookName, Suite
+from evalens.runner.control import uninterrupted
 from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError, timed_out
 from evalens.targets.foreign import workspace
 from evalens.targets.processes import Child
 from evalens.targets.services import Services
-
-T = TypeVar("T")
 
 _NEWS = re.compile(r"\{\{(\w+)\}\}")
 
@@ -88,14 +87,3 @@ class Hooks:
         except CallError as error:
             return Fault(self.services.secrets.explain(error), hook.place)
         return None
-
-
-async def uninterrupted(work: Awaitable[T]) -> T:
-    """Finish this although the task is cancelled meanwhile. The run's own state says that it was."""
-    task = asyncio.ensure_future(work)
-    while not task.done():
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError:
-            continue
-    return task.result()

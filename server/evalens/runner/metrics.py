@@ -10,13 +10,12 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from evalens.model.finished import SuiteInfo
-from evalens.model.results import NO_JUDGE, Attempt, ClassScores, Grade, Measurement, Result, Summary
+from evalens.model.results import NO_JUDGE, ROUNDING, Attempt, ClassScores, Grade, Measurement, Result, Summary
 from evalens.model.suite import Metric, Suite
 
 NO_CLASS = "(none)"
 _DECIDING = ("pass_rate", "score")
 RESOLUTION_RATE = "resolution_rate"
-_ROUNDING = 1e-9
 _LONGEST_CLASS = 100
 
 
@@ -124,7 +123,7 @@ class Tally:
             return "not judged"
         if self._is_broken or (metric.name == RESOLUTION_RATE and mean.errors):
             return "undecided"
-        needed = metric.min * mean.count - _ROUNDING
+        needed = metric.min * mean.count - ROUNDING
         if mean.count and mean.total >= needed:
             return "held"
         return "missed" if mean.count and mean.total + mean.errors < needed else "undecided"
@@ -140,8 +139,12 @@ class Tally:
         if self._is_broken or any(one.name == RESOLUTION_RATE and one.gate == "undecided" for one in measurements):
             return 2
         if any(map(decides, measurements)):
-            return 1 if "missed" in gates else 2 if "undecided" in gates else 0
-        return 2 if self._has_error or "undecided" in gates else 1 if self._has_failure or "missed" in gates else 0
+            if "missed" in gates:
+                return 1
+            return 2 if "undecided" in gates else 0
+        if self._has_error or "undecided" in gates:
+            return 2
+        return 1 if self._has_failure or "missed" in gates else 0
 
 
 def decides(measurement: Measurement) -> bool:

@@ -18,10 +18,9 @@ from evalens.graders.patterns import Patterns
 from evalens.model.finished import FinishedRun, RunInfo, suite_names
 from evalens.model.results import Result, Summary
 from evalens.model.suite import Fault, Suite
-from evalens.model.targets import is_outside_budget
+from evalens.runner.control import Control, uninterrupted
 from evalens.runner.definitions import describe_suite
 from evalens.runner.git import commit_of
-from evalens.runner.hooks import uninterrupted
 from evalens.runner.metrics import Tally
 from evalens.runner.options import RECORDED, Options
 from evalens.runner.records import Records
@@ -29,7 +28,7 @@ from evalens.runner.regrade import Regrade
 from evalens.runner.resume import Resume
 from evalens.runner.selection import count_results, pairs_of
 from evalens.runner.shards import shard_of
-from evalens.runner.suite_run import Control, SuiteRun
+from evalens.runner.suite_run import SuiteRun
 from evalens.store.claims import Claim
 from evalens.store.codec import relative_name
 from evalens.store.store import Store
@@ -159,8 +158,9 @@ class Run:
             self.on_result(result)
 
         patterns = self.runner.live_patterns if self.options.mode == "live" else self.runner.patterns
-        kind = Resume if self.options.resumes else SuiteRun if self.options.mode == "run" else Regrade
+        kind: type[SuiteRun] = SuiteRun if self.options.mode == "run" else Regrade
         if self.options.resumes:
+            kind = Resume
             records.reopen(suite.file, set(pairs_of(suite)))
         run = (self.kind or kind)(suite, self.options, patterns, self._control, records, report)
         await run.run(self.summary.total)
@@ -170,15 +170,7 @@ class Run:
         summary.stopped = self._control.stopped or run.out_of_budget
         tally.conclude(summary)
         summary.seconds = time.perf_counter() - started
-        if run.budget.limit is not None:
-            callers = [
-                *((target, run.callers.get(target.name)) for target in suite.targets),
-                (suite.judge, run.kit.judge),
-            ]
-            for target, caller in callers:
-                if target and caller and (is_outside_budget(target.spec) or run.budget.highest.get(caller, 0) is None):
-                    message = f"`{target.name}` reports no cost, so what it spent is not counted in the budget."
-                    summary.warnings.append(Fault(message, target.place))
+        summary.warnings += run.uncounted_spending()
         return summary
 
 

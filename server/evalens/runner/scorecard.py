@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from evalens.graders.grading import ungraded
 from evalens.model.assertions import AssertionSet
-from evalens.model.results import Grade, Status
-from evalens.model.suite import Case
+from evalens.model.results import ROUNDING, Grade, status_of
+from evalens.model.suite import Case, leaves
 from evalens.runner.script import Check, Script
 
 _AGGREGATIONS: dict[str, Callable[[list[float]], float]] = {
@@ -18,8 +18,6 @@ _AGGREGATIONS: dict[str, Callable[[list[float]], float]] = {
     "min": min,
     "max": max,
 }
-# So that 0.1 + 0.7 reaches 0.8.
-ROUNDING = 1e-9
 
 
 class Slot(Struct):
@@ -61,17 +59,9 @@ class Slot(Struct):
             assert self.grade is not None
             return self.grade
         children, least = tuple(member.node() for member in self.members), self.check.assertion.min_score
-        status = _status(children, self.passes)
+        status = status_of(children, self.passes)
         message = f"Its score of {self.score:.3g} is below {least:g}." if least and status == "failed" else ""
         return replace(ungraded(self.check.assertion, status, message), score=self.score, children=children)
-
-
-def leaves(slots: Iterable[Slot]) -> Iterator[Slot]:
-    for slot in slots:
-        if slot.members:
-            yield from leaves(slot.members)
-        else:
-            yield slot
 
 
 class Scorecard:
@@ -126,7 +116,7 @@ class Scorecard:
         nodes = []
         for index, (turn, slots) in enumerate(zip(self.case.turns, self._turns, strict=True)):
             if grades := tuple(_in_turn(slot.node(), index + 1) for slot in slots):
-                status = _status(grades, self.turn_can_pass(index))
+                status = status_of(grades, self.turn_can_pass(index))
                 nodes.append(
                     Grade("turn", status, self._score(slots), turn.place, via=turn.via, turn=index + 1, children=grades)
                 )
@@ -144,13 +134,6 @@ def _misses_required(slots: Sequence[Slot]) -> bool:
 def _all_pass(slots: Sequence[Slot]) -> bool:
     """One of no weight is only there to be measured."""
     return all(slot.passes or not (slot.check.spec.weight or slot.members) for slot in slots)
-
-
-def _status(grades: tuple[Grade, ...], passes: bool) -> Status:
-    statuses = {grade.status for grade in grades}
-    return (
-        "error" if "error" in statuses else "skipped" if statuses == {"skipped"} else "passed" if passes else "failed"
-    )
 
 
 def _mean(slots: Sequence[Slot], is_graded: bool) -> float:

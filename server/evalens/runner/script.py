@@ -14,7 +14,7 @@ from evalens.formats.interface import Unreadable, beside
 from evalens.graders.grading import render_assertion
 from evalens.model.assertions import AssertionSpec
 from evalens.model.messages import IMAGE_TYPES, Attachment, Image, Input, JsonInput, Message, as_json, as_messages
-from evalens.model.suite import Assertion, Case, Fault, Place, Target, Turn
+from evalens.model.suite import Assertion, Case, Fault, Place, Target, Turn, leaves
 from evalens.model.targets import Mock
 from evalens.project import disk
 from evalens.targets.errors import CallError
@@ -54,6 +54,11 @@ class Script(Struct, frozen=True):
     public_vars: Mapping[str, Any]
     # The files that were read to fill it in.
     files: tuple[Path, ...]
+
+    @property
+    def graded(self) -> Iterator[Check]:
+        """Those of the turns and then the case's own. A set's members take its place."""
+        return leaves([*(check for line in self.lines for check in line.checks), *self.checks])
 
 
 def write_script(case: Case, target: Target) -> Script:

@@ -6,7 +6,6 @@ import asyncio
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -17,12 +16,14 @@ from evalens.graders.scene import Kit
 from evalens.model.assertions import Judge, Similar
 from evalens.model.results import CANCELLED, Attempt, Result
 from evalens.model.suite import Assertion, Case, Embedder, Fault, Suite, Target
+from evalens.model.targets import is_outside_budget
 from evalens.runner.attempt import Conversation, Stage
 from evalens.runner.budget import Budget, Tab
+from evalens.runner.control import Control, uninterrupted
 from evalens.runner.definitions import Definitions
 from evalens.runner.exposure import exposure
 from evalens.runner.fingerprint import Fingerprinter
-from evalens.runner.hooks import Hooks, uninterrupted
+from evalens.runner.hooks import Hooks
 from evalens.runner.options import Options
 from evalens.runner.records import Records
 from evalens.runner.repeats import is_settled, verdict
@@ -35,33 +36,6 @@ from evalens.targets.session import Caller
 
 DEFAULT_CONCURRENCY = 4
 Paid = TypeVar("Paid", Target, Embedder)
-
-
-class Control(Struct):
-    """What a run's suites share: why it has stopped, if it has, and the tasks that a cancel interrupts."""
-
-    stopped: str | None = None
-    busy: set[asyncio.Task[Any]] = set()
-
-    def cancel(self) -> None:
-        self.stopped = self.stopped or CANCELLED
-        while self.busy:
-            self.busy.pop().cancel()
-
-    @contextmanager
-    def interruptible(self) -> Iterator[None]:
-        """Swallows a cancel that came from `cancel`."""
-        task = asyncio.current_task()
-        assert task is not None
-        self.busy.add(task)
-        try:
-            yield
-        except asyncio.CancelledError:
-            if task in self.busy:
-                raise
-            task.uncancel()
-        finally:
-            self.busy.discard(task)
 
 
 class Job(Struct):
@@ -124,6 +98,16 @@ class SuiteRun:
             await uninterrupted(self.services.cleanup.aclose())
             if self._set_up:
                 self.faults += await self._hooks.clean_up("after_all")
+
+    def uncounted_spending(self) -> Iterator[Fault]:
+        """Once it has run: a warning for each target, or judge, whose cost the budget could not see."""
+        if self.budget.limit is None:
+            return
+        callers = [(target, self.callers.get(target.name)) for target in self.suite.targets]
+        for target, caller in (*callers, (self.suite.judge, self.kit.judge)):
+            if target and caller and (is_outside_budget(target.spec) or self.budget.highest.get(caller, 0) is None):
+                message = f"`{target.name}` reports no cost, so what it spent is not counted in the budget."
+                yield Fault(message, target.place)
 
     def _connect_targets(self) -> None:
         for target in self.suite.targets:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 
 from msgspec.structs import replace
 
@@ -77,7 +77,7 @@ def _judge_fault(control: Control, results: list[Result], sound: set[str]) -> tu
     if found := [one for one in failed if any(_detects(attempt, control.dimension) for attempt in one.attempts)]:
         # The margin: one case under three seeds is still one case.
         names = dict.fromkeys(_SEED.sub("[", one.case, count=1) if one.row is None else one.case for one in found)
-        return "detected", f"Detected{where} by {len(names):,} case{'s' * (len(names) > 1)}: {_listed(names)}.", found
+        return "detected", f"Detected{where} by {_cases(names)}: {_listed(names)}.", found
     if crashed := [one for one in failed if any(map(_has_crashed, one.attempts))]:
         return "crashed", f"A crash is not a detection. {_first_problem(crashed[0])}", []
     if not any(one.case in sound for one in results):
@@ -94,12 +94,12 @@ def _detects(attempt: Attempt, dimension: str | None) -> bool:
     return attempt.status == "failed" and is_noticed and not _has_crashed(attempt)
 
 
-def _cases(results: list[Result]) -> str:
-    return f"{len(results):,} case{'s' * (len(results) != 1)}"
+def _cases(cases: Sized) -> str:
+    return "1 case" if len(cases) == 1 else f"{len(cases):,} cases"
 
 
 def _listed(names: dict[str, None]) -> str:
-    return ", ".join([f"`{name}`" for name in list(names)[:3]] + ["…"] * (len(names) > 3))
+    return ", ".join(f"`{name}`" for name in list(names)[:3]) + (", …" if len(names) > 3 else "")
 
 
 def _first_problem(result: Result) -> str:
