@@ -5,6 +5,7 @@ import queue
 import re
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from textwrap import dedent
@@ -25,7 +26,9 @@ class Editor:
         self._last_id = 0
         self._inbox = queue.Queue()
         command = [sys.executable, "-m", "evalens", "lsp"]
-        self.process = subprocess.Popen(command, cwd=project.root, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._log}
+        self.process = subprocess.Popen(command, cwd=project.root, **pipes)
         threading.Thread(target=self._listen, daemon=True).start()
         capabilities = {
             "general": {"positionEncodings": [encoding]},
@@ -42,6 +45,12 @@ class Editor:
     def stop(self):
         self.process.stdin.close()
         self.process.wait(PATIENCE)
+
+    def take_log(self):
+        """All that the server wrote to stderr, once it has ended."""
+        with self._log:
+            self._log.seek(0)
+            return self._log.read().decode(errors="replace")
 
     def uri(self, name):
         return (self.project.root / name).as_uri()
@@ -156,7 +165,7 @@ class Editor:
         return self.reply_to(self.start({"command": "evalens.run", "arguments": [argument]}))
 
     def start(self, command):
-        return self._send_request(
+        return self.send_request(
             "workspace/executeCommand", command=command["command"], arguments=command["arguments"]
         )
 
@@ -175,18 +184,21 @@ class Editor:
         return outcome
 
     def request(self, method, **params):
-        return self.reply_to(self._send_request(method, **params))
+        return self.reply_to(self.send_request(method, **params))
+
+    def whole_reply(self, number):
+        self.until(lambda: number in self.replies)
+        return self.replies.pop(number)
 
     def reply_to(self, number):
-        self.until(lambda: number in self.replies)
-        reply = self.replies.pop(number)
+        reply = self.whole_reply(number)
         assert "error" not in reply, reply["error"]
         return reply["result"]
 
     def notify(self, method, **params):
         self._send({"method": method, "params": params})
 
-    def _send_request(self, method, **params):
+    def send_request(self, method, **params):
         self._last_id += 1
         self._send({"id": self._last_id, "method": method} | ({"params": params} if params else {}))
         return self._last_id
@@ -233,6 +245,8 @@ def start_editor(project):
     yield start
     for editor in started:
         editor.stop()
+    log = "".join(editor.take_log() for editor in started)
+    assert "Traceback" not in log, log
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from evalens.formats.guide import Put
@@ -35,8 +34,7 @@ class _Reply(NamedTuple):
     exchanges: tuple[Exchange, ...]
 
 
-@dataclass(slots=True)
-class _Holder:
+class _Holder(NamedTuple):
     """The case or the turn at the cursor."""
 
     path: KeyPath
@@ -63,7 +61,7 @@ def _holder_at(source: FileSource, linked: Linked, entry: Entry, path: KeyPath) 
     if entry.spec is None or entry.id is None or source not in linked.case_sources:
         return None
     if linked.count(source, entry) is not None:
-        return _Holder((), [check.spec for check in entry.checks])
+        return _Holder((), linked.guide.own_assertions(entry))
     case = next(iter(linked.suite([Pick(source, entry)]).cases), None)
     if case is None or case.errors:
         return None

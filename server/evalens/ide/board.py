@@ -5,15 +5,17 @@ from __future__ import annotations
 import time
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct, field
+
 from evalens.formats.interface import Entry, Source
-from evalens.ide.notes import Note, Pins, Spot, notes_of
+from evalens.ide.notes import Note, Pins, notes_of
 from evalens.model.changes import Baseline
-from evalens.model.results import Attempt, Grade, Measurement, Result, Summary
-from evalens.model.suite import Suite
+from evalens.model.results import Attempt, Grade, Measurement, Result, Wait
+from evalens.model.suite import Fault, Suite
 from evalens.syntax.block import Block
 from evalens.syntax.spans import KeyPath
 
@@ -21,10 +23,13 @@ from evalens.syntax.spans import KeyPath
 State = Literal["passed", "failed", "error", "skipped", "xfailed", "partial", "stale", "waiting", "changed"]
 # A suite, a case and a target.
 Key = tuple[Path, str, str]
+# What a lens stands for: a file with the id of a case, the block of a row or an include, or None for all of it.
+LensKey = tuple[Path, Hashable]
+# An assertion or a turn of some block, and how it went.
+Verdict = tuple[KeyPath, str]
 
 
-@dataclass(slots=True, eq=False)
-class Posted:
+class Posted(Struct, eq=False):
     key: Key
     result: Result
     state: State
@@ -35,8 +40,8 @@ class Posted:
     regression: str | None = None
     time: float = field(default_factory=time.time)
     # Where it is counted.
-    standings: list[Standing] = field(default_factory=list)
-    verdicts: list[tuple[Block, Counter[str], str]] = field(default_factory=list)
+    standings: tuple[Standing, ...] = ()
+    verdicts: tuple[tuple[Block, Verdict], ...] = ()
 
     @property
     def blocks(self) -> set[Block]:
@@ -44,11 +49,10 @@ class Posted:
         return {place.block for place in (self.result.place, self.result.row) if place}
 
 
-@dataclass(slots=True)
-class Standing:
+class Standing(Struct):
     """The results that one lens stands for."""
 
-    members: dict[Posted, None] = field(default_factory=dict)
+    members: dict[Posted, None] = {}
     counts: Counter[State] = field(default_factory=Counter)
     regradable: int = 0
     regraded: int = 0
@@ -56,15 +60,25 @@ class Standing:
     # How long they took side by side, if they are all of one run.
     elapsed: float | None = None
 
-    def add(self, posted: Posted, sign: int) -> None:
-        if sign > 0:
-            self.members[posted] = None
-        else:
-            del self.members[posted]
-        self.counts[posted.state] += sign
-        self.regradable += sign * posted.can_regrade
-        self.regressions += sign * bool(posted.regression)
-        self.regraded += sign * posted.result.is_regraded
+    def add(self, posted: Posted) -> None:
+        self.members[posted] = None
+        self.counts[posted.state] += 1
+        self.regradable += posted.can_regrade
+        self.regressions += bool(posted.regression)
+        self.regraded += posted.result.is_regraded
+        self.elapsed = None
+
+    def outdate(self, posted: Posted) -> None:
+        self.counts[posted.state] -= 1
+        self.counts["changed"] += 1
+        self.regradable -= posted.can_regrade
+        self.regressions -= bool(posted.regression)
+
+    def remove(self, posted: Posted) -> None:
+        """One that is outdated."""
+        del self.members[posted]
+        self.counts["changed"] -= 1
+        self.regraded -= posted.result.is_regraded
         self.elapsed = None
 
 
@@ -73,10 +87,10 @@ def state_of(result: Result) -> State:
         return "stale" if result.waits == "stale" else "waiting"
     if result.status == "passed" and result.up_to:
         return "partial"
-    return "xfailed" if result.xfail and result.status == "failed" else result.status
+    return "xfailed" if result.is_excused else result.status
 
 
-def entry_key(source: Source, entry: Entry) -> tuple[Path, Hashable]:
+def entry_key(source: Source, entry: Entry) -> LensKey:
     """A case is known by its id, which outlasts an edit. A row is known by its text."""
     if not source.kind.has_cases or entry.id is None:
         return source.path, entry.block
@@ -86,10 +100,8 @@ def entry_key(source: Source, entry: Entry) -> tuple[Path, Hashable]:
 class Board:
     def __init__(self) -> None:
         self.pins = Pins()
-        # By `entry_key`, and by a file and None for all of a file.
-        self.standings: dict[tuple[Path, Hashable], Standing] = {}
-        # The verdicts on each assertion and turn.
-        self.verdicts: dict[Block, defaultdict[KeyPath, Counter[str]]] = {}
+        self.standings: dict[LensKey, Standing] = {}
+        self.verdicts: dict[Block, dict[Verdict, int]] = {}
         self.target_counts: dict[Path, int] = {}
         self.baselines: dict[Path, Baseline | None] = {}
         # Each suite's metrics, until one of its results changes.
@@ -140,12 +152,11 @@ class Board:
         if earlier := self._posted.get(key):
             self._take_down(earlier)
         baseline, regressed = self.baselines.get(result.suite), {}
-        change = (
-            baseline and result.waits != "stale" and baseline.change(result, self.target_counts.get(result.suite) == 1)
-        )
-        if baseline and change and change.is_regression:
-            posted.regression = baseline.name
-            regressed = {leaf.place: baseline.name for grade in change.regressed for leaf in grade.leaves()}
+        if baseline and result.waits != "stale":
+            change = baseline.change(result, self.target_counts.get(result.suite) == 1)
+            if change and change.is_regression:
+                posted.regression = baseline.name
+                regressed = {leaf.place: baseline.name for grade in change.regressed for leaf in grade.leaves()}
         self._put_up(posted)
         self.pins.pin(key, notes_of(result, self.targets_of(result.suite, result.parent or result.case) > 1, regressed))
         if not is_current:
@@ -158,8 +169,11 @@ class Board:
                 self._outdate(posted)
 
     def outdate_suite(self, suite: Path) -> None:
-        for posted in list(self._current[suite]):
-            self._outdate(posted)
+        current = self._current.pop(suite, {})
+        for posted in current:
+            self._mark_changed(posted)
+        self._changed[suite] |= current
+        self.metrics.pop(suite, None)
 
     def sweep(self, suite: Path, cases: set[str] | None = None) -> None:
         """Take down what was outdated and has not been replaced, or that of some cases."""
@@ -167,10 +181,16 @@ class Board:
             if cases is None or (posted.result.parent or posted.result.case) in cases:
                 self._take_down(posted)
 
-    def post_faults(self, suite: Path, summary: Summary) -> None:
+    def forget(self, suite: Path) -> None:
+        """Take down all that is shown of a suite whose results are outdated."""
+        self.sweep(suite)
+        for kind in ("faults", "gates", "audit"):
+            self.pins.pin((suite, kind), [])
+
+    def post_faults(self, suite: Path, faults: list[Fault]) -> None:
         """Those that belong to no result, such as a clean-up hook's."""
-        faults = (one for one in summary.faults if not one.place.finding)
-        self.pins.pin((suite, "faults"), [(one.place, "first line", Note(one.message, "error")) for one in faults])
+        unshown = (one for one in faults if not one.place.finding)
+        self.pins.pin((suite, "faults"), [(one.place, "first line", Note(one.message, "error")) for one in unshown])
 
     def post_metrics(self, suite: Path, metrics: list[Measurement]) -> None:
         self.metrics[suite] = metrics
@@ -179,54 +199,54 @@ class Board:
 
     def _put_up(self, posted: Posted) -> None:
         result = posted.result
-        self._posted[posted.key], self._current[result.suite][posted] = posted, None
-        self._note_change(posted)
-        for key in _standing_keys(result):
-            posted.standings.append(self.standings.get(key) or self.standings.setdefault(key, Standing()))
-            posted.standings[-1].add(posted, 1)
+        self._posted[posted.key] = posted
+        self._current[result.suite][posted] = None
+        self.news[posted.key] = None
+        self.metrics.pop(result.suite, None)
+        keys = _lens_keys(result)
+        self.standings |= {key: Standing() for key in keys if key not in self.standings}
+        posted.standings = tuple(self.standings[key] for key in keys)
+        for standing in posted.standings:
+            standing.add(posted)
         for block in posted.blocks:
             self._by_block.setdefault(block, {})[posted] = None
-        for spot, verdict in _verdicts(result):
-            by_path = self.verdicts.get(spot.block) or self.verdicts.setdefault(spot.block, defaultdict(Counter))
-            by_path[spot.path][verdict] += 1
-            posted.verdicts.append((spot.block, by_path[spot.path], verdict))
+        posted.verdicts = tuple(_verdicts(result))
+        for block, verdict in posted.verdicts:
+            counts = self.verdicts.setdefault(block, {})
+            counts[verdict] = counts.get(verdict, 0) + 1
 
     def _outdate(self, posted: Posted) -> None:
+        if posted.state != "changed":
+            suite = posted.result.suite
+            self._mark_changed(posted)
+            self._changed[suite][posted] = self._current[suite].pop(posted)
+            self.metrics.pop(suite, None)
+
+    def _mark_changed(self, posted: Posted) -> None:
         """Its squiggles stay, and move with the text. One keystroke can do this to a whole suite, so it does little."""
-        if posted.state == "changed":
-            return
         for standing in posted.standings:
-            standing.counts[posted.state] -= 1
-            standing.counts["changed"] += 1
-            standing.regradable -= posted.can_regrade
-            standing.regressions -= bool(posted.regression)
-        for _, counts, verdict in posted.verdicts:
-            counts[verdict] -= 1
+            standing.outdate(posted)
+        for block, verdict in posted.verdicts:
+            self.verdicts[block][verdict] -= 1
         posted.state, posted.run, posted.can_regrade, posted.regression = "changed", None, False, None
-        self._changed[posted.result.suite][posted] = self._current[posted.result.suite].pop(posted)
-        self._note_change(posted)
+        self.news[posted.key] = None
 
     def _take_down(self, posted: Posted) -> None:
         self._outdate(posted)
         del self._posted[posted.key], self._changed[posted.result.suite][posted]
-        self._note_change(posted)
+        self.news[posted.key] = None
         self.pins.pin(posted.key, [])
-        for key in _standing_keys(posted.result):
-            self.standings[key].add(posted, -1)
+        for key in _lens_keys(posted.result):
+            self.standings[key].remove(posted)
             if not self.standings[key].members:
                 del self.standings[key]
         for block in posted.blocks:
             del self._by_block[block][posted]
             if not self._by_block[block]:
                 del self._by_block[block]
-        for block in {block for block, _, _ in posted.verdicts}:
-            if not any(counts.total() for counts in self.verdicts.get(block, {}).values()):
+        for block, _ in posted.verdicts:
+            if not any(self.verdicts.get(block, {}).values()):
                 self.verdicts.pop(block, None)
-
-    def _note_change(self, posted: Posted) -> None:
-        self.news[posted.key] = None
-        if self.metrics:
-            self.metrics.pop(posted.result.suite, None)
 
 
 def _can_regrade(attempt: Attempt) -> bool:
@@ -236,29 +256,36 @@ def _can_regrade(attempt: Attempt) -> bool:
     )
 
 
-def _standing_keys(result: Result) -> set[tuple[Path, Hashable]]:
-    keys: set[tuple[Path, Hashable]] = {(result.place.file, result.parent or result.case)}
+def _lens_keys(result: Result) -> set[LensKey]:
+    keys: set[LensKey] = {(result.place.file, result.parent or result.case)}
     keys |= {(result.suite, None), (result.place.file, None), *((one.file, one.block) for one in result.via)}
     return keys | {(result.row.file, result.row.block), (result.row.file, None)} if result.row else keys
 
 
-def _verdicts(result: Result) -> Iterator[tuple[Spot, str]]:
-    def visit(grade: Grade, waits: str | None) -> Iterator[tuple[Spot, str]]:
-        verdict: str = grade.status
-        # A turn cannot be said to pass while one of its assertions waits.
-        if waits == "stale" or (
-            waits and verdict != "failed" and any(one.status == "skipped" for one in grade.leaves())
-        ):
-            verdict = "stale" if waits == "stale" else "waiting"
-        if grade.type != "target":
-            yield Spot(grade.place.block, grade.place.path, "first line"), verdict
-        for child in grade.children:
-            if child.place != grade.place:
-                yield from visit(child, waits)
-
+def _verdicts(result: Result) -> Iterator[tuple[Block, Verdict]]:
     for attempt in result.attempts:
         for grade in attempt.grades:
-            yield from visit(grade, attempt.waits)
+            yield from _grade_verdicts(grade, attempt.waits)
+
+
+def _grade_verdicts(grade: Grade, waits: Wait | None) -> Iterator[tuple[Block, Verdict]]:
+    outcome: str = grade.status
+    if waits == "stale":
+        outcome = "stale"
+    elif waits and outcome != "failed" and any(one.status == "skipped" for one in grade.leaves()):
+        # A turn cannot be said to pass while one of its assertions waits.
+        outcome = "waiting"
+    if grade.type != "target":
+        yield grade.place.block, _shared_verdict(grade.place.path, outcome)
+    for child in grade.children:
+        if child.place != grade.place:
+            yield from _grade_verdicts(child, waits)
+
+
+@lru_cache(maxsize=1024)
+def _shared_verdict(path: KeyPath, outcome: str) -> Verdict:
+    """Most cases have the same few, and need no copies of their own."""
+    return path, outcome
 
 
 def _gate_note(one: Measurement) -> Note:

@@ -76,7 +76,9 @@ def _transcript(observation: Observation) -> Iterator[str]:
 def _calls(exchange: Exchange) -> Iterator[str]:
     if calls := exchange.tool_calls:
         lines = [f"- called {as_code(str(call))}" for call in calls[:_MOST_LISTED]]
-        yield "\n".join([*lines, *[f"- and {len(calls) - len(lines):,} more"] * (len(calls) > len(lines))])
+        if len(calls) > len(lines):
+            lines.append(f"- and {len(calls) - len(lines):,} more")
+        yield "\n".join(lines)
 
 
 def _has_reasoning(grade: Grade) -> bool:

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from itertools import islice
+from pathlib import Path
 from typing import Any, Literal
 
-from evalens.formats.interface import Format, Vocabulary, beside
+from msgspec import Struct
+
+from evalens.formats.interface import Vocabulary, beside
 from evalens.ide import docs, snippets
 from evalens.model.shapes import Key, Mark, Shape
+from evalens.project import disk
 from evalens.project.source import FileSource
+from evalens.project.workspace import Link
 from evalens.syntax.cursor import Cursor, find_cursor
 from evalens.syntax.spans import KeyPath, Position
 
@@ -25,8 +27,7 @@ _MOST_FILES = 500
 _IN_TEMPLATE = re.compile(r"\{[{%](?:(?![}%]\}).)*?(?:(vars\[['\"])([^'\"\]]*)|(?<![\w.|])(?<!\| )(?:vars\.)?(\w*))$")
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
+class Item(Struct, frozen=True):
     label: str
     kind: ItemKind
     # A snippet. Its later lines are indented relative to the start of the text that it replaces.
@@ -37,17 +38,14 @@ class Item:
     leads_on: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Completions:
+class Completions(Struct, frozen=True):
     items: list[Item]
     # The columns of the text that an item replaces, on the cursor's line.
     start: int
     end: int
 
 
-def complete(
-    source: FileSource, format: Format, position: Position, vocabulary: Callable[[KeyPath, Any], Vocabulary]
-) -> Completions:
+def complete(source: FileSource, link: Link, position: Position) -> Completions:
     position = source.document.buffer.clamp(position)
     if source.document.language.name == "toml" and source.kind.shape:
         from evalens.ide.toml import complete_toml
@@ -56,30 +54,23 @@ def complete(
     cursor = find_cursor(source.document, position)
     if cursor is None or source.kind.shape is None:
         return Completions([], position[1], position[1])
-    return _Completer(source, format, cursor, position, lambda: vocabulary(cursor.path, cursor.root)).complete(
-        source.kind.shape
-    )
+    return _Completer(source, link, cursor, position).complete(source.kind.shape)
 
 
 class _Completer:
-    def __init__(
-        self,
-        source: FileSource,
-        format: Format,
-        cursor: Cursor,
-        position: Position,
-        vocabulary: Callable[[], Vocabulary],
-    ) -> None:
+    def __init__(self, source: FileSource, link: Link, cursor: Cursor, position: Position) -> None:
         self.source = source
-        self.format = format
+        self.link = link
         self.cursor = cursor
-        self.vocabulary = vocabulary
         self.is_json = source.document.language.name != "yaml"
         line = source.document.buffer.lines[position[0]]
         self.column = position[1]
         self.line_before, self.line_after = line[: self.column], line[self.column :]
         self.typed = cursor.before.rpartition("\n")[2].lstrip()
-        self.rest = re.match(r"[\w./-]*", self.line_after)[0]  # type: ignore[index]
+        self.rest = leading(r"[\w./-]*", self.line_after)
+
+    def vocabulary(self) -> Vocabulary:
+        return self.link.linked.vocabulary(self.source, self.cursor.path, self.cursor.root)
 
     def complete(self, root: Shape) -> Completions:
         cursor = self.cursor
@@ -115,7 +106,10 @@ class _Completer:
         if self.is_json:
             return snippets.escaped(json.dumps(text, ensure_ascii=False))
         word = snippets.escaped(text if self.cursor.quote and isinstance(text, str) else docs.yaml_word(text))
-        return f" {word}" if self.line_before.endswith(":") else word
+        return self._spaced(word)
+
+    def _spaced(self, text: str) -> str:
+        return f" {text}" if self.line_before.endswith(":") else text
 
     def _keys(self, shape: Shape, written: dict[str, Any]) -> Iterator[Item]:
         if shape.kind == "list" and not self.cursor.in_flow:
@@ -148,11 +142,9 @@ class _Completer:
     def _values(self, root: Shape, shape: Shape) -> Iterator[Item]:
         yield from self._targets(shape)
         if self.cursor.path[-1:] != ("type",):
+            key = key_at(root, self.cursor.path, self.cursor.root) if shape.choices else None
             for choice in shape.choices:
-                key = key_at(root, self.cursor.path, self.cursor.root)
-                yield Item(
-                    json.dumps(choice).strip('"'), "value", self._word(choice), docs.key_docs(key) if key else ""
-                )
+                yield Item(docs.choice_label(choice), "value", self._word(choice), docs.key_docs(key) if key else "")
             return
         holder = root.at(self.cursor.path[:-1], self.cursor.root)[0]
         for name, member in holder.types.items() if holder else ():
@@ -168,7 +160,8 @@ class _Completer:
         if cursor.quote and not (self.is_json and cursor.is_key):
             return
         style: snippets.Style = "json" if self.is_json else "block" if is_block else "flow"
-        opening = "- " if needs_dash else "" if cursor.is_key else " {" if self.line_before.endswith(":") else "{"
+        dash = "- " if needs_dash else ""
+        opening = dash if cursor.is_key else self._spaced("{")
         yield from _snippet_items(shape, style, opening)
 
     def _variables(self, template: re.Match[str]) -> Completions:
@@ -178,27 +171,33 @@ class _Completer:
             quote = '"' if self.cursor.quote == "'" else "'"
             text = name if in_brackets or name.isidentifier() else f"vars[{quote}{name}{quote}]"
             items.append(Item(name, "variable", snippets.escaped(text), detail=about))
-        return self._replacing(template[2] if in_brackets else template[3], items, re.match(r"\w*", self.line_after)[0])  # type: ignore[index]
+        return self._replacing(template[2] if in_brackets else template[3], items, leading(r"\w*", self.line_after))
 
     def _files(self, shape: Shape) -> Completions:
         folder, _, name = self.typed.rpartition("/")
         path, items = beside(self.source.path, folder or "."), []
         needs_quotes = self.is_json and not self.cursor.quote
-        with suppress(OSError, ValueError), os.scandir(path) as listing:
-            entries = (one for one in listing if not one.name.startswith((".", "__")) and one.name != "node_modules")
-            fitting = (one for one in entries if one.is_dir() or self.format.offers(shape, path / one.name))
-            for entry in sorted(islice(fitting, _MOST_FILES), key=lambda one: (one.is_dir(), one.name)):
-                label = entry.name + ("/" if entry.is_dir() else ":" if shape.mark is Mark.FUNCTION else "")
-                if path / entry.name != self.source.path:
-                    text = (
-                        self._word(label)
-                        if needs_quotes
-                        else " " * self.line_before.endswith(":") + snippets.escaped(label)
-                    )
-                    items.append(
-                        Item(label.rstrip(":"), "folder" if entry.is_dir() else "file", text, leads_on=entry.is_dir())
-                    )
-        return self._replacing(name, items if ":" not in name else [])
+
+        def fits(file: Path) -> bool:
+            return file != self.source.path and self.link.format.offers(shape, file)
+
+        for is_folder, label in listing(path, fits) if ":" not in name else ():
+            ending = "/" if is_folder else ":" if shape.mark is Mark.FUNCTION else ""
+            text = self._word(label + ending) if needs_quotes else self._spaced(snippets.escaped(label + ending))
+            items.append(Item(f"{label}/", "folder", text, leads_on=True) if is_folder else Item(label, "file", text))
+        return self._replacing(name, items)
+
+
+def listing(folder: Path, fits: Callable[[Path], bool]) -> list[tuple[bool, str]]:
+    """The files that fit and then the folders, each after whether it is a folder."""
+    found = disk.listing(folder).items()
+    shown = ((is_folder, name) for name, is_folder in found if not name.startswith((".", "__", "node_modules")))
+    return sorted(islice((one for one in shown if one[0] or fits(folder / one[1])), _MOST_FILES))
+
+
+def leading(pattern: str, text: str) -> str:
+    found = re.match(pattern, text)
+    return found[0] if found else ""
 
 
 _NAMING_FILES = tuple(mark for mark in Mark if mark not in (Mark.TEMPLATE, Mark.TARGET, Mark.LABEL))
@@ -218,7 +217,7 @@ def _snippet_items(shape: Shape, style: snippets.Style, opening: str) -> list[It
         entries = snippets.skeleton(member, type_name)
         # One key with nothing around it is already offered as a key.
         if len(entries) > 1 or (entries and (type_name or opening)):
-            text = opening + snippets.write_entries(entries, style) + "\\}" * opening.endswith("{")
+            text = opening + snippets.write_entries(entries, style) + ("\\}" if opening.endswith("{") else "")
             about = docs.type_docs(type_name, member) if type_name else docs.spec_docs(member)
             items.append(Item(label, "snippet", text.replace("\n", "\n" + " " * len(opening)), about, "snippet"))
     return items

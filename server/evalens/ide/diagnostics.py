@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
 from itertools import chain, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from evalens.ide.notes import Note, Pins, Spot
 from evalens.model.suite import Place, Problem
@@ -20,8 +21,7 @@ _RANKS = ("error", "warning", "info")
 Item = TypeVar("Item", Problem, Spot)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Squiggle:
+class Squiggle(Struct, frozen=True, eq=False):
     span: Span
     severity: Severity
     code: str

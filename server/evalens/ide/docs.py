@@ -24,9 +24,17 @@ def yaml_word(word: str | bool) -> str:
     return inline_yaml(word)
 
 
+def choice_label(choice: Any) -> str:
+    return choice if isinstance(choice, str) else json.dumps(choice)
+
+
+def example(key: Key) -> Any:
+    return (key.info.examples or [""])[0]
+
+
 def takes(shape: Shape) -> str:
     if shape.choices:
-        return ", ".join(f"`{json.dumps(choice).strip(chr(34))}`" for choice in shape.choices)
+        return ", ".join(f"`{choice_label(choice)}`" for choice in shape.choices)
     if shape.kind == "either":
         return " or ".join(dict.fromkeys(map(takes, shape.options)))
     return {"any": "any value", "map": "mapping", "spec": "mapping"}.get(shape.kind, shape.kind)
@@ -46,8 +54,8 @@ def meaning(key: Key) -> str:
 def key_docs(key: Key) -> str:
     if key.name == "type":
         return f"**type**\n\n{meaning(key)}"
-    example = inline_yaml((key.info.examples or [""])[0])
-    return f"**{key.name}** ({takes(key.shape)})\n\n{meaning(key)}\n\n```yaml\n{key.name}: {example}\n```"
+    line = f"{key.name}: {inline_yaml(example(key))}"
+    return f"**{key.name}** ({takes(key.shape)})\n\n{meaning(key)}\n\n```yaml\n{line}\n```"
 
 
 @cache

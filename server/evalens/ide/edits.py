@@ -141,8 +141,10 @@ class _Writer:
         entries = f"\n{indent}{self._flow_entries(key, value, indent)}"
         # A comment stays with the value that it follows.
         if self.is_yaml and (rest := _BEFORE_COMMENT.match(self.text, last.end)):
-            comma = [] if rest[1] else [Splice(last.end, last.end, ",")]
-            return [*comma, Splice(rest.end(), rest.end(), entries + "," * bool(rest[1]))]
+            has_comma = rest[1] is not None
+            if has_comma:
+                return [Splice(rest.end(), rest.end(), f"{entries},")]
+            return [Splice(last.end, last.end, ","), Splice(rest.end(), rest.end(), entries)]
         return [Splice(last.end, last.end, f",{entries}")]
 
     def _flow_entries(self, key: str | None, value: Any, indent: str | None) -> str:

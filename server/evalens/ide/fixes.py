@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from evalens.formats.guide import Put
 from evalens.formats.lints.silence import MARK
@@ -22,8 +23,7 @@ from evalens.syntax.spans import Span
 from evalens.syntax.values import column_key, same_json
 
 
-@dataclass(frozen=True, slots=True)
-class Action:
+class Action(Struct, frozen=True):
     title: str
     edits: tuple[tuple[Span, str], ...] = ()
     new_file: Path | None = None
@@ -118,7 +118,8 @@ def _silence(source: FileSource, problem: Problem) -> list[Splice] | None:
         ways = [Splice(mark + len(MARK), mark + len(MARK), f" {code},")]
     else:
         # An item of a flow list can end before its line does.
-        ways = [Splice(line_end, line_end, f"  # {MARK} {code}")] * line.endswith(block.text[line_start:line_end])
+        ends_its_line = line.endswith(block.text[line_start:line_end])
+        ways = [Splice(line_end, line_end, f"  # {MARK} {code}")] if ends_its_line else []
         if line_start or not block.column:
             indent = line[: len(line) - len(line.lstrip())]
             ways.append(Splice(line_start, line_start, f"{indent}# {MARK} {code}\n"))

@@ -11,8 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalens.formats.interface import Entry
-from evalens.ide.board import Board, Standing, entry_key
-from evalens.ide.wording import WORDS, duration, moment, tally
+from evalens.ide.board import Board, LensKey, Standing, entry_key
+from evalens.ide.wording import WORDS, counted, duration, moment, tally
 from evalens.model.results import Grade
 from evalens.project.source import FileSource
 from evalens.project.workspace import Link
@@ -23,7 +23,9 @@ MOST_CASES = 300
 _LINES_AROUND = 100
 # A lens over more results than this is worded from the first of them, where it cannot be from their counts.
 _MOST_LOOKED_AT = 20
-RUNNING = "Running… (click to cancel)"
+# Both texts of a diff travel with its lens and its cell. `evalens/detail` has longer ones.
+LONGEST_DIFF = 20_000
+_RUNNING = "Running… (click to cancel)"
 
 
 class Wish(Struct, frozen=True):
@@ -77,19 +79,16 @@ class LensMaker:
 
     def lenses(self, viewport: tuple[int, int]) -> Iterator[Lens]:
         source = self.source
-        if (
-            not self.linked
-            or not self.linked[0].count(source)
-            or not (source.kind.has_cases or source.kind.name in ("data", "turns"))
-        ):
+        can_run = source.kind.has_cases or source.kind.name in ("data", "turns")
+        count = self.linked[0].count(source) if can_run and self.linked else None
+        if not count:
             return
-        first, last = (
-            (0, 2**31) if len(source) <= MOST_CASES else (viewport[0] - _LINES_AROUND, viewport[1] + _LINES_AROUND)
-        )
+        first, last = 0, len(source.document.buffer.lines)
+        if len(source) > MOST_CASES:
+            first, last = viewport[0] - _LINES_AROUND, viewport[1] + _LINES_AROUND
         for entry in source.entries_between(first, last)[:MOST_CASES]:
             yield from self._entry_lenses(entry)
         if source.kind.name != "turns":
-            count = self.linked[0].count(source) or 0
             yield from self._run_lenses(0, Wish(source.path), (source.path, None), count, None)
             yield from self._audit_lenses()
             if self.has_views and (source.path, None) in self.board.standings:
@@ -100,12 +99,10 @@ class LensMaker:
         source, linked, key = self.source, self.linked[0], (self.source.path, None)
         line, standing = linked.controls_line, self.board.standings.get(key)
         if linked.source is source and line is not None:
-            run = self.running.get(key)
-            yield (
-                Lens(line, "⚑ Audit", Wish(source.path, audit=True))
-                if run is None
-                else Lens(line, RUNNING, Cancel(run))
-            )
+            if key in self.running:
+                yield Lens(line, _RUNNING, Cancel(self.running[key]))
+            else:
+                yield Lens(line, "⚑ Audit", Wish(source.path, audit=True))
         elif line is None and standing and standing.counts["passed"] and key not in self.running:
             yield Lens(0, "⚑ Audit", Wish(source.path, audit=True))
 
@@ -114,57 +111,54 @@ class LensMaker:
         wish = Wish(source.path, entry.id, line)
         if source.kind.name != "turns":
             yield from self._run_lenses(line, wish, entry_key(source, entry), linked.count(source, entry), entry)
-            yield from self._diff_lenses(entry) if self.has_views else ()
+            if self.has_views:
+                yield from self._diff_lenses(entry)
         for path in linked.turn_paths(source, entry):
             if (turn_line := entry.block.marker(path).span.start[0]) != line or not path:
                 yield Lens(turn_line, "▶ Run to here", replace(wish, turn=int(path[-1]) if path else None))
 
     def _run_lenses(
-        self, line: int, wish: Wish, key: tuple[Path, Hashable], count: int | None, entry: Entry | None
+        self, line: int, wish: Wish, key: LensKey, count: int | None, entry: Entry | None
     ) -> Iterator[Lens]:
         if (run := self.running.get(key)) is not None:
-            yield Lens(line, RUNNING, Cancel(run))
+            yield Lens(line, _RUNNING, Cancel(run))
             return
         if count is not None and count > SAMPLE and (entry or not self.source.kind.is_suite):
             yield Lens(line, f"▶ Run {SAMPLE}", replace(wish, sample=SAMPLE))
-        title = "▶ Run" if count is None else "▶ Run 1 case" if count == 1 else f"▶ Run all {count:,} cases"
-        title = title if entry or self.linked[0].is_counted else "▶ Run all"
         standing = self.board.standings.get(key)
-        yield Lens(line, " · ".join([title, *self._state(standing, count, entry)]) if standing else title, wish)
+        state = self._state(standing, count, entry) if standing else ()
+        yield Lens(line, " · ".join([self._run_title(count, entry), *state]), wish)
         if standing and standing.regradable:
-            several = f" {standing.regradable:,}" * (len(standing.members) > 1)
-            yield Lens(line, f"↻ Re-grade{several}", replace(wish, regrade=True))
+            title = f"↻ Re-grade {standing.regradable:,}" if len(standing.members) > 1 else "↻ Re-grade"
+            yield Lens(line, title, replace(wish, regrade=True))
+
+    def _run_title(self, count: int | None, entry: Entry | None) -> str:
+        if entry is None and not self.linked[0].is_counted:
+            return "▶ Run all"
+        if count is None:
+            return "▶ Run"
+        return "▶ Run 1 case" if count == 1 else f"▶ Run all {count:,} cases"
 
     def _state(self, standing: Standing, count: int | None, entry: Entry | None) -> Iterator[str]:
         """A verdict on text that has since changed is never shown as if it still held."""
-        posted, total = next(reversed(standing.members)), len(standing.members)
-        result = posted.result
+        result, total = next(reversed(standing.members)).result, len(standing.members)
         is_copy = entry and entry.id and self.source.kind.has_cases and result.place.block is not entry.block
         if is_copy or standing.counts["changed"] == total:
             yield WORDS["changed"]
             return
         case = (result.parent or result.case) if entry else None
-        unrun = (count or 1) * sum(self.board.targets_of(one.source.path, case) for one in self.linked) - total
-        verdict = tally(standing.counts, with_counts=unrun > 0)
-        verdict += " or a re-grade" * (total == standing.regradable == standing.counts["waiting"] == 1 and unrun <= 0)
-        if total == 1 and result.up_to:
-            verdict = f"{verdict.removesuffix(' part of the way')} to turn {result.up_to}"
-        if total == 1 and len(result.attempts) > 1 and not result.waits:
-            verdict += f" ({result.passes} of {len(result.attempts)}{', flaky' * result.is_flaky})"
-        if entry and (reason := _reason(standing)):
-            verdict += f": {reason}"
-        elif not standing.regraded and (total == 1 or standing.elapsed):
-            verdict += f" in {duration(standing.elapsed or result.seconds)}"
-        yield verdict + f", {unrun:,} not run" * (unrun > 0)
-        if count := standing.regressions:
-            yield "▼ regression" if total == 1 else f"▼ {count:,} regression{'s' * (count > 1)}"
+        due = (count or 1) * sum(self.board.targets_of(one.source.path, case) for one in self.linked)
+        yield _verdict(standing, max(0, due - total), with_reason=entry is not None)
+        if standing.regressions:
+            yield "▼ regression" if total == 1 else f"▼ {counted(standing.regressions, 'regression')}"
         if entry is None:
             gates = {one.gate for one in self.board.metrics.get(self.source.path, ())}
-            yield from islice((f"gates {word}" for word in ("missed", "undecided", "held") if word in gates), 1)
+            if worst := next((word for word in ("missed", "undecided", "held") if word in gates), None):
+                yield f"gates {worst}"
         elif standing.regraded:
             made = (one.result.fingerprint for one in islice(standing.members, _MOST_LOOKED_AT))
             if times := [one.time for one in made if one]:
-                yield f"output{'s' * (total > 1)} from {moment(min(times))}"
+                yield f"{'output' if total == 1 else 'outputs'} from {moment(min(times))}"
 
     def _diff_lenses(self, entry: Entry) -> Iterator[Lens]:
         """Above a failed `equals`, or on the case or the row where that is written elsewhere."""
@@ -177,14 +171,31 @@ class LensMaker:
                 line = grade.place.span.start[0] if grade.place.block is entry.block else entry.block.start[0]
                 if (line, result.target) not in lines:
                     lines.add((line, result.target))
-                    which = f" ({result.target})" * (
-                        self.board.targets_of(result.suite, result.parent or result.case) > 1
-                    )
-                    yield Lens(line, f"⇄ Show diff{which}", Diff(result.case, grade.expected or "", grade.actual or ""))
+                    is_compared = self.board.targets_of(result.suite, result.parent or result.case) > 1
+                    title = f"⇄ Show diff ({result.target})" if is_compared else "⇄ Show diff"
+                    yield Lens(line, title, Diff(result.case, grade.expected or "", grade.actual or ""))
 
 
 def has_diff(grade: Grade) -> bool:
-    return grade.status == "failed" and grade.expected is not None and grade.actual is not None
+    if grade.status != "failed" or grade.expected is None or grade.actual is None:
+        return False
+    return len(grade.expected) + len(grade.actual) <= LONGEST_DIFF
+
+
+def _verdict(standing: Standing, unrun: int, with_reason: bool) -> str:
+    result, is_single = next(reversed(standing.members)).result, len(standing.members) == 1
+    verdict = tally(standing.counts, with_counts=unrun > 0)
+    if is_single and not unrun and standing.regradable and standing.counts["waiting"]:
+        verdict += " or a re-grade"
+    if is_single and result.up_to:
+        verdict = f"{verdict.removesuffix(' part of the way')} to turn {result.up_to}"
+    if is_single and len(result.attempts) > 1 and not result.waits:
+        verdict += f" ({result.passes} of {len(result.attempts)}{', flaky' if result.is_flaky else ''})"
+    if with_reason and (reason := _reason(standing)):
+        verdict += f": {reason}"
+    elif not standing.regraded and (is_single or standing.elapsed):
+        verdict += f" in {duration(standing.elapsed or result.seconds)}"
+    return f"{verdict}, {unrun:,} not run" if unrun else verdict
 
 
 def _reason(standing: Standing) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from evalens.model.audits import BAD, AuditReport
 from evalens.model.results import Attempt, Result
 from evalens.model.suite import Fault, Place
 from evalens.syntax.block import Block
@@ -62,6 +63,12 @@ class Pins:
             self._by_owner.setdefault(owner, []).append((place.file, spot))
 
 
+def audit_notes(report: AuditReport, suite: Path) -> Iterator[tuple[Place, Part, Note]]:
+    for trial in report.trials:
+        if trial.suite == suite and trial.outcome in (*BAD, "error"):
+            yield trial.place, "first line", Note(f"Audit: {trial.message}", "warning", trial.name)
+
+
 def notes_of(result: Result, show_target: bool, regressed: Mapping[Place, str]) -> Iterator[tuple[Place, Part, Note]]:
     """`regressed` has the assertions that passed in a baseline, with its name."""
     if result.xfail and result.status == "passed":
@@ -75,34 +82,41 @@ def notes_of(result: Result, show_target: bool, regressed: Mapping[Place, str]) 
 def _attempt_notes(
     result: Result, attempt: Attempt, show_target: bool, regressed: Mapping[Place, str]
 ) -> Iterator[tuple[Place, Part, Note]]:
-    who = [result.target] * show_target + [f"attempt {attempt.number}"] * (len(result.attempts) > 1)
-    who += ["stale"] * (attempt.waits == "stale")
+    who = [result.target] if show_target else []
+    if len(result.attempts) > 1:
+        who.append(f"attempt {attempt.number}")
+    if attempt.waits == "stale":
+        who.append("stale")
+    # Beside the case's own text there is no need to name it.
+    here, elsewhere = ", ".join(who), ", ".join([result.case, *who])
     # A failure that did not lose the case, was expected or is stale is worth seeing, but is no alarm.
-    severity: Severity = (
-        "error" if result.status == "error" or (result.status == "failed" and not result.xfail) else "info"
-    )
-    found: list[tuple[Fault, Part, tuple[Place, ...]]] = [
-        (fault, "first line", ()) for fault in attempt.faults if not fault.place.finding
-    ]
-    found += [
-        (Fault(one.message, one.place), "value", one.via)
-        for one in attempt.assertions
-        if one.status in ("failed", "error")
-    ]
-    if attempt.status == "failed" and attempt.note:
-        found.append((Fault(attempt.note, result.place), "first line", ()))
-    for (message, place), part, via in found:
+    is_alarm = result.status in ("failed", "error") and not result.is_excused
+    severity: Severity = "error" if is_alarm else "info"
+    case_block = result.place.block
+    for (message, place), part, via in _failures(result, attempt):
         if place in regressed:
             message = f"Regression: this passed in the baseline `{regressed[place]}`.\n{message}"
-        is_own = place.block is result.place.block and not (result.row or result.parent)
-        name = ", ".join(who if is_own else [result.case, *who])
-        yield (
-            place,
-            part if place.path or place.block is not result.place.block else "first line",
-            Note(message, severity, name, None if is_own else result.row or result.place),
-        )
+        if place.block is case_block and not place.path:
+            part = "first line"
+        if place.block is case_block and not (result.row or result.parent):
+            yield place, part, Note(message, severity, here)
+        else:
+            yield place, part, Note(message, severity, elsewhere, result.row or result.place)
         for include in (*via, *(result.via if place.file != result.suite else ())):
-            name = ", ".join(who if include.block is result.place.block and not result.row else [result.case, *who])
+            name = here if include.block is case_block and not result.row else elsewhere
             yield include, "value", Note(message, severity, name, place)
-        if result.row and result.row.block is not result.place.block:
-            yield result.row, "first line", Note(message, severity, ", ".join([result.case, *who]), place)
+        if result.row and result.row.block is not case_block:
+            yield result.row, "first line", Note(message, severity, elsewhere, place)
+
+
+def _failures(result: Result, attempt: Attempt) -> Iterator[tuple[Fault, Part, tuple[Place, ...]]]:
+    """Each with what to underline, and the includes that lead to it."""
+    for fault in attempt.faults:
+        # A mistake in the text has a squiggle already.
+        if not fault.place.finding:
+            yield fault, "first line", ()
+    for grade in attempt.assertions:
+        if grade.status in ("failed", "error"):
+            yield Fault(grade.message, grade.place), "value", grade.via
+    if attempt.status == "failed" and attempt.note:
+        yield Fault(attempt.note, result.place), "first line", ()

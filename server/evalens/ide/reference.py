@@ -60,7 +60,7 @@ def _family(union: object, base: type[Spec]) -> Iterator[str]:
 def _table(keys: Iterable[Key]) -> Iterator[str]:
     rows = []
     for key in keys:
-        example = docs.inline_yaml((key.info.examples or [""])[0])
+        example = docs.inline_yaml(docs.example(key))
         cells = (f"`{key.name}`", docs.takes(key.shape), docs.meaning(key), f"`{example}`")
         rows.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
     if rows:

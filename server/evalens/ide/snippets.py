@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import count
 from typing import Any, Literal
 
-from evalens.ide.docs import inline_yaml
+from evalens.ide.docs import example, inline_yaml
 from evalens.model.shapes import Shape
 
 Style = Literal["block", "flow", "json"]
@@ -30,14 +30,20 @@ def without_placeholders(snippet: str) -> str:
 def skeleton(shape: Shape, type_name: str | None = None) -> dict[str, Any]:
     usual = shape.spec.usual if shape.spec else ()
     names = [*(name for name, key in shape.keys.items() if key.info.is_required() and name not in usual), *usual]
-    examples = {name: (shape.keys[name].info.examples or [""])[0] for name in names}
-    return examples | ({"type": type_name} if type_name else {}) | ({"id": "my-case"} if "id" in examples else {})
+    examples = {name: example(shape.keys[name]) for name in names}
+    if type_name:
+        examples["type"] = type_name
+    if "id" in examples:
+        examples["id"] = "my-case"
+    return examples
 
 
 def write_entries(value: dict[str, Any], style: Style) -> str:
     """A mapping without its braces. Later lines are indented relative to the first key."""
     stops = count(1)
-    return "\n".join(_block(value, stops)) if style == "block" else _flow(value, stops, style, keep_type=True)[1:-2]
+    if style == "block":
+        return "\n".join(_block(value, stops))
+    return _flow(value, stops, style, keep_type=True).removeprefix("{").removesuffix("\\}")
 
 
 def _block(mapping: dict[str, Any], stops: Iterator[int], keep_type: bool = True) -> Iterator[str]:

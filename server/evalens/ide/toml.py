@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 from evalens.formats.interface import beside
 from evalens.ide import docs, snippets
-from evalens.ide.completion import Completions, Item
+from evalens.ide.completion import Completions, Item, leading, listing
 from evalens.model.shapes import Mark, Shape
 from evalens.project.source import FileSource
 from evalens.syntax.spans import Position, Span
@@ -20,7 +18,6 @@ _OPEN_HEADER = re.compile(r"\s*(\[+[\w.]*)")
 # The key of an inline table that is still open, a key that has its `=`, and what has been typed since.
 _LINE = re.compile(r"""\s*(?:([\w.]+)\s*=\s*\{(?:[^{}]*,)?\s*)?(?:([\w.]+)\s*=\s*)?("?[\w./-]*)""")
 _KEY = re.compile(r"(\w+)\s*=")
-_MOST_FOLDERS = 500
 
 
 def hover_toml(source: FileSource, position: Position) -> tuple[str, Span] | None:
@@ -29,7 +26,8 @@ def hover_toml(source: FileSource, position: Position) -> tuple[str, Span] | Non
     span = block.marker(path, "key").span
     if root is None or not path or not span.start <= position <= span.end:
         return None
-    holder = _shape_at(root, *map(str, (*(source.kind.list_path or ()) * block.is_item, *path[:-1])))
+    list_path = source.kind.list_path if block.is_item else None
+    holder = _shape_at(root, *map(str, (*(list_path or ()), *path[:-1])))
     key = holder.keys.get(str(path[-1])) if holder else None
     return (docs.key_docs(key), span) if key else None
 
@@ -45,7 +43,7 @@ def complete_toml(source: FileSource, root: Shape, position: Position) -> Comple
     if not found or not (shape := _shape_at(root, table and table[1], found[1], found[2])):
         return Completions([], column, column)
     inline, name, typed = found.groups()
-    end = column + len(re.match(r'[\w./-]*"?' if name else r"\w*", after)[0])  # type: ignore[index]
+    end = column + len(leading(r'[\w./-]*"?' if name else r"\w*", after))
     if name:
         return Completions(list(_values(source, shape, typed.lstrip('"'))), column - len(typed), end)
     written = _KEY.findall(lines[row] if inline else "\n".join(lines[top + 1 : row] + lines[row + 1 : bottom]))
@@ -78,7 +76,6 @@ def _values(source: FileSource, shape: Shape, typed: str) -> Iterator[Item]:
         yield Item(choice, "value", choice)
     if shape.mark is Mark.FOLDER:
         parent = typed[: typed.rfind("/") + 1]
-        with suppress(OSError, ValueError), os.scandir(beside(source.path, parent or ".")) as listing:
-            names = sorted(one.name for one in listing if one.is_dir() and not one.name.startswith((".", "__")))
-            for text in (json.dumps(parent + name, ensure_ascii=False) for name in names[:_MOST_FOLDERS]):
-                yield Item(text, "folder", snippets.escaped(text))
+        for _, name in listing(beside(source.path, parent or "."), fits=lambda _: False):
+            text = json.dumps(parent + name, ensure_ascii=False)
+            yield Item(text, "folder", snippets.escaped(text))

@@ -17,7 +17,7 @@ class Node(NamedTuple):
     label: str
     place: Place
     tags: tuple[str, ...] = ()
-    has_rows: bool = False
+    rows: int = 0
 
 
 def case_nodes(linked: Linked) -> Iterator[Node]:
@@ -25,8 +25,8 @@ def case_nodes(linked: Linked) -> Iterator[Node]:
     for source in linked.case_sources:
         for entry in (*source.entries, source.head):
             if entry.id is not None:
-                name, has_rows = source.unique_id(entry), 0 < (linked.count(source, entry) or 0) <= MOST_ROWS
-                yield Node(name, name, Place(source.path, entry.block), tags_of(entry), has_rows)
+                name, rows = source.unique_id(entry), linked.count(source, entry) or 0
+                yield Node(name, name, Place(source.path, entry.block), tags_of(entry), rows)
 
 
 def row_nodes(linked: Linked, case: str) -> Iterator[Node]:

@@ -16,6 +16,7 @@ from evalens.syntax.spans import Span
 
 # A selection can take in the whole file.
 _MOST_PROBLEMS = 20
+_MOST_LINES = 1000
 
 
 @server.feature(
@@ -23,12 +24,11 @@ _MOST_PROBLEMS = 20
 )
 async def code_actions(params: types.CodeActionParams) -> Any:
     editor, only = server.editor, params.context.only
-    await editor.settled()
-    source = server.find(params.text_document.uri)
+    source = await server.find_parsed(params.text_document.uri)
     if source is None or (only and types.CodeActionKind.QuickFix not in only):
         return None
     buffer = source.document.buffer
-    span = Span(*(editor.columns.read(buffer, one) for one in (params.range.start, params.range.end)))
+    span = Span(*sorted(editor.columns.read(buffer, one) for one in (params.range.start, params.range.end)))
     actions = (action for action in _actions(source, span) if action.new_file is None or _can_create_files())
     return [_code_action(source, action, params.context.diagnostics) for action in actions]
 
@@ -36,7 +36,7 @@ async def code_actions(params: types.CodeActionParams) -> Any:
 def _actions(source: FileSource, span: Span) -> Iterator[Action]:
     editor, (first, _), (last, _) = server.editor, *span
     links = editor.links(source.path)
-    blocks = {entry.block for entry in (source.head, *source.entries_between(first, min(last, first + 1000)))}
+    blocks = {entry.block for entry in (source.head, *source.entries_between(first, min(last, first + _MOST_LINES)))}
     near = (problem for problem in editor.workspace.problems(source.path, links) if problem.block in blocks)
     on_lines = (problem for problem in near if problem.span.start[0] <= last and problem.span.end[0] >= first)
     for problem in islice(on_lines, _MOST_PROBLEMS):
@@ -48,8 +48,8 @@ def _actions(source: FileSource, span: Span) -> Iterator[Action]:
 
 
 def _can_create_files() -> bool:
-    edit = server.client_capabilities.workspace and server.client_capabilities.workspace.workspace_edit
-    return bool(edit and types.ResourceOperationKind.Create in (edit.resource_operations or ()))
+    operations = server.editor.supports("workspace.workspace_edit.resource_operations") or ()
+    return types.ResourceOperationKind.Create in operations
 
 
 def _code_action(source: FileSource, action: Action, diagnostics: Sequence[types.Diagnostic]) -> dict[str, Any]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import Any
 
 from evalens.ide.board import Posted
 from evalens.ide.lenses import has_diff
-from evalens.ide.tree import Node
+from evalens.ide.tree import MOST_ROWS, Node
 from evalens.lsp.editor import Editor
+from evalens.lsp.positions import uri_of
 from evalens.model.observation import Exchange
 from evalens.model.results import Attempt, Grade, Measurement
 from evalens.model.suite import Fault, Place
@@ -18,33 +20,26 @@ from evalens.syntax.values import as_text
 _PREVIEW = 200
 # A cell goes to the client for every result, so it holds only so much. `detail` has all.
 _MOST_FAILURES = 10
-_LONGEST_DIFF = 20_000
 
 
 class Cells:
     def __init__(self, editor: Editor) -> None:
         self.editor = editor
-        self._uris: dict[Path, str] = {}
 
-    def suite_uri(self, path: Path) -> str:
-        """A client knows a suite by this, so it is spelt one way whether or not the file is open."""
-        return self._uris.get(path) or self._uris.setdefault(path, path.as_uri())
-
-    def location(self, place: Place, span: Span | None = None) -> dict[str, Any]:
-        buffer = self.editor.workspace.file(place.file).buffer
-        uri = self.editor.uris.get(place.file) or self.suite_uri(place.file)
-        return {"uri": uri, "range": self.editor.columns.range(buffer, span or place.span)}
+    def location(self, place: Place) -> dict[str, Any]:
+        return self.editor.location(place.file, place.span)
 
     def node(self, suite: Path, node: Node) -> dict[str, Any]:
         block = node.place.block
-        span = Span(block.start, (block.start[0] + block.text.rstrip().count("\n"), 2**20))
-        named = {"suite": self.suite_uri(suite), "case": node.case, "label": node.label}
-        return named | {"tags": list(node.tags), "hasChildren": node.has_rows} | self.location(node.place, span)
+        span = Span(block.start, (block.start[0] + block.text.rstrip().count("\n"), sys.maxsize))
+        named = {"suite": uri_of(suite), "case": node.case, "label": node.label, "tags": list(node.tags)}
+        rows = {"rows": node.rows, "hasChildren": 0 < node.rows <= MOST_ROWS}
+        return named | rows | self.editor.location(node.place.file, span)
 
     def suite_node(self, path: Path) -> dict[str, Any]:
-        start, uri = {"line": 0, "character": 0}, self.suite_uri(path)
-        named: dict[str, Any] = {"suite": uri, "case": None, "label": path.name, "tags": [], "hasChildren": True}
-        return named | {"uri": uri, "range": {"start": start, "end": start}}
+        start, uri = {"line": 0, "character": 0}, uri_of(path)
+        named: dict[str, Any] = {"suite": uri, "case": None, "label": path.name, "tags": []}
+        return named | {"rows": 0, "hasChildren": True, "uri": uri, "range": {"start": start, "end": start}}
 
     def cell(self, posted: Posted) -> dict[str, Any]:
         result = posted.result
@@ -52,10 +47,11 @@ class Cells:
         is_partial = posted.state == "partial"
         note = next((one.note for one in result.attempts if one.waits), attempt.message)
         return {
-            "suite": self.suite_uri(result.suite),
+            "suite": uri_of(result.suite),
             "case": result.case,
             "parent": result.parent,
             "target": result.target,
+            "targets": self.editor.board.targets_of(result.suite, result.parent or result.case),
             "tags": list(result.tags),
             "state": "waiting" if is_partial else posted.state,
             "note": f"It needs a run: it passed as far as turn {result.up_to}." if is_partial else note,
@@ -67,7 +63,6 @@ class Cells:
             "madeAt": made and made.time,
             "regraded": result.is_regraded,
             "regression": posted.regression,
-            "canRegrade": posted.can_regrade,
             "input": _first_input(attempt),
             "preview": output and output[:_PREVIEW],
             "failures": self._failures(posted) if posted.state in ("failed", "error", "xfailed") else [],
@@ -75,15 +70,13 @@ class Cells:
 
     def _failures(self, posted: Posted) -> list[dict[str, Any]]:
         attempt = posted.result.deciding
-        faults = [
-            *attempt.faults,
-            *[Fault(attempt.note, posted.result.place)] * (attempt.status == "failed" and bool(attempt.note)),
-        ]
+        faults = list(attempt.faults)
+        if attempt.status == "failed" and attempt.note:
+            faults.append(Fault(attempt.note, posted.result.place))
         failures = [self._fault(fault) for fault in faults[:_MOST_FAILURES]]
         for grade in [one for one in attempt.assertions if one.status in ("failed", "error")][:_MOST_FAILURES]:
-            failures.append(failure := self._fault(Fault(grade.message, grade.place)))
-            if has_diff(grade) and len(grade.expected or "") + len(grade.actual or "") <= _LONGEST_DIFF:
-                failure |= {"expected": grade.expected, "actual": grade.actual}
+            diff = {"expected": grade.expected, "actual": grade.actual} if has_diff(grade) else {}
+            failures.append(self._fault(Fault(grade.message, grade.place)) | diff)
         return failures
 
     def _fault(self, fault: Fault) -> dict[str, Any]:
@@ -111,7 +104,7 @@ class Cells:
 
 
 def _first_input(attempt: Attempt) -> str | None:
-    if attempt.observation is None:
+    if attempt.observation is None or not attempt.observation.exchanges:
         return None
     sent = attempt.observation.exchanges[0].input
     if isinstance(sent, list) and sent and isinstance(sent[-1], dict) and isinstance(sent[-1].get("content"), str):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from statistics import fmean
 from urllib.parse import urlsplit
 
 from lsprotocol import types
@@ -11,7 +10,7 @@ from msgspec.structs import replace
 from pygls.exceptions import JsonRpcException
 
 from evalens.ide.board import Board
-from evalens.ide.wording import dollars, without_links
+from evalens.ide.wording import counted, dollars, without_links
 from evalens.lsp.editor import Editor
 from evalens.lsp.runner_link import RunnerLink
 from evalens.model.suite import Suite
@@ -35,9 +34,10 @@ async def has_consent(editor: Editor, runner: RunnerLink, title: str, start: wir
     if not cost and not unknown:
         return True
     price = f"will cost about {dollars(cost)}" if cost else "will cost money"
-    question = f"Running {title} {price}, for {quote.calls:,} call{'s' * (quote.calls != 1)}."
+    question = f"Running {title} {price}, for {counted(quote.calls, 'call')}."
     if unknown:
-        question += f" The price of {', '.join(unknown)} is not known{', and comes on top' * bool(cost)}."
+        ending = ", and comes on top." if cost else "."
+        question += f" The price of {', '.join(unknown)} is not known{ending}"
     if all(budgets := [suite.budget_usd for suite in start.suites]):
         question += f" The budget is {dollars(sum(filter(None, budgets)))}."
     actions = [types.MessageActionItem(title=answer) for answer in (_YES, "Cancel")]
@@ -52,9 +52,9 @@ async def has_consent(editor: Editor, runner: RunnerLink, title: str, start: wir
 
 
 def _services(suite: Suite) -> Iterator[tuple[str, ServiceSpec]]:
-    yield from (
-        (one.name, one.spec) for one in (*suite.targets, suite.judge) if one and isinstance(one.spec, ServiceSpec)
-    )
+    for target in (*suite.targets, suite.judge):
+        if target and isinstance(target.spec, ServiceSpec):
+            yield target.name, target.spec
     if suite.embedder:
         yield suite.embedder.spec.model, suite.embedder.spec
     for one in suite.own_models():
@@ -67,10 +67,12 @@ def _reported_costs(suites: list[Suite], board: Board) -> dict[str, float]:
     costs: dict[str, list[float]] = {}
     for suite in suites:
         names = {target.name for target in suite.targets if target.spec.reports_cost}
-        for result in (one.result for one in board.of_suite(suite.file) if one.result.target in names) if names else ():
+        results = [one.result for one in board.of_suite(suite.file)] if names else []
+        for result in results:
             spent = [one.observation.cost_usd or 0 for one in result.attempts if one.observation]
-            costs.setdefault(result.target, []).extend([sum(spent)] * bool(spent))
-    return {name: fmean(seen) for name, seen in costs.items() if any(seen)}
+            if spent and result.target in names:
+                costs.setdefault(result.target, []).append(sum(spent))
+    return {name: sum(seen) / len(seen) for name, seen in costs.items() if any(seen)}
 
 
 def _is_local(spec: ServiceSpec) -> bool:

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter, defaultdict
-from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 
-from evalens.formats.interface import Entry, Unreadable
-from evalens.ide.tree import tags_of
+from evalens.formats.interface import Entry, Linked, Unreadable
+from evalens.ide.tree import case_nodes, tags_of
 from evalens.ide.wording import without_links
 from evalens.lsp.cells import Cells
 from evalens.lsp.editor import Editor
-from evalens.model.results import Measurement
-from evalens.runner.metrics import Tally
+from evalens.lsp.pacing import Timer, make_room
+from evalens.lsp.positions import uri_of
+from evalens.model.results import Measurement, Result
 
 _DELAY = 0.1
 # Metrics and a tree of tests take time in proportion to the suite, so they wait for a pause.
@@ -34,7 +35,10 @@ class Display:
         self.is_wanted = False
         # The suites whose cases the client has listed.
         self.listed: set[Path] = set()
-        self._timers: dict[object, asyncio.TimerHandle] = {}
+        self._changed_tests: set[Path] = set()
+        self._board_timer = Timer(self.now)
+        self._gates_timer = Timer(self._judge_gates)
+        self._tests_timer = Timer(self._send_changed_tests)
         self._sender: asyncio.Task[None] | None = None
         self._complaints: set[str] = set()
 
@@ -53,18 +57,16 @@ class Display:
             self.editor.server.protocol.notify(f"evalens/{method}", params)
 
     def soon(self) -> None:
-        if "board" not in self._timers:
-            self._after("board", _DELAY, self.now)
+        self._board_timer.start(_DELAY)
 
     def now(self) -> None:
-        if timer := self._timers.pop("board", None):
-            timer.cancel()
+        self._board_timer.cancel()
         pins = self.board.pins
         paths, pins.touched = pins.touched, set()
         self.editor.publish(paths)
         self.editor.refresh_lenses(0)
         if self._unmeasured():
-            self._after("metrics", _PAUSE, self._judge_gates)
+            self._gates_timer.restart(_PAUSE)
         if not self.is_wanted:
             self.board.news.clear()
         elif self._sender is None or self._sender.done():
@@ -82,13 +84,12 @@ class Display:
                 if posted := self.board.get(key):
                     by_run[posted.run]["cells"].append(self.cells.cell(posted))
                 else:
-                    by_run[None]["removed"].append(
-                        {"suite": self.cells.suite_uri(key[0]), "case": key[1], "target": key[2]}
-                    )
+                    suite, case, target = key
+                    by_run[None]["removed"].append({"suite": uri_of(suite), "case": case, "target": target})
             for run, batch in by_run.items():
                 self.notify("results", {"run": run, **batch})
             if self.board.news:
-                await asyncio.sleep(0.001)
+                await make_room()
 
     def _judge_gates(self) -> None:
         if suites := self._unmeasured():
@@ -101,34 +102,50 @@ class Display:
 
     def measure(self, path: Path, only_gated: bool = False) -> list[Measurement]:
         """The metrics of the results on the board, whichever runs they came from."""
-        metrics: list[Measurement] = []
-        with suppress(Unreadable):
-            linked = self.editor.workspace.link(path).linked
-            suite = linked.suite([])
-            if not only_gated or any(metric.min is not None for metric in suite.metrics):
-                results = [one.result for one in self.board.of_suite(path) if one.state != "changed"]
-                results = [result for result in results if result.up_to is None]
-                tally = Tally(suite)
-                counts = Counter((result.case, result.parent) for result in results)
-                whole = sum(
-                    count >= self.board.targets_of(path, parent or case) for (case, parent), count in counts.items()
-                )
-                tally.is_whole = whole >= (linked.count(linked.source) or 0)
-                for result in results:
-                    tally.add(result)
-                metrics = list(tally.measurements())
+        try:
+            metrics = self._metrics(self.editor.workspace.link(path).linked, only_gated)
+        except Unreadable:
+            metrics = []
         self.board.post_metrics(path, metrics)
         return metrics
 
-    def cases_edited(self, suite: Path, removed: list[Entry] | None, added: list[Entry] | None) -> None:
-        """None is for a change that may have touched any of them."""
-        if suite in self.listed and (removed is None or added is None or _outline(removed) != _outline(added)):
-            self._after(suite, 2 * _PAUSE, lambda: self.notify("testsChanged", {"suite": self.cells.suite_uri(suite)}))
+    def _metrics(self, linked: Linked, only_gated: bool) -> list[Measurement]:
+        from evalens.runner.metrics import Tally
 
-    def _after(self, name: object, delay: float, work: Any) -> None:
-        if timer := self._timers.get(name):
-            timer.cancel()
-        self._timers[name] = asyncio.get_running_loop().call_later(delay, work)
+        suite = linked.suite([])
+        if only_gated and all(metric.min is None for metric in suite.metrics):
+            return []
+        current = (one.result for one in self.board.of_suite(suite.file) if one.state != "changed")
+        results = [result for result in current if result.up_to is None]
+        tally = Tally(suite)
+        tally.is_whole = self._covers(results, linked)
+        for result in results:
+            tally.add(result)
+        return list(tally.measurements())
+
+    def _covers(self, results: list[Result], linked: Linked) -> bool:
+        """Whether every case and row of the suite has a result from each of its targets."""
+        counts = Counter((result.parent or result.case, result.case) for result in results)
+        due = partial(self.board.targets_of, linked.source.path)
+        done = [parent for (parent, _), count in counts.items() if count >= due(parent)]
+        if linked.is_counted:
+            return len(done) >= (linked.count(linked.source) or 0)
+        # A generator gives any number of results, which must not make up for another case's.
+        by_case = Counter(done)
+        return len(done) == len(counts) and all(by_case[node.case] >= max(1, node.rows) for node in case_nodes(linked))
+
+    def cases_edited(self, suite: Path, removed: list[Entry], added: list[Entry]) -> None:
+        if suite in self.listed and _outline(removed) != _outline(added):
+            self.tests_changed(suite)
+
+    def tests_changed(self, suite: Path) -> None:
+        if suite in self.listed:
+            self._changed_tests.add(suite)
+            self._tests_timer.restart(2 * _PAUSE)
+
+    def _send_changed_tests(self) -> None:
+        while self._changed_tests:
+            self.notify("testsChanged", {"suite": uri_of(self._changed_tests.pop())})
 
 
 def _outline(entries: list[Entry]) -> list[Any]:

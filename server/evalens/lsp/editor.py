@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -12,47 +11,57 @@ from pygls.lsp.server import LanguageServer
 
 from evalens.ide.board import Board
 from evalens.ide.diagnostics import Squiggle, squiggles
-from evalens.lsp.positions import Columns
+from evalens.lsp.pacing import Timer
+from evalens.lsp.parser import Parser
+from evalens.lsp.positions import Columns, uri_of
 from evalens.project.source import FileSource
 from evalens.project.workspace import Link, Workspace
+from evalens.syntax.buffer import Buffer
+from evalens.syntax.spans import Span
 
 _SEVERITIES = {"error": 1, "warning": 2, "info": 3}
-# A whole parse of more lines than this waits for a pause in the typing, and is done on another thread.
-_QUICK_LINES = 1000
-_QUICK_CHARACTERS = 40_000
-_PAUSE = 0.05
+# A client that does not say what is on screen is taken to show this many lines around its last edit.
+_LINES_AROUND = 400
 
 
 class Editor:
     def __init__(self, server: LanguageServer) -> None:
         self.server = server
         self.workspace = Workspace()
+        self.parser = Parser(self.workspace, self._take_parsed)
         self.board = Board()
         self.columns = Columns()
         # The open files, with the URI that the editor knows each by.
         self.uris: dict[Path, str] = {}
-        self.viewports: dict[Path, tuple[int, int]] = {}
         # Called once a change has been checked and published.
         self.on_update: Callable[[], None] = lambda: None
+        self._viewports: dict[Path, tuple[int, int]] = {}
+        # The line that was last edited or scrolled to.
         self._focus: dict[Path, int] = {}
         self._links: dict[Path, list[Link]] = {}
         self._published: dict[Path, list[Any]] = {}
         self._written: dict[Path, dict[Squiggle, dict[str, Any]]] = {}
-        self._parsing: dict[Path, asyncio.Task[None]] = {}
-        self._lens_refresh: asyncio.TimerHandle | None = None
+        self._lens_refresh = Timer(self._ask_for_lenses)
+
+    def supports(self, capability: str) -> Any:
+        """What the client has declared under a dotted name, or None."""
+        found: Any = self.server.client_capabilities
+        for name in capability.split("."):
+            found = found and getattr(found, name)
+        return found
 
     def uri(self, path: Path) -> str:
-        return self.uris.get(path) or path.as_uri()
+        return self.uris.get(path) or uri_of(path)
+
+    def location(self, path: Path, span: Span, buffer: Buffer | None = None) -> dict[str, Any]:
+        """`buffer` is for a file that the workspace has not read."""
+        return {"uri": self.uri(path), "range": self.columns.range(buffer or self.workspace.file(path).buffer, span)}
 
     def links(self, path: Path) -> list[Link]:
         return self._links.get(path, [])
 
     def open_links(self) -> list[Link]:
         return list(dict.fromkeys(link for links in self._links.values() for link in links))
-
-    @property
-    def is_parsing(self) -> bool:
-        return bool(self._parsing)
 
     def source(self, path: Path) -> FileSource | None:
         """An open file, as the suites that use it read it."""
@@ -68,7 +77,7 @@ class Editor:
         if path in self.uris:
             self.workspace.close(path)
             self._send(path, [])
-            for table in (self.uris, self.viewports, self._focus, self._published, self._written):
+            for table in (self.uris, self._viewports, self._focus, self._published, self._written):
                 table.pop(path, None)
             self.update([path])
             self.refresh_lenses()
@@ -85,13 +94,12 @@ class Editor:
         self.update([path])
 
     def scroll(self, path: Path, first: int, last: int) -> None:
-        self.viewports[path], self._focus[path] = (first, last), (first + last) // 2
+        self._viewports[path], self._focus[path] = (first, last), (first + last) // 2
         self.publish([path])
 
     def viewport(self, path: Path) -> tuple[int, int]:
-        """A client that does not say what is on screen is taken to be looking at its last edit."""
         focus = self._focus.get(path, 0)
-        return self.viewports.get(path) or (focus - 400, focus + 400)
+        return self._viewports.get(path) or (focus - _LINES_AROUND, focus + _LINES_AROUND)
 
     def refresh(self, rescan: bool = False) -> None:
         if (changed := self.workspace.refresh(rescan)) or rescan:
@@ -101,7 +109,7 @@ class Editor:
         """Check again what depends on these files, and publish what has changed."""
         changed = set(changed)
         for path in changed:
-            self._parse(path)
+            self.parser.catch_up(path)
         before = set(self.open_links())
         self._links = {path: self._find_links(path) for path in self.uris}
         affected = {path for link in before ^ set(self.open_links()) for path in link.paths}
@@ -111,56 +119,30 @@ class Editor:
         self.on_update()
 
     def _find_links(self, path: Path) -> list[Link]:
-        if self.workspace.may_have_links(path):
-            return self.workspace.links(path)
-        return []
+        return self.workspace.links(path) if self.workspace.may_have_links(path) else []
 
-    def _parse(self, path: Path) -> None:
-        for source in self.workspace.behind(path):
-            lines = source.document.buffer.lines
-            if len(lines) <= _QUICK_LINES and sum(map(len, lines)) <= _QUICK_CHARACTERS and path not in self._parsing:
-                source.catch_up()
-            elif path not in self._parsing:
-                self._parsing[path] = asyncio.create_task(self._parse_aside(path))
-
-    async def _parse_aside(self, path: Path) -> None:
-        try:
-            while behind := self.workspace.behind(path):
-                source, buffer = behind[0], behind[0].document.buffer
-                edit = buffer.last_edit
-                await asyncio.sleep(_PAUSE)
-                if edit is buffer.last_edit:
-                    plan = await asyncio.to_thread(source.plan, list(buffer.lines), edit)
-                    if edit is buffer.last_edit and not source.document.is_current:
-                        source.adopt(plan)
-        finally:
-            del self._parsing[path]
-        self.workspace.unlink(path)
+    def _take_parsed(self, path: Path) -> None:
         self.update([path])
         self.refresh_lenses()
-
-    async def settled(self) -> None:
-        """Wait until every file is parsed as it now stands."""
-        while self._parsing:
-            await asyncio.wait(list(self._parsing.values()))
 
     def publish(self, paths: Iterable[Path]) -> None:
         links = self.open_links()
         for path in paths:
-            if path in self._parsing:
-                continue
-            users = [link for link in links if path in link.paths]
-            found = []
-            if users:
-                problems = self.workspace.problems(path, users)
-                found = squiggles(problems, self.board.pins, path, self._focus.get(path, 0))
-            known = self._written.get(path, {})
-            # What a squiggle points to elsewhere may have moved although it has not.
-            written = {one: (not one.related and known.get(one)) or self._diagnostic(path, one) for one in found}
-            self._written[path], diagnostics = written, list(written.values())
-            # An open eval file hears once that it is clean. Any other file hears only of a change.
-            if diagnostics != self._published.get(path, None if users and path in self.uris else []):
-                self._send(path, diagnostics)
+            if not self.parser.is_behind(path):
+                self._publish(path, [link for link in links if path in link.paths])
+
+    def _publish(self, path: Path, users: list[Link]) -> None:
+        found = []
+        if users:
+            found = squiggles(self.workspace.problems(path, users), self.board.pins, path, self._focus.get(path, 0))
+        # What a squiggle points to elsewhere may have moved although it has not.
+        known = {one: written for one, written in self._written.get(path, {}).items() if not one.related}
+        written = {one: known.get(one) or self._diagnostic(path, one) for one in found}
+        self._written[path], diagnostics = written, list(written.values())
+        # An open eval file hears once that it is clean. Any other file hears only of a change.
+        is_first = bool(users) and path in self.uris and path not in self._published
+        if is_first or diagnostics != self._published.get(path, []):
+            self._send(path, diagnostics)
 
     def _send(self, path: Path, diagnostics: list[Any]) -> None:
         if diagnostics or self._published.get(path) or self.links(path):
@@ -171,7 +153,7 @@ class Editor:
 
     def _diagnostic(self, path: Path, squiggle: Squiggle) -> dict[str, Any]:
         diagnostic = {
-            "range": self.columns.range(self.workspace.file(path).buffer, squiggle.span),
+            "range": self.location(path, squiggle.span)["range"],
             "severity": _SEVERITIES[squiggle.severity],
             "source": "evalens run" if squiggle.is_result else "evalens",
             "message": squiggle.message,
@@ -180,26 +162,17 @@ class Editor:
             diagnostic["code"] = squiggle.code
         if squiggle.related:
             diagnostic["relatedInformation"] = [
-                {
-                    "location": {
-                        "uri": self.uri(place.file),
-                        "range": self.columns.range(self.workspace.file(place.file).buffer, place.span),
-                    },
-                    "message": message,
-                }
+                {"location": self.location(place.file, place.span), "message": message}
                 for place, message in squiggle.related
             ]
         return diagnostic
 
     def refresh_lenses(self, delay: float = 0.02) -> None:
         """And hints. Each request is for every file at once, so several reasons for it share one."""
-        if self._lens_refresh is None:
-            self._lens_refresh = asyncio.get_running_loop().call_later(delay, self._ask_for_lenses)
+        self._lens_refresh.start(delay)
 
     def _ask_for_lenses(self) -> None:
-        self._lens_refresh = None
-        workspace = self.server.client_capabilities.workspace
-        if workspace and workspace.code_lens and workspace.code_lens.refresh_support:
+        if self.supports("workspace.code_lens.refresh_support"):
             self.server.workspace_code_lens_refresh(None)
-        if workspace and workspace.inlay_hint and workspace.inlay_hint.refresh_support:
+        if self.supports("workspace.inlay_hint.refresh_support"):
             self.server.workspace_inlay_hint_refresh(None)

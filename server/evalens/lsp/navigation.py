@@ -27,19 +27,13 @@ _KINDS = {
 }
 
 
-async def _parsed(uri: str) -> FileSource | None:
-    await server.editor.settled()
-    return server.find(uri)
-
-
 @server.feature(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, types.DocumentSymbolOptions(label="evalens"))
 async def document_symbols(params: types.DocumentSymbolParams) -> Any:
-    if (source := await _parsed(params.text_document.uri)) is None:
+    if (source := await server.find_parsed(params.text_document.uri)) is None:
         return None
     editor, buffer = server.editor, source.document.buffer
     symbols = outline.outline(source, editor.links(source.path)[0].linked.guide, editor.viewport(source.path))
-    wishes = server.client_capabilities.text_document and server.client_capabilities.text_document.document_symbol
-    if wishes and wishes.hierarchical_document_symbol_support:
+    if editor.supports("text_document.document_symbol.hierarchical_document_symbol_support"):
         return [_nested(symbol, buffer) for symbol in symbols]
     return [_flat(one.name, one.kind, Location(source.path, one.span, buffer)) for one in symbols]
 
@@ -61,8 +55,7 @@ def _flat(name: str, kind: str, location: Location) -> dict[str, Any]:
 
 
 def _location(location: Location) -> dict[str, Any]:
-    editor = server.editor
-    return {"uri": editor.uri(location.file), "range": editor.columns.range(location.buffer, location.span)}
+    return server.editor.location(location.file, location.span, location.buffer)
 
 
 @server.feature(types.WORKSPACE_SYMBOL)
@@ -74,7 +67,7 @@ async def workspace_symbols(params: types.WorkspaceSymbolParams) -> Any:
             sources[source] = None
             # The first search reads every file, and other requests need not wait for all of them.
             await asyncio.sleep(0)
-    await editor.settled()
+    await editor.parser.settled()
     found = []
     for source, name, entry in islice(outline.search(sources, params.query), outline.MOST_FOUND):
         location = Location(source.path, outline.item_span(entry.block), source.document.buffer)
@@ -95,7 +88,7 @@ async def references(params: types.ReferenceParams) -> Any:
 async def _locations(
     params: types.DefinitionParams | types.ReferenceParams, find: Callable[..., list[Location]]
 ) -> list[dict[str, Any]] | None:
-    editor, source = server.editor, await _parsed(params.text_document.uri)
+    editor, source = server.editor, await server.find_parsed(params.text_document.uri)
     if (path := path_of(params.text_document.uri)) is None or not (links := editor.links(path)):
         return None
     position = editor.columns.read(editor.workspace.buffer(path), params.position)
@@ -104,7 +97,7 @@ async def _locations(
 
 @server.feature(types.TEXT_DOCUMENT_FOLDING_RANGE)
 async def folding_ranges(params: types.FoldingRangeParams) -> Any:
-    source = await _parsed(params.text_document.uri)
+    source = await server.find_parsed(params.text_document.uri)
     # With no answer, VS Code folds the whole file by its indentation, which beats an answer for a part of it.
     if source is None or (server.is_vs_code and len(source) > outline.MOST_ITEMS):
         return None
@@ -114,7 +107,7 @@ async def folding_ranges(params: types.FoldingRangeParams) -> Any:
 
 @server.feature(types.TEXT_DOCUMENT_DOCUMENT_LINK)
 async def document_links(params: types.DocumentLinkParams) -> Any:
-    if (source := await _parsed(params.text_document.uri)) is None:
+    if (source := await server.find_parsed(params.text_document.uri)) is None:
         return None
     editor, buffer = server.editor, source.document.buffer
     entries = outline.entries_near(source, editor.viewport(source.path))

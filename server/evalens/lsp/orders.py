@@ -1,17 +1,14 @@
-"""Reads the argument of `evalens.run`, and finds the cases that it means."""
+"""The argument of `evalens.run`, and the cases that it means."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-from msgspec import Struct
-from pydantic import BaseModel, PositiveInt, ValidationError
-from pygls.exceptions import JsonRpcInvalidParams
+from msgspec import Meta, Struct
 
 from evalens.formats.interface import Pick, Unreadable
-from evalens.ide.board import Board, entry_key
+from evalens.ide.board import Board, LensKey, entry_key
 from evalens.ide.lenses import Wish, find_entry
 from evalens.ide.tree import picks_for
 from evalens.lsp.parts import Part
@@ -19,41 +16,33 @@ from evalens.lsp.positions import path_of
 from evalens.project.loading import UsageError
 from evalens.project.workspace import Workspace
 
+_Index = Annotated[int, Meta(ge=0)]
 
-class Test(BaseModel, defer_build=True):
+
+class Test(Struct):
     suite: str
     case: str | None = None
 
 
-class Argument(BaseModel, defer_build=True):
+class Argument(Struct):
     uri: str | None = None
     case: str | None = None
-    line: int | None = None
-    turn: int | None = None
+    line: _Index | None = None
+    turn: _Index | None = None
     tests: list[Test] | None = None
     exclude: list[Test] = []
-    sample: PositiveInt | None = None
+    sample: Annotated[int, Meta(gt=0)] | None = None
     regrade: bool = False
     audit: bool = False
     # It comes back in the run's notifications.
     ticket: str | None = None
 
 
-def read_argument(arguments: tuple[Any, ...]) -> Argument:
-    try:
-        given = Argument.model_validate(arguments[0] if len(arguments) == 1 else None)
-    except ValidationError:
-        given = None
-    if given is None or (given.uri is None) == (given.tests is None):
-        raise JsonRpcInvalidParams("evalens.run takes one argument: {uri, case?, line?, turn?} or {tests, exclude?}.")
-    return given
-
-
 class Order(Struct):
     title: str
     parts: list[Part] = []
-    # The lenses that show it as running, by the keys of the board's standings.
-    keys: set[tuple[Path, Hashable]] = set()
+    # The lenses that show it as running.
+    keys: set[LensKey] = set()
     is_whole_file: bool = False
 
 
@@ -62,9 +51,8 @@ def order_for(given: Argument, workspace: Workspace, board: Board) -> Order:
     try:
         if given.tests is not None:
             return _of_tests(given.tests, given.exclude, workspace)
-        return _of_lens(
-            Wish(_path(given.uri or ""), given.case, given.line, given.turn, regrade=given.regrade), workspace, board
-        )
+        wish = Wish(_path(given.uri or ""), given.case, given.line, given.turn, regrade=given.regrade)
+        return _of_lens(wish, workspace, board)
     except Unreadable as error:
         raise UsageError(str(error)) from None
 
@@ -81,11 +69,12 @@ def _of_lens(wish: Wish, workspace: Workspace, board: Board) -> Order:
     source = next((source for link in links for source in link.sources if source.path == wish.file), None)
     if source is None:
         raise UsageError(f"`{wish.file.name}` has no cases, and no suite uses it.")
-    pick, key = Pick(source), (wish.file, None)
+    pick = Pick(source)
+    key: LensKey = wish.file, None
     if wish.case is not None or wish.line is not None:
         if (entry := find_entry(source, wish)) is None:
             raise UsageError("There is no case here." if wish.case is None else f"There is no case `{wish.case}`.")
-        pick, key = Pick(source, entry, wish.turn), entry_key(source, entry)  # type: ignore[assignment]
+        pick, key = Pick(source, entry, wish.turn), entry_key(source, entry)
     standing = board.standings.get(key) if wish.regrade else None
     # A lens that says "Re-grade 3" pays for those three.
     only = {one.result.case for one in standing.members if one.can_regrade} if standing else None

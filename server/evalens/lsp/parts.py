@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Collection
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from evalens.formats.interface import Pick
+from evalens.lsp.pacing import make_room
 from evalens.model.suite import Case, Suite
 from evalens.project.workspace import Link
 
@@ -29,28 +29,39 @@ class Part(NamedTuple):
             if kept := self._narrow(case):
                 cases.append(kept)
             if number % CASES_AT_ONCE == 0:
-                await asyncio.sleep(0.001)
+                await make_room()
         return replace(suite, cases=cases, is_whole=suite.is_whole and self.only is None and not self.without)
 
     def _narrow(self, case: Case) -> Case | None:
-        is_named = self.only is None or case.id in self.only
-        # Only the runner can tell a generator's cases apart, so naming one names them all.
-        is_named |= bool(case.generator) and any(one.startswith(f"{case.id}[") for one in self.only or ())
-        if case.id in self.without or not (is_named or case.rows or case.errors):
+        if case.id in self.without:
             return None
-        if not case.rows or (is_named and not self.without):
+        is_named = self._names(case)
+        if not case.rows:
+            # A case with a mistake may have no rows because of it, and says so in their place.
+            return case if is_named or case.errors else None
+        if is_named and not self.without:
             return case
         named = ((f"{case.id}[{row.id}]", row) for row in case.rows)
         rows = tuple(row for name, row in named if name not in self.without and (is_named or name in (self.only or ())))
         return replace(case, rows=rows) if rows else None
 
+    def _names(self, case: Case) -> bool:
+        if self.only is None or case.id in self.only:
+            return True
+        # Only the runner can tell a generator's cases apart, so naming one names them all.
+        return bool(case.generator) and any(one.startswith(f"{case.id}[") for one in self.only)
+
 
 def size_of(suite: Suite) -> int:
-    return sum(1 if case.rows is None else len(case.rows) for case in suite.cases)
+    return sum(map(_size, suite.cases))
+
+
+def _size(case: Case) -> int:
+    return 1 if case.rows is None else len(case.rows)
 
 
 def result_count(suite: Suite, sample: int | None) -> int:
     """About how many times a run of it calls a target."""
-    attempts = sum(case.repeat * (1 if case.rows is None else len(case.rows)) for case in suite.cases)
+    attempts = sum(case.repeat * _size(case) for case in suite.cases)
     share = min(1, sample / size) if sample and (size := size_of(suite)) else 1
     return round(attempts * share * len(suite.targets))

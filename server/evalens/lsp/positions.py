@@ -18,8 +18,17 @@ _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32
 @lru_cache(maxsize=1024)
 def path_of(uri: str) -> Path | None:
     """`file:///c%3A/x` and `file:///C:/x` are one path. An untitled buffer has none."""
-    path = to_fs_path(uri)
+    try:
+        path = to_fs_path(uri)
+    except ValueError:
+        return None
     return absolute(path) if path else None
+
+
+@lru_cache(maxsize=1024)
+def uri_of(path: Path) -> str:
+    """A client knows a suite by this, so it is spelt one way whether or not the file is open."""
+    return path.as_uri()
 
 
 class Columns:

@@ -25,11 +25,11 @@ def completion_list(
     where = columns.range(buffer, Span((line, found.start), (line, found.end)))
     text = buffer.lines[line]
     # A client indents a snippet's later lines like the line that it is on. It knows nothing of a dash before it.
-    indent = " " * (found.start - (len(text[: found.start]) - len(text[: found.start].lstrip())) * snippets)
-    opening = '"' * text.startswith('"', found.start, found.end)
+    indent = " " * (len(text[: found.start].lstrip()) if snippets else found.start)
+    is_quoted = text.startswith('"', found.start, found.end)
     items = []
     for rank, item in enumerate(found.items):
-        new_text = item.text.replace("\n", f"\n{indent}") if "\n" in item.text else item.text
+        new_text = item.text.replace("\n", f"\n{indent}")
         one = {
             "label": item.label,
             "kind": _KINDS[item.kind],
@@ -39,7 +39,7 @@ def completion_list(
         }
         if snippets and "\n" in new_text:
             one["insertTextMode"] = _ADJUST_INDENTATION
-        if opening:
+        if is_quoted:
             one["filterText"] = f'"{item.label}"'
         if item.docs:
             one["documentation"] = {"kind": "markdown", "value": item.docs}

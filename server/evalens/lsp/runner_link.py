@@ -3,28 +3,23 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import sys
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from secrets import token_hex
 from typing import Any
 
+from evalens.lsp.pacing import in_background, make_room
 from evalens.lsp.parts import CASES_AT_ONCE, size_of
 from evalens.model.results import Summary
 from evalens.runner import wire
 from evalens.syntax.block import Block
 from evalens.targets.processes import Child
 
-# A run that has not ended this long after a cancel, and after its clean-up hooks, has hung the runner.
-CANCEL_GRACE = 3.0
 # Clients allow about two seconds for a shutdown.
 _EXIT_GRACE = 1.5
 _FRAMES_AT_ONCE = 50
-# All that one runner starts inherits a value of this, by which it can be found if the runner is killed.
-_MARK = "EVALENS_RUNNER"
 
 
 class RunnerLink:
@@ -32,21 +27,25 @@ class RunnerLink:
         self._child: Child | None = None
         self._starting = asyncio.Lock()
         self._inboxes: dict[int, asyncio.Queue[bytes | wire.Rejected]] = {}
-        self._reader: asyncio.Task[None] | None = None
+        self._was_wanted = False
         self.next_number = count(1).__next__
 
-    async def start(self) -> Child:
+    def warm_up(self) -> None:
+        """Start it ahead of the first click. It runs nothing until then."""
+        if not self._was_wanted:
+            self._was_wanted = True
+            in_background(self._start())
+
+    async def _start(self) -> Child:
         async with self._starting:
             if self._child is None:
                 # With -P and a folder of our own, nothing in the workspace can be imported by accident.
-                command, mark = [sys.executable, "-P", "-m", "evalens.runner"], token_hex(8)
-                self._child = await Child.start(
-                    command, Path(sys.prefix), {**os.environ, _MARK: mark}, None, may_outlive=True
-                )
-                self._reader = asyncio.create_task(self._read(self._child, mark))
+                command = [sys.executable, "-P", "-m", "evalens.runner"]
+                self._child = await Child.start(command, Path(sys.prefix), None, None, may_outlive=True)
+                in_background(self._read(self._child))
             return self._child
 
-    async def _read(self, child: Child, mark: str) -> None:
+    async def _read(self, child: Child) -> None:
         data = child.stdout
         while child.exit_code is None or _has_frame(data):
             if not _has_frame(data):
@@ -57,26 +56,19 @@ class RunnerLink:
                 inbox.put_nowait(bytes(data[wire.HEADER.size : wire.HEADER.size + size]))
             del data[: wire.HEADER.size + size]
         self._child = None
+        message = f"The runner {child.ending}. Finished results are kept.\n{child.take_stderr()[-1000:]}".strip()
         for inbox in self._inboxes.values():
-            inbox.put_nowait(
-                wire.Rejected(
-                    f"The runner {child.ending}. Finished results are kept.\n{child.take_stderr()[-1000:]}".strip()
-                )
-            )
+            inbox.put_nowait(wire.Rejected(message))
         await child.end()
-        if child.exit_code:
-            await asyncio.to_thread(_end_orphans, mark)
 
     async def run(self, number: int, start: wire.Start) -> AsyncIterator[Any]:
         """The run's messages, up to its last."""
-        is_large = sum(map(size_of, start.suites)) > CASES_AT_ONCE
         blocks: dict[int, Block] = {}
-        frame = (
-            await asyncio.to_thread(wire.encode, number, start, blocks)
-            if is_large
-            else wire.encode(number, start, blocks)
-        )
-        child = await self.start()
+        if sum(map(size_of, start.suites)) > CASES_AT_ONCE:
+            frame = await asyncio.to_thread(wire.encode, number, start, blocks)
+        else:
+            frame = wire.encode(number, start, blocks)
+        child = await self._start()
         inbox = self._inboxes[number] = asyncio.Queue()
         child.write(frame)
         try:
@@ -88,7 +80,7 @@ class RunnerLink:
                     return
                 # A flood of results must leave room for keystrokes.
                 if inbox.qsize() % _FRAMES_AT_ONCE == 1:
-                    await asyncio.sleep(0.001)
+                    await make_room()
         finally:
             del self._inboxes[number]
 
@@ -102,23 +94,12 @@ class RunnerLink:
 
     async def close(self, is_cleaning_up: bool) -> None:
         """With its input closed, the runner cancels its runs and exits. One that has hooks to run is left to finish."""
-        if (child := self._child) and self._reader:
+        if child := self._child:
             child.write(b"", last=True)
             with suppress(TimeoutError):
                 await asyncio.wait_for(child.exited(), _EXIT_GRACE)
             if not is_cleaning_up:
                 await child.end()
-                # It may have been killed halfway through ending its own children, which the reader then finishes.
-                await asyncio.wait([self._reader])
-
-
-def _end_orphans(mark: str) -> None:
-    import psutil
-
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            if process.environ().get(_MARK) == mark:
-                process.kill()
 
 
 def _has_frame(data: bytearray) -> bool:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
-from typing import Any
-
 from pygls.lsp.server import LanguageServer
 
 from evalens import __version__
@@ -23,14 +20,17 @@ class Server(LanguageServer):
         super().__init__("evalens", __version__, protocol_cls=Protocol)
         self.editor = Editor(self)
         self.display = Display(self.editor)
-        self.live = Live(self.editor, self.display, RunnerLink())
+        self.live = Live(self.display, RunnerLink())
         self.runs = Runs(self.live)
         self.is_vs_code = False
-        self.background: dict[str, asyncio.Task[Any]] = {}
 
     def find(self, uri: str) -> FileSource | None:
         path = path_of(uri)
         return self.editor.source(path) if path else None
+
+    async def find_parsed(self, uri: str) -> FileSource | None:
+        await self.editor.parser.settled()
+        return self.find(uri)
 
 
 server = Server()

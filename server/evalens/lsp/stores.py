@@ -6,20 +6,22 @@ import asyncio
 import os
 from collections.abc import Callable, Hashable
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+from msgspec import Struct
 
 from evalens.model.changes import Baseline
 from evalens.project import disk
 from evalens.store.database import StoreError, database_path
-from evalens.store.store import Store, Written
+
+if TYPE_CHECKING:
+    from evalens.store.store import Store, Written
 
 T = TypeVar("T")
 
 
-@dataclass(slots=True)
-class _Seen:
+class _Seen(Struct):
     stamp: Hashable = None
     # Changes when the store is replaced, loses runs, or has a baseline set or cleared.
     identity: Hashable = None
@@ -37,9 +39,8 @@ class Stores:
         """Which of a suite's cases have results. From here on, `news` tells of the others."""
         if root not in self._seen:
             seen = self._seen[root] = _Seen(_stamp(root))
-            seen.identity, seen.last = await self._read(
-                root, lambda store: (store.identity(), store.last_number())
-            ) or (None, 0)
+            found = await self._read(root, lambda store: (store.identity(), store.last_number()))
+            seen.identity, seen.last = found or (None, 0)
         return await self._read(root, lambda store: store.cases(suite)) or set()
 
     def identity(self, root: Path) -> Hashable:
@@ -66,6 +67,8 @@ class Stores:
 
     async def _read(self, root: Path, read: Callable[[Store], T]) -> T | None:
         def work() -> T:
+            from evalens.store.store import Store
+
             with closing(Store(root)) as store:
                 return read(store)
 

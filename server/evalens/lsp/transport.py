@@ -3,21 +3,41 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import os
 import sys
 import threading
 from collections.abc import Generator
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.io_ import StdoutWriter, run_async
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
+Params = TypeVar("Params")
+
+
+def read_params(given: Any, kind: type[Params]) -> Params:
+    """For those of our own messages and commands, which pygls does not check."""
+    try:
+        return msgspec.convert(_plain(given), kind)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise JsonRpcInvalidParams(str(error)) from None
+
+
+def _plain(given: Any) -> Any:
+    """pygls makes a named tuple of a message that it does not know."""
+    return given._asdict() if hasattr(given, "_asdict") else given
+
 
 class Protocol(LanguageServerProtocol):
     """evalens keeps its own buffers: pygls rebuilds all of a text for each edit, and breaks lines at U+2028."""
+
+    stream: asyncio.StreamReader
 
     @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
     def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
@@ -37,22 +57,34 @@ class Protocol(LanguageServerProtocol):
         yield from ()
         self.stream.feed_eof()
 
-    stream: asyncio.StreamReader
+    def structure_message(self, data: dict[str, Any]) -> Any:
+        """pygls would leave a request that it cannot read with no answer, and its client waiting."""
+        try:
+            return super().structure_message(data)
+        except JsonRpcException as error:
+            if "id" in data and "method" in data:
+                self._send_response(data["id"], error=error.to_response_error())
+            raise
 
     def _serialize_message(self, data: Any) -> dict[str, Any]:
-        """A message whose body is already plain data needs no converting."""
+        """A message whose body is a dict or a list is plain data already, and needs no converting."""
         for body in ("result", "params"):
-            if isinstance(plain := getattr(data, body, None), dict | list) and not (
-                plain and hasattr(next(iter(plain)), "__attrs_attrs__")
-            ):
+            if isinstance(getattr(data, body, None), dict | list):
                 return {name: getattr(data, name) for name in ("jsonrpc", "id", "method", body) if hasattr(data, name)}
         return super()._serialize_message(data)
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Not a cancel that came after its answer, as nearly all do here, nor a mistake that the client is told of."""
+    error = record.exc_info[1] if record.exc_info else None
+    return record.levelno >= logging.ERROR and not isinstance(error, JsonRpcInvalidParams)
 
 
 async def serve_stdio(server: LanguageServer) -> bool:
     """Answer until the client exits or its pipe closes. Returns whether it had asked for a shutdown."""
     protocol, loop = server.protocol, asyncio.get_running_loop()
     assert isinstance(protocol, Protocol)
+    logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_worth_logging)
     stream = protocol.stream = asyncio.StreamReader()
     protocol.set_writer(StdoutWriter(os.fdopen(os.dup(1), "wb")))
     # Anything else that is printed would corrupt the protocol.

@@ -6,17 +6,28 @@ import asyncio
 from typing import Any
 
 from lsprotocol import types
+from msgspec import Struct
 
 from evalens.formats.interface import Unreadable
 from evalens.ide.hints import hints
 from evalens.ide.tree import case_nodes, row_nodes
 from evalens.lsp.cells import metric
+from evalens.lsp.pacing import make_room
 from evalens.lsp.positions import path_of
 from evalens.lsp.state import server
+from evalens.lsp.transport import read_params
 from evalens.project import recognition
 from evalens.project.workspace import Link
 
 _NODES_AT_ONCE = 500
+
+
+class _Subject(Struct):
+    """What a request is about."""
+
+    suite: str | None = None
+    case: str | None = None
+    target: str = ""
 
 
 @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
@@ -28,10 +39,10 @@ def inlay_hints(params: types.InlayHintParams) -> Any:
     return [{"position": editor.columns.write(buffer, at), "label": label, "paddingLeft": True} for at, label in found]
 
 
-async def _follow(params: Any) -> Link | None:
-    await server.editor.settled()
+async def _follow(uri: str | None) -> Link | None:
+    await server.editor.parser.settled()
     try:
-        link = server.editor.workspace.link(path) if (path := path_of(str(params.suite))) else None
+        link = server.editor.workspace.link(path) if (path := path_of(uri or "")) else None
     except Unreadable:
         return None
     if link:
@@ -41,17 +52,17 @@ async def _follow(params: Any) -> Link | None:
 
 @server.feature("evalens/tests")
 async def tests(params: Any) -> Any:
-    cells = server.display.cells
-    if getattr(params, "suite", None) is None:
+    subject = read_params(params or {}, _Subject)
+    if subject.suite is None:
         return await _suites()
-    if (link := await _follow(params)) is None:
+    if (link := await _follow(subject.suite)) is None:
         return []
     server.display.listed.add(link.owner)
-    case, found = getattr(params, "case", None), []
-    for node in list(case_nodes(link.linked) if case is None else row_nodes(link.linked, case)):
-        found.append(cells.node(link.owner, node))
+    found = []
+    for node in list(case_nodes(link.linked) if subject.case is None else row_nodes(link.linked, subject.case)):
+        found.append(server.display.cells.node(link.owner, node))
         if len(found) % _NODES_AT_ONCE == 0:
-            await asyncio.sleep(0.001)
+            await make_room()
     return found
 
 
@@ -62,8 +73,9 @@ async def _suites() -> list[dict[str, Any]]:
         lambda: [path for home in workspace.homes for path in recognition.eval_files(home)]
     )
     for path in sorted({*on_disk, *server.editor.uris}):
-        if (known := workspace.identify(path)) and known[1].has_cases:
-            if known[1].is_suite or [link.owner for link in workspace.links(path)] == [path]:
+        _, kind = workspace.identify(path) or (None, None)
+        if kind and kind.has_cases:
+            if kind.is_suite or [link.owner for link in workspace.links(path)] == [path]:
                 found.append(server.display.cells.suite_node(path))
             await asyncio.sleep(0)
     return found
@@ -71,7 +83,7 @@ async def _suites() -> list[dict[str, Any]]:
 
 @server.feature("evalens/overview")
 async def overview(params: Any) -> Any:
-    if (link := await _follow(params)) is None:
+    if (link := await _follow(read_params(params, _Subject).suite)) is None:
         return {"targets": [], "cases": [], "total": 0, "metrics": []}
     linked, results = link.linked, [one.result for one in server.editor.board.of_suite(link.owner)]
     # Blocks' own lines are at hand, where their spans would each take a walk through the edits.
@@ -87,6 +99,7 @@ async def overview(params: Any) -> Any:
 
 @server.feature("evalens/detail")
 def detail(params: Any) -> Any:
-    path = path_of(str(params.suite))
-    posted = path and server.editor.board.get((path, params.case, params.target))
+    subject = read_params(params, _Subject)
+    path = path_of(subject.suite or "")
+    posted = path and server.editor.board.get((path, subject.case or "", subject.target))
     return server.display.cells.detail(posted) if posted else None
