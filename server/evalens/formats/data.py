@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from evalens.formats.interface import Entry, Kind, Source
@@ -15,7 +16,7 @@ from evalens.syntax.json_language import JSON, JSONL
 from evalens.syntax.language import Language
 from evalens.syntax.spans import Finding
 from evalens.syntax.table_language import CSV, TSV
-from evalens.syntax.values import as_text, column_key, typed
+from evalens.syntax.values import as_text, column_key
 from evalens.syntax.yaml_language import YAML
 
 LANGUAGES: dict[str, Language] = {".csv": CSV, ".tsv": TSV, ".jsonl": JSONL, ".json": JSON, ".yaml": YAML, ".yml": YAML}
@@ -54,10 +55,16 @@ def _read_row(path: Path, block: Block) -> Entry:
     if not isinstance(row, dict):
         wrong = (Finding("wrong-value", "A row must be a mapping of names to values."),)
         return Entry(block, None, findings + wrong if block.parsed.readable else findings)
-    columns = tuple(row)
-    given = row.get("id", next((row[name] for name in columns if len(name) == 2 and column_key(name) == "id"), None))
+    columns, id_column = _columns(tuple(row))
+    given = row.get(id_column)
     row_id = None if given is None else as_text(given).strip()
-    return Entry(block, typed(row), findings, columns, row_id or None)
+    return Entry(block, row, findings, columns, row_id or None)
+
+
+@lru_cache(maxsize=256)
+def _columns(names: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
+    """One tuple for all the rows with these columns, and the column that holds a row's id."""
+    return names, "id" if "id" in names else next((name for name in names if column_key(name) == "id"), "id")
 
 
 def _read_schema(path: Path, block: Block) -> Entry:
@@ -68,6 +75,6 @@ def _read_schema(path: Path, block: Block) -> Entry:
     return Entry(block, schema, (*block.parsed.findings, *findings))
 
 
-# A row's facts are the names of its columns.
+# A row's spec is the row as it is written, and its facts are the names of its columns.
 DATA = Kind("data", (), language_of, _read_row)
 SCHEMA = Kind("schema", None, language_of, _read_schema, comment_path=("$comment",))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 from evalens.model.assertions import AssertionSpec
 from evalens.model.suite import Place
 from evalens.syntax.spans import KeyPath
+from evalens.syntax.values import as_text
 
 if TYPE_CHECKING:
     from evalens.formats.interface import Entry, Source
@@ -56,7 +57,22 @@ class Guide(Protocol):
     def variable(self, source: Source | None, entry: Entry | None, path: KeyPath, name: str) -> Iterator[Place]:
         """Where a name that a template uses gets its value. A prompt file has no source and no entry."""
 
+    def own_assertions(self, entry: Entry) -> list[AssertionSpec]:
+        """Those on its final output that are written in a case with no errors, as far as they are known unlowered."""
+
     def set_expected(self, holder: KeyPath, text: str) -> Put | None:
         """For the case or the turn at `holder`. None if the format has no way to write it."""
 
     def add_assertions(self, holder: KeyPath, specs: list[AssertionSpec]) -> Put | None: ...
+
+
+def text_under(holder: Any, *names: str) -> str:
+    """The value of the first of these keys that a mapping has. What is no mapping stands for itself."""
+    values = [holder.get(name) for name in names] if isinstance(holder, dict) else [holder]
+    return next((as_text(value) for value in values if value is not None), "")
+
+
+def items_under(holder: Any, path: KeyPath, name: str) -> list[tuple[KeyPath, Any]]:
+    """Each item of a mapping's list, with its path. `path` is that of the mapping."""
+    items = holder.get(name) if isinstance(holder, dict) else None
+    return [((*path, name, index), item) for index, item in enumerate(items)] if isinstance(items, list) else []

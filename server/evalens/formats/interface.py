@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from msgspec import Struct
 
 from evalens.formats.guide import Guide
-from evalens.formats.lints.checks import Check
 from evalens.model.shapes import Shape
-from evalens.model.suite import Problem, Suite
+from evalens.model.suite import Suite
 from evalens.syntax.block import Block
 from evalens.syntax.language import Language
 from evalens.syntax.spans import Finding, KeyPath
 
 
-@dataclass(slots=True, eq=False)
-class Entry:
+class Entry(Struct, eq=False):
     """One block, read without a look at the rest of its file or at any other."""
 
     block: Block
-    # None if it has errors.
+    # None if it has errors. Otherwise what its format needs to lower it.
     spec: Any
     findings: tuple[Finding, ...]
     # All that checks across entries need to know of it. Those run once for all the entries with equal facts.
@@ -33,8 +33,6 @@ class Entry:
     is_unnamed: bool = False
     # Equal for cases that send and check the same.
     content: int | None = None
-    # Its own assertions on its final output.
-    checks: tuple[Check, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +50,15 @@ class Kind:
     has_cases: bool = False
     # Where an entry can hold a comment as text, for a language that has none.
     comment_path: KeyPath = ()
+
+
+class EntryIndex(Protocol):
+    def note(self, entry: Entry) -> None: ...
+
+    def forget(self, entry: Entry) -> None: ...
+
+
+AnyIndex = TypeVar("AnyIndex", bound=EntryIndex)
 
 
 class Source(Protocol):
@@ -78,9 +85,8 @@ class Source(Protocol):
     @property
     def contents(self) -> dict[int, list[Entry]]: ...
 
-    @property
-    def askers(self) -> dict[int, dict[Entry, None]]:
-        """The entries by each `question` of their checks."""
+    def indexed(self, make: Callable[[str], AnyIndex], name: str) -> AnyIndex:
+        """`make(name)`, told of all the entries when it is first asked for, and from then on of each change."""
 
     def __len__(self) -> int: ...
 
@@ -112,6 +118,9 @@ class Files(Protocol):
 
     def require(self, path: Path) -> None: ...
 
+    def project_file(self) -> Path | None:
+        """The project's `evalens.yaml`, however its name is spelt. None if it has none."""
+
     def listing(self, folder: Path) -> dict[str, bool]:
         """Each name in a folder, with whether it is a folder. Empty if there is no such folder."""
 
@@ -128,9 +137,6 @@ class Shared(NamedTuple):
     source: Source
     entries: Collection[Entry]
     finding: Finding
-
-    def problems(self) -> Iterator[Problem]:
-        return (Problem(self.source.path, entry.block, self.finding) for entry in self.entries)
 
 
 class Pick(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, TypeVar
 
 from msgspec.structs import replace
@@ -137,12 +137,17 @@ class Lowerer(Generic[AnyLinker]):
     def entry_cases(self, source: Source, entry: Entry, via: Via) -> Iterable[Case]:
         if not entry.block.is_item:
             return [replace(case, via=via) for case in self.frame_cases(source)] if self._has_suite else ()
+        return self.item_cases(source, entry, via, self.lower_case)
+
+    def item_cases(
+        self, source: Source, entry: Entry, via: Via, lower: Callable[[Source, Entry, Case], Case]
+    ) -> Iterable[Case]:
         case = self._bare_case(source, entry, via)
         try:
             self.require_sound(source, entry)
             if entry.id is None:
                 return self._included_cases(source, entry, via)
-            return [self.lower_case(source, entry, case) if self._has_suite else case]
+            return [lower(source, entry, case) if self._has_suite else case]
         except (Broken, Unreadable) as error:
             is_unread = entry.id is None or not entry.block.parsed.readable
             faults = faults_of(error, case.place)

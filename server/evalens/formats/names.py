@@ -15,6 +15,6 @@ _ENDING = re.compile(
 
 def native_kind(path: Path) -> str | None:
     """The `name` of the kind of native file that a path is."""
-    if path.name in PROJECT_NAMES:
+    if path.name.lower() in PROJECT_NAMES:
         return "project"
     return found.lastgroup if (found := _ENDING.search(path.name)) else None

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from evalens.formats.interface import Entry, Kind
+from evalens.formats.interface import AnyIndex, Entry, Kind
 from evalens.formats.lints import warning
 from evalens.project.twins import Twins, position_of
 from evalens.syntax.block import Block
@@ -39,7 +39,7 @@ class FileSource:
         self.groups: dict[Hashable, dict[Entry, None]] = {}
         self.ids = Twins[str](may_repeat=lambda entry: entry.is_unnamed)
         self.contents = Twins[int]()
-        self.askers: dict[int, dict[Entry, None]] = {}
+        self._indexes: dict[Hashable, Any] = {}
         self._entries: dict[Block, Entry] = {}
         # By the code of each of their own findings.
         self._flagged: dict[str, dict[Entry, None]] = {}
@@ -91,6 +91,14 @@ class FileSource:
 
     def index(self, entry: Entry) -> int:
         return bisect_left(self.document.items, position_of(entry), key=lambda block: (block.line, block.column))
+
+    def indexed(self, make: Callable[[str], AnyIndex], name: str) -> AnyIndex:
+        index: AnyIndex | None = self._indexes.get((make, name))
+        if index is None:
+            index = self._indexes[make, name] = make(name)
+            for entry in self._entries.values():
+                index.note(entry)
+        return index
 
     def unique_id(self, entry: Entry) -> str:
         twins = self.ids.get(entry.id or "", []) if entry.is_unnamed else []
@@ -163,8 +171,8 @@ class FileSource:
             self._flagged.setdefault(finding.code, {})[entry] = None
         if entry.block.is_item:
             self.groups.setdefault(entry.facts, {})[entry] = None
-        for check in entry.checks:
-            self.askers.setdefault(check.question, {})[entry] = None
+        for index in self._indexes.values():
+            index.note(entry)
         self.ids.note(entry.id, entry)
         self.contents.note(entry.content, entry)
 
@@ -173,8 +181,8 @@ class FileSource:
             _take_out(self._flagged, code, entry)
         if entry.block.is_item:
             _take_out(self.groups, entry.facts, entry)
-        for question in {check.question for check in entry.checks}:
-            _take_out(self.askers, question, entry)
+        for index in self._indexes.values():
+            index.forget(entry)
         self.ids.forget(entry.id, entry)
         self.contents.forget(entry.content, entry)
 

@@ -12,7 +12,7 @@ from evalens.formats.agentv.reading import Read
 from evalens.formats.data import language_of, read_list_frame
 from evalens.formats.facts import CASES as CASE_FILES
 from evalens.formats.facts import Facts, Use
-from evalens.formats.foreign.reading import steady_id
+from evalens.formats.ids import steady_id
 from evalens.formats.interface import Entry, Kind
 from evalens.formats.lints.keys import lint_keys
 from evalens.model.shapes import Shape, shape_of

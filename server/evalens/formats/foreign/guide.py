@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalens.formats.data import column_place
 from evalens.formats.facts import CASES, FILE, Facts, sites
-from evalens.formats.guide import Heading, Mention, Put
+from evalens.formats.guide import Heading, Mention, Put, items_under, text_under
 from evalens.formats.interface import Entry, Source
 from evalens.model.assertions import AssertionSpec
 from evalens.model.suite import Place
@@ -30,14 +30,11 @@ class ForeignGuide:
     def headings(self, source: Source, entry: Entry) -> tuple[Heading, ...]:
         value = entry.block.value
         if not entry.block.is_item or not source.kind.has_cases:
-            return tuple(_inside(value, ()))
+            return _inside(value, ())
         if entry.id is None:
             return (Heading((), "include", as_text(value)),)
-        return (
-            Heading(
-                (), "case", source.unique_id(entry), _text(value, "description", "input"), tuple(_inside(value, ()))
-            ),
-        )
+        detail = text_under(value, "description", "input")
+        return (Heading((), "case", source.unique_id(entry), detail, _inside(value, ())),)
 
     def variable(self, source: Source | None, entry: Entry | None, path: KeyPath, name: str) -> Iterator[Place]:
         if source is not None and entry is not None and name in getattr(entry.facts, "variables", ()):
@@ -46,6 +43,9 @@ class ForeignGuide:
         for site in (site for cases in self.linked.case_sources for site in sites(cases)):
             if name in site.facts.variables:
                 yield from (_variable_place(site.source, case, name) for case in site.entries)
+
+    def own_assertions(self, entry: Entry) -> list[AssertionSpec]:
+        return []
 
     def set_expected(self, holder: KeyPath, text: str) -> Put | None:
         return None
@@ -59,17 +59,14 @@ def _variable_place(source: Source, entry: Entry, name: str) -> Place:
     return column_place(source, name) if is_row else Place(source.path, entry.block, ("vars", name))
 
 
-def _text(holder: Any, *names: str) -> str:
-    values = (holder.get(name) for name in names) if isinstance(holder, dict) else (holder,)
-    return next((as_text(value) for value in values if value is not None), "")
-
-
-def _inside(holder: Any, path: KeyPath) -> Iterator[Heading]:
-    for name in ("turns", "assert", "assertions") if isinstance(holder, dict) else ():
-        for index, item in enumerate(holder[name] if isinstance(holder.get(name), list) else ()):
-            at = (*path, name, index)
-            children = tuple(_inside(item, at))
-            if name == "turns":
-                yield Heading(at, "turn", f"turn {index + 1}", _text(item, "input", "content"), children)
-            else:
-                yield Heading(at, "assertion", _text(item, "type") or "assertion", _text(item, "value"), children)
+def _inside(holder: Any, path: KeyPath) -> tuple[Heading, ...]:
+    turns = (
+        Heading(at, "turn", f"turn {number}", text_under(turn, "input", "content"), _inside(turn, at))
+        for number, (at, turn) in enumerate(items_under(holder, path, "turns"), 1)
+    )
+    assertions = (
+        Heading(at, "assertion", text_under(one, "type") or "assertion", text_under(one, "value"), _inside(one, at))
+        for name in ("assert", "assertions")
+        for at, one in items_under(holder, path, name)
+    )
+    return (*turns, *assertions)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,6 @@ from evalens.formats.foreign.guide import ForeignGuide
 from evalens.formats.foreign.reading import no_assertions
 from evalens.formats.interface import Entry, Source, Unreadable, Vocabulary, beside
 from evalens.formats.linking import Linker
-from evalens.formats.names import PROJECT_NAMES
 from evalens.syntax.spans import KeyPath
 
 if TYPE_CHECKING:
@@ -57,16 +55,14 @@ class ForeignLinked(Linker):
     @cached_property
     def project(self) -> Settings | None:
         """The `targets`, `judge` and `embedder` of evalens.yaml. Ask for it while linking, and only if it is needed."""
-        for name in PROJECT_NAMES:
-            with suppress(Unreadable):
-                self.files.require(self.files.root / name)
-                # Only a project with that file pays for the import of the native format.
-                from evalens.formats.native.kinds import PROJECT
-                from evalens.formats.native.reach import Follower
-                from evalens.formats.native.settings import Settings
+        if self.files.project_file() is None:
+            return None
+        # Only a project with that file pays for the import of the native format.
+        from evalens.formats.native.reach import Follower
+        from evalens.formats.native.settings import Settings, project_source
 
-                return Settings(self.files.source(self.files.root / name, PROJECT), Follower(self.files, self.findings))
-        return None
+        source = project_source(self)
+        return None if source is None else Settings(source, Follower(self))
 
     @property
     def guide(self) -> ForeignGuide:

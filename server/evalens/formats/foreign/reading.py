@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from functools import cache
-from hashlib import sha256
-from pathlib import Path
 from typing import Any, ClassVar
 
 from evalens.formats.lowering import NO_ASSERTIONS, UNSUPPORTED
@@ -107,9 +104,3 @@ def _holds_specs(shape: Shape) -> bool:
 
 def has_assertions(value: Any) -> bool:
     return isinstance(value, list) and any(isinstance(one, dict) and {"type", "value"} <= one.keys() for one in value)
-
-
-def steady_id(path: Path, words: str, identity: Any) -> str:
-    """Readable, and the same for as long as `identity` is. Its entry is `is_unnamed`, so a twin gets a number."""
-    slug = "-".join(re.findall(r"[^\W_]+", words[:80].lower())[:6]) or "case"
-    return f"{slug}-{sha256(f'{path.name} {identity!r}'.encode(errors='replace')).hexdigest()[:6]}"

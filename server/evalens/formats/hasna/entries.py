@@ -7,10 +7,11 @@ from pathlib import Path
 
 from evalens.formats.data import read_list_frame
 from evalens.formats.facts import FILE, Facts, Use
-from evalens.formats.foreign.reading import Reader, steady_id
+from evalens.formats.foreign.reading import Reader
 from evalens.formats.hasna.checks import TOOL, check
 from evalens.formats.hasna.files import JUDGE_MODEL, CaseSpec, FunctionAdapter
 from evalens.formats.hasna.language import LINES
+from evalens.formats.ids import steady_id
 from evalens.formats.interface import Entry, Kind
 from evalens.formats.lints import warning
 from evalens.formats.lints.keys import lint_keys

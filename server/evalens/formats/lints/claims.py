@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
 from math import inf
 from typing import Any
+
+from msgspec import Struct
 
 from evalens.formats.lints.checks import Check
 from evalens.model import assertions as specs
@@ -15,8 +16,7 @@ from evalens.model.languages import read_number
 _MOST_TEXTS = 100
 
 
-@dataclass(slots=True)
-class Claim:
+class Claim(Struct):
     """It leaves out whatever is not certain, so a clash between two claims is."""
 
     # Claims about different things never clash.
@@ -25,8 +25,8 @@ class Claim:
     is_text: bool = False
     ignore_case: bool = False
     # It has at least one text of each group.
-    has: list[list[str]] = field(default_factory=list)
-    lacks: list[str] = field(default_factory=list)
+    has: list[list[str]] = []
+    lacks: list[str] = []
     whole: str | None = None
     start: str | None = None
     end: str | None = None

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from evalens.formats.lints import warning
 from evalens.formats.lints.checks import Check
@@ -15,7 +16,7 @@ MOST_COMPARED = 100
 _ROUNDING = 1e-9
 
 
-class Pair(NamedTuple):
+class Pair(Struct, frozen=True):
     """Two assertions, by their index, of which one repeats or contradicts the other."""
 
     earlier: int
@@ -37,7 +38,7 @@ class Pair(NamedTuple):
         return warning("contradiction", f"No output can pass both this and {earlier}.", path, "first line")
 
 
-class Weights(NamedTuple):
+class Weights(Struct, frozen=True):
     total: float = 0.0
     # What is earned whenever the required assertions pass, and what is lost whatever the output.
     sure: float = 0.0
@@ -45,7 +46,9 @@ class Weights(NamedTuple):
     optional: int = 0
 
     def plus(self, other: Weights) -> Weights:
-        return Weights._make(map(sum, zip(self, other, strict=True)))
+        return Weights(
+            self.total + other.total, self.sure + other.sure, self.lost + other.lost, self.optional + other.optional
+        )
 
     def lint(self, threshold: float, path: KeyPath) -> Iterator[Finding]:
         """`path` is that of the case's own threshold, or empty if it has its suite's."""
@@ -61,13 +64,16 @@ class Weights(NamedTuple):
 
 
 def compare(checks: Sequence[Check]) -> tuple[tuple[Pair, ...], Weights]:
-    pairs = tuple(_pairs(checks[:MOST_COMPARED])) if len(checks) > 1 else ()
+    pairs = _pairs(checks[:MOST_COMPARED]) if len(checks) > 1 else ()
     total = sure = lost = 0.0
     optional = 0
     for check in checks:
-        total += check.spec.weight
-        sure += check.spec.weight if check.spec.required and not check.is_graded else 0
-        optional += not check.spec.required
+        spec = check.spec
+        total += spec.weight
+        if not spec.required:
+            optional += 1
+        elif not check.is_graded:
+            sure += spec.weight
     for rivals in _rivals(checks, pairs) if pairs else ():
         weights = [one.spec.weight for one in rivals]
         required = [one.spec.weight for one in rivals if one.spec.required]
@@ -76,13 +82,16 @@ def compare(checks: Sequence[Check]) -> tuple[tuple[Pair, ...], Weights]:
     return pairs, Weights(total, sure, lost, optional)
 
 
-def _pairs(checks: Sequence[Check]) -> Iterator[Pair]:
-    claims = [claim_of(check) for check in checks]
-    for later, (check, claim) in enumerate(zip(checks, claims, strict=True)):
+def _pairs(checks: Sequence[Check]) -> tuple[Pair, ...]:
+    claims = list(map(claim_of, checks))
+    pairs = []
+    for later, check in enumerate(checks):
         for earlier in range(later):
-            other, its_claim = checks[earlier], claims[earlier]
-            if check.repeats(other) or check.opposes(other) or (claim and its_claim and clash(claim, its_claim)):
-                yield Pair.of(other, check, earlier, later)
+            other, claim, its_claim = checks[earlier], claims[later], claims[earlier]
+            is_twin = check.asks_the_same(other) and (check.repeats(other) or check.opposes(other))
+            if is_twin or (claim and its_claim and clash(claim, its_claim)):
+                pairs.append(Pair.of(other, check, earlier, later))
+    return tuple(pairs)
 
 
 def _rivals(checks: Sequence[Check], pairs: tuple[Pair, ...]) -> list[list[Check]]:

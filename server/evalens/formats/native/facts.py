@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
+from msgspec import Struct
+
+from evalens.formats.facts import Facts, Use
 from evalens.formats.lints.scores import Pair, Weights
 from evalens.formats.native.files import AssertItem
 from evalens.model.assertions import Checker, Compare, Equals, Judge, Similar, needs_expected
@@ -13,7 +16,6 @@ from evalens.model.templates import is_template, read_template
 from evalens.syntax.spans import Finding, KeyPath
 
 Names = frozenset[str]
-Wish = Literal["variable", "optional", "expected", "judge", "embeddings", "class", "then"]
 
 # The names that templates have besides a case's variables.
 ONLY_VARS: Names = frozenset({"vars"})
@@ -21,20 +23,18 @@ WITH_INPUT: Names = ONLY_VARS | {"input"}
 WITH_EXPECTED: Names = WITH_INPUT | {"expected"}
 IN_REQUESTS: Names = WITH_INPUT | {"messages", "session"}
 
+# Besides the marks, a use can be of a variable that is not defined on the spot, of the case's `expected`, of a setting,
+# of the label of an `equals`, or of a program's restart.
+VARIABLE, EXPECTED = "variable", "expected"
+JUDGE, EMBEDDINGS, CLASS, THEN = "judge", "embeddings", "class", "then"
+
+# Of an entry that cannot be parsed, which may hold anything.
+UNREADABLE = Facts(has_assertions=True)
+
 _ASSERTION = shape_of(AssertItem)
 
 
-class Use(NamedTuple):
-    """Something that is named at `path`: a file, a target, a label, or a variable that is not defined on the spot."""
-
-    what: Mark | Wish
-    value: str
-    path: KeyPath
-    # The built-in names at that place, which an included file's templates get too.
-    given: Names = frozenset()
-
-
-class Clash(NamedTuple):
+class Clash(Struct, frozen=True):
     """An assertion that repeats or contradicts an earlier one of its list."""
 
     pair: Pair
@@ -42,7 +42,7 @@ class Clash(NamedTuple):
     earlier: str
 
 
-class Tally(NamedTuple):
+class Tally(Struct, frozen=True):
     """What the lints need to know of the assertions that are written in an entry."""
 
     weights: Weights = Weights()
@@ -56,19 +56,22 @@ class Tally(NamedTuple):
     is_known: bool = True
 
 
-class Facts(NamedTuple):
-    uses: tuple[Use, ...] = ()
-    # What is written in the entry itself, not brought in by an include.
-    has_assertions: bool = False
+class Traits(Struct, frozen=True):
+    """The facts that only native entries have."""
+
+    # Those that are written in the entry itself, not brought in by an include.
     turns: int = 0
     tally: Tally = Tally(is_known=False)
     # The rest is for cases.
-    is_case: bool = False
-    renders: bool = False
-    variables: Names = frozenset()
+    renders: bool = True
     given: Names = WITH_INPUT
-    repeats: tuple[Any, Any] = (None, None)
+    repeat: int | None = None
+    min_passes: int | None = None
     generates: bool = False
+
+
+def traits_of(facts: Facts) -> Traits:
+    return facts.traits or Traits()
 
 
 def given_in(holder: Any) -> Names:
@@ -91,71 +94,72 @@ def given_at(path: KeyPath, value: Any, outermost: Names) -> Names:
     return outermost
 
 
-class Gatherer:
-    """Collects an entry's uses, and the errors in its templates."""
+class Gatherer(Struct):
+    """Collects an entry's uses, and the mistakes in it that its model does not find."""
 
-    def __init__(self, value: Any, renders: bool = True, variables: Names = frozenset()) -> None:
-        self.value = value
-        self.renders = renders
-        self.variables = variables
-        self.uses: list[Use] = []
-        self.findings: list[Finding] = []
-        self.unrendered: list[KeyPath] = []
-        self.has_assertions = False
-        # The case or the turns with an assertion whose template uses `expected`.
-        self.readers: set[KeyPath] = set()
+    value: Any
+    # The built-in names at a place that is in no list of assertions.
+    outermost: Names = ONLY_VARS
+    renders: bool = True
+    variables: Names = frozenset()
+    uses: list[Use] = []
+    findings: list[Finding] = []
+    # What looks like a template, and is not rendered.
+    unrendered: list[KeyPath] = []
+    has_assertions: bool = False
+    # The case or the turns with an assertion whose template uses `expected`.
+    readers: set[KeyPath] = set()
 
-    def read_marks(self, shape: Shape, outermost: Names = ONLY_VARS) -> None:
+    def read_marks(self, shape: Shape) -> None:
         for path, mark, text in shape.marked(self.value):
+            given = given_at(path, self.value, self.outermost)
             if mark is not Mark.TEMPLATE and not (mark is Mark.CONTENT and is_template(text)):
-                self.uses.append(Use(mark, text, path, given_at(path, self.value, outermost)))
-            elif not is_template(text):
-                continue
+                self.uses.append(Use(mark, text, path, given=given))
             elif self.renders:
-                self._read_template(text, path, given_at(path, self.value, outermost))
+                self._read_template(text, path, given)
             else:
                 self.unrendered.append(path)
 
     def _read_template(self, text: str, path: KeyPath, given: Names) -> None:
         reading = read_template(text)
-        if "expected" in (*reading.needs, *reading.optional):
+        if "expected" in reading.needs or "expected" in reading.optional:
             self.readers.add(path[:2] if path[:1] == ("turns",) else ())
         if reading.error:
             self.findings.append(Finding("bad-template", reading.error, path))
-        self.uses += [
-            use
-            for use in template_uses(text, path, given)
-            if use.value not in self.variables or use.value == "expected"
-        ]
+        for use in template_uses(text, path, given):
+            if use.value not in self.variables or use.value == "expected":
+                self.uses.append(use)
 
     def read_assertions(self, holder: Any, path: KeyPath = ()) -> None:
         """Those of a suite, a case or a turn."""
-        items = holder.get("assert") if isinstance(holder, dict) else None
-        if isinstance(holder, dict) and holder.get("then") is not None:
-            self.uses.append(Use("then", "", (*path, "then")))
-        if isinstance(items, list):
+        if not isinstance(holder, dict):
+            return
+        if holder.get("then") is not None:
+            self.uses.append(Use(THEN, "", (*path, "then")))
+        if isinstance(items := holder.get("assert"), list):
+            given = given_in(holder)
             for index, item in enumerate(items):
-                self.read_assertion(item, (*path, "assert", index), given_in(holder))
+                self.read_assertion(item, (*path, "assert", index), given)
         elif items is not None:
             self.has_assertions = True
 
     def read_assertion(self, item: Any, path: KeyPath, given: Names) -> None:
         shape = _ASSERTION.pick(item)
-        self.has_assertions = self.has_assertions or shape is None or "include" not in shape.keys
-        if shape is None or shape.spec is None:
+        self.has_assertions |= shape is None or "include" not in shape.keys
+        if shape is None or (spec := shape.spec) is None:
             return
         # A misspelt `value` has its own error.
-        if "expected" not in given and needs_expected(shape.spec, item) and item.keys() <= shape.keys.keys():
-            self.uses.append(Use("expected", "expected", path))
-        if shape.spec is Judge or shape.spec is Similar:
-            self.uses.append(Use("judge" if shape.spec is Judge else "embeddings", "", (*path, "type")))
-        if shape.spec in (Compare, Checker) and isinstance(item.get("file"), str):
+        if "expected" not in given and needs_expected(spec, item) and item.keys() <= shape.keys.keys():
+            self.uses.append(Use(EXPECTED, "expected", path))
+        if spec is Judge or spec is Similar:
+            self.uses.append(Use(JUDGE if spec is Judge else EMBEDDINGS, "", (*path, "type")))
+        elif (spec is Compare or spec is Checker) and isinstance(item.get("file"), str):
             self.uses.append(Use(Mark.FILE, item["file"], (*path, "file")))
-        if shape.spec is Equals and item.get("label") is not None:
-            self.uses.append(Use("class", str(item["label"]), path))
+        elif spec is Equals and item.get("label") is not None:
+            self.uses.append(Use(CLASS, str(item["label"]), path))
 
 
 def template_uses(text: str, path: KeyPath, given: Names) -> Iterator[Use]:
-    reading = read_template(text)
-    yield from (Use("variable", name, path, given) for name in reading.needs if name not in given)
-    yield from (Use("optional", name, path) for name in reading.optional)
+    for name in read_template(text).needs:
+        if name not in given:
+            yield Use(VARIABLE, name, path, given=given)

@@ -7,10 +7,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evalens.formats.native.entries import CASE, case_findings, turn_findings
-from evalens.formats.native.files import CaseSpec, InputFields
+from evalens.formats.native.entries import CASE
+from evalens.formats.native.files import CaseSpec, FileContent
+from evalens.formats.native.lowering import turn_input
 from evalens.formats.native.programs import can_restart
-from evalens.model.messages import Input, JsonInput, Message
+from evalens.formats.native.rules import check_case
+from evalens.model.messages import Input
 from evalens.model.shapes import Mark
 from evalens.model.suite import Assertion, Case, Fault, Place, Suite, Turn
 from evalens.syntax.spans import KeyPath
@@ -42,10 +44,7 @@ def lower_generated(suite: Suite, node: Case, seed: int, values: list[Any]) -> I
 def _check(value: Any) -> tuple[Any, str | None]:
     spec, findings = CASE.check(value)
     if not findings and isinstance(spec, CaseSpec):
-        findings += case_findings(value)
-        findings += (
-            one for at, turn in enumerate(value.get("turns") or ()) for one in turn_findings(turn, ("turns", at))
-        )
+        findings += check_case(value)
     if error := next((one for one in findings if one.severity == "error"), None):
         return None, error.message + (f" (at `{_written(error.path)}`)" if error.path else "")
     for path, mark, _ in CASE.shape.marked(value):
@@ -62,7 +61,7 @@ def _lower(case: Case, spec: Any, place: Place) -> Case:
     def checks(holder: Any) -> tuple[Assertion, ...]:
         return tuple(Assertion(one, place) for one in holder.assertions)
 
-    turns = [Turn(_input(one), place, one.expected, checks(one), then=one.then) for one in spec.turns or ()]
+    turns = [Turn(_input(one, place), place, one.expected, checks(one), then=one.then) for one in spec.turns or ()]
     own = {name: value for name in _OWN & spec.model_fields_set if (value := getattr(spec, name)) is not None}
     if "repeat" in own:
         own.setdefault("min_passes", own["repeat"])
@@ -70,7 +69,7 @@ def _lower(case: Case, spec: Any, place: Place) -> Case:
         own["stop_on_failure"] = spec.on_turn_failure == "stop"
     return replace(
         case,
-        turns=tuple(turns or [Turn(_input(spec), place)]),
+        turns=tuple(turns or [Turn(_input(spec, place), place)]),
         assertions=(*checks(spec), *case.assertions),
         expected=spec.expected,
         vars=spec.vars or {},
@@ -81,13 +80,11 @@ def _lower(case: Case, spec: Any, place: Place) -> Case:
     )
 
 
-def _input(spec: InputFields) -> Input:
-    given: Any = spec.input
-    if not isinstance(given, list):
-        return JsonInput(spec.input_json) if given is None else given
-    return tuple(
-        Message(one.role, (*one.content,) if isinstance(one.content, list) else (one.content,)) for one in given
-    )
+def _input(spec: Any, place: Place) -> Input:
+    def no_file(content: FileContent, place: Place) -> str:
+        raise AssertionError("`_check` has refused it.")
+
+    return turn_input(spec, no_file, place)
 
 
 def _misfit(case: Case, suite: Suite) -> str | None:

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evalens.formats.data import column_place
-from evalens.formats.guide import Heading, Mention, Put
+from evalens.formats.facts import Facts
+from evalens.formats.guide import Heading, Mention, Put, items_under, text_under
 from evalens.formats.interface import Entry, Source, beside
 from evalens.formats.native import kinds
-from evalens.formats.native.facts import Facts
+from evalens.formats.native.entries import case_spec
+from evalens.formats.native.tally import checks_of
 from evalens.formats.native.variables import column_for, columns_of
 from evalens.model.assertions import AssertionSpec
 from evalens.model.fields import split_function
@@ -63,8 +65,8 @@ class NativeGuide:
             return ()
         if "include" in (case := _mapping(value)):
             return (Heading((), "include", as_text(case["include"])),)
-        turns = (_turn(turn, path, number) for number, (path, turn) in enumerate(_items(case, (), "turns"), 1))
-        detail = _text(case, "description", "input")
+        turns = (_turn(turn, path, number) for number, (path, turn) in enumerate(items_under(case, (), "turns"), 1))
+        detail = text_under(case, "description", "input")
         return (Heading((), "case", source.unique_id(entry), detail, (*turns, *_assertions(case, ()))),)
 
     def variable(self, source: Source | None, entry: Entry | None, path: KeyPath, name: str) -> Iterator[Place]:
@@ -91,6 +93,9 @@ class NativeGuide:
             keys = _INPUTS if name == "input" else (name,)
             yield from (place.at(key) for key in keys if key in _mapping(holder))
 
+    def own_assertions(self, entry: Entry) -> list[AssertionSpec]:
+        return [check.spec for check in checks_of(case_spec(entry))]
+
     def set_expected(self, holder: KeyPath, text: str) -> Put:
         return Put((*holder, "expected"), text, after=_INPUTS)
 
@@ -103,39 +108,30 @@ def _mapping(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _text(holder: Any, *names: str) -> str:
-    return next((as_text(value) for name in names if (value := _mapping(holder).get(name)) is not None), "")
-
-
-def _items(holder: Any, path: KeyPath, name: str) -> list[tuple[KeyPath, Any]]:
-    items = _mapping(holder).get(name)
-    return [((*path, name, index), item) for index, item in enumerate(items if isinstance(items, list) else ())]
-
-
 def _assertions(holder: Any, path: KeyPath) -> Iterator[Heading]:
-    return (_assertion(item, at) for at, item in _items(holder, path, "assert"))
+    return (_assertion(item, at) for at, item in items_under(holder, path, "assert"))
 
 
 def _assertion(item: Any, path: KeyPath) -> Heading:
-    if included := _text(item, "include"):
+    if included := text_under(_mapping(item), "include"):
         return Heading(path, "include", included)
-    detail = _text(item, "label", "value", "name", "function", "file")
-    return Heading(path, "assertion", _text(item, "type") or "assertion", detail)
+    detail = text_under(item, "label", "value", "name", "function", "file")
+    return Heading(path, "assertion", text_under(item, "type") or "assertion", detail)
 
 
 def _turn(item: Any, path: KeyPath, number: int) -> Heading:
-    if included := _text(item, "include"):
+    if included := text_under(_mapping(item), "include"):
         return Heading(path, "include", included)
-    return Heading(path, "turn", f"turn {number}", _text(item, "input"), tuple(_assertions(item, path)))
+    return Heading(path, "turn", f"turn {number}", text_under(item, "input"), tuple(_assertions(item, path)))
 
 
 def _settings(value: Any) -> Iterator[Heading]:
     settings = _mapping(value)
     for name, target in _mapping(settings.get("targets")).items():
-        yield Heading(("targets", name), "target", name, _text(target, "model", "type"))
+        yield Heading(("targets", name), "target", name, text_under(target, "model", "type"))
     for key in ("target", "judge"):
-        for path, one in _items(settings, (), key) or ([((key,), settings[key])] if settings.get(key) else []):
-            yield Heading(path, "target", _text(one, "name", "model", "type") or as_text(one), key)
+        for path, one in items_under(settings, (), key) or ([((key,), settings[key])] if settings.get(key) else []):
+            yield Heading(path, "target", text_under(one, "name", "model", "type"), key)
     for name in _mapping(settings.get("prompts")):
         yield Heading(("prompts", name), "prompt", name, "prompt")
     yield from _assertions(settings, ())

@@ -5,11 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 
 from evalens.formats.builds import CPP_SUFFIXES
-from evalens.formats.data import LANGUAGES, language_of
-from evalens.formats.interface import Kind
+from evalens.formats.data import DATA, LANGUAGES, SCHEMA, language_of
+from evalens.formats.facts import Use
+from evalens.formats.interface import Kind, Unreadable, beside
 from evalens.formats.names import native_kind
 from evalens.formats.native import entries
-from evalens.model.shapes import Mark, Shape, shape_of
+from evalens.model.shapes import Mark, Shape
 
 
 def _list_of(item: Shape) -> Shape:
@@ -28,12 +29,13 @@ DATASET = Kind(
 )
 ASSERTIONS = Kind("assert", (), language_of, entries.read_assertions, _list_of(entries.ASSERTION.shape))
 TURNS = Kind("turns", (), language_of, entries.read_turns, _list_of(entries.TURN.shape))
-PROJECT = Kind("project", None, language_of, entries.read_project, shape_of(entries.PROJECT.annotation))
+PROJECT = Kind("project", None, language_of, entries.read_project, entries.PROJECT.shape)
 
 _BY_NAME = {kind.name: kind for kind in (SUITE, DATASET, ASSERTIONS, TURNS, PROJECT)}
-INCLUDED = {Mark.CASES: DATASET, Mark.ASSERTIONS: ASSERTIONS, Mark.TURNS: TURNS}
-# What a slot that names a file takes, for when it is given something else.
-TAKES = {
+_INCLUDED = {Mark.CASES: DATASET, Mark.ASSERTIONS: ASSERTIONS, Mark.TURNS: TURNS}
+# How the file in a slot is read, and in words what the slot takes.
+BY_MARK = _INCLUDED | {Mark.DATA: DATA, Mark.SCHEMA: SCHEMA}
+_TAKES = {
     Mark.CASES: "a dataset, whose name ends in `.cases.jsonl`, `.cases.yaml` or `.cases.json`",
     Mark.ASSERTIONS: "a list of assertions, whose name ends in `.assert.yaml`",
     Mark.TURNS: "a list of turns, whose name ends in `.turns.yaml`",
@@ -46,10 +48,20 @@ def kind_of(path: Path) -> Kind | None:
     return _BY_NAME.get(native_kind(path) or "")
 
 
+def named_file(holder: Path, use: Use) -> Path | None:
+    """None if the name is empty, which has its own error. Raises Unreadable for a file of the wrong kind."""
+    assert isinstance(use.what, Mark)
+    if not use.value.strip():
+        return None
+    if not fits(use.what, path := beside(holder, use.value)):
+        raise Unreadable(f"`{use.path[-1]}` here takes {_TAKES[use.what]}.", "wrong-file")
+    return path
+
+
 def fits(mark: Mark, path: Path) -> bool:
     kind, suffix = kind_of(path), path.suffix.lower()
-    if mark in INCLUDED:
-        return kind is INCLUDED[mark]
+    if mark in _INCLUDED:
+        return kind is _INCLUDED[mark]
     if mark is Mark.DATA:
         return suffix in LANGUAGES and kind in (None, DATASET)
     if mark is Mark.SCHEMA:

@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from evalens.formats.interface import Entry, Shared, Source, Unreadable, beside
+from evalens.formats.facts import Site, Use, head_site, item_sites
+from evalens.formats.interface import Entry, Source, Unreadable, beside
+from evalens.formats.limits import MAX_INCLUDE_DEPTH
 from evalens.formats.lints import warning
 from evalens.formats.lints.checks import Check
 from evalens.formats.lints.scores import MOST_COMPARED, Pair, compare
 from evalens.formats.native import kinds
-from evalens.formats.native.facts import Use
-from evalens.formats.native.reach import MAX_INCLUDE_DEPTH, Site, head_site, item_sites
+from evalens.formats.native.askers import Askers
+from evalens.formats.native.facts import traits_of
+from evalens.formats.native.tally import checks_of
 from evalens.model.shapes import Mark
-from evalens.syntax.spans import Finding, KeyPath
+from evalens.syntax.spans import KeyPath
 
 if TYPE_CHECKING:
     from evalens.formats.native.linked import NativeLinked
 
+# What cases share is the same from one keystroke to the next.
 _compare = lru_cache(maxsize=256)(compare)
+
+
+@lru_cache(maxsize=1024)
+def _checks(entry: Entry) -> list[Check]:
+    return [] if entry.spec is None else checks_of(entry.spec)
 
 
 class _Item(NamedTuple):
@@ -54,9 +63,11 @@ _UNKNOWN = _Spliced(is_whole=False)
 class Linter:
     def __init__(self, linked: NativeLinked) -> None:
         self.linked = linked
-        self.threshold: float | None = getattr(linked.source.head.spec, "threshold", None)
+        self.threshold = linked.spec.threshold
         # For what cases share, and so may be under any of their thresholds.
-        self.has_threshold = bool(self.threshold) or any(facts.tally.threshold for _, facts in linked.reaches)
+        self.has_threshold = bool(self.threshold) or any(
+            traits_of(facts).tally.threshold for _, facts in linked.reaches
+        )
         self._files: dict[Source, _Spliced] = {}
 
     def lint(self) -> None:
@@ -73,16 +84,10 @@ class Linter:
                 self._report_clashes(site, self.has_threshold)
                 self._report_unread(site, _Spliced())
 
-    def _report(self, site: Site, finding: Finding) -> None:
-        self.linked.findings.append(Shared(site.source, site.entries, finding))
-
     def _case(self, site: Site, shared: _Spliced) -> None:
-        tally, reach = site.facts.tally, self.linked.reaches[site.source, site.facts]
-        if (
-            site.facts.generates
-            or not tally.is_known
-            or not (reach.has_assertions or self.linked.shared.has_assertions)
-        ):
+        traits, reach = traits_of(site.facts), self.linked.reaches[site.source, site.facts]
+        tally, has_assertions = traits.tally, reach.has_assertions or self.linked.shared.has_assertions
+        if traits.generates or not tally.is_known or not has_assertions:
             return
         threshold = tally.threshold or self.threshold
         self._report_clashes(site, bool(threshold))
@@ -93,19 +98,19 @@ class Linter:
         if threshold and others.is_whole and not reach.turns:
             weights = tally.weights.plus(_compare(tuple(item.check for item in others.items))[1])
             for finding in weights.lint(threshold, ("threshold",) if tally.threshold else ()):
-                self._report(site, finding)
+                self.linked.report(site, finding)
 
     def _report_clashes(self, site: Site, has_threshold: bool) -> None:
-        for pair, path, earlier in site.facts.tally.clashes:
-            if pair.is_mistake(has_threshold):
-                self._report(site, pair.finding(path, earlier))
+        for clash in traits_of(site.facts).tally.clashes:
+            if clash.pair.is_mistake(has_threshold):
+                self.linked.report(site, clash.pair.finding(clash.path, clash.earlier))
 
     def _report_unread(self, site: Site, shared: _Spliced) -> None:
-        for holder in site.facts.tally.unread:
+        for holder in traits_of(site.facts).tally.unread:
             others = self._included(site, holder).plus(_Spliced() if holder else shared)
             if others.is_whole and not others.reads:
                 message = "No assertion reads this. Add one with no `value`, such as `{type: equals}`, or a judge."
-                self._report(site, warning("unused-expected", message, (*holder, "expected"), "key"))
+                self.linked.report(site, warning("unused-expected", message, (*holder, "expected"), "key"))
 
     def _report_pairs(self, spliced: _Spliced, has_threshold: bool, first: int = 0) -> None:
         """Those within one entry or one included file are reported there."""
@@ -115,19 +120,18 @@ class Linter:
                 earlier.path == later.path or earlier.home is later.home is later.site.source
             )
             if pair.later >= first and not is_inner and pair.is_mistake(has_threshold):
-                self._report(later.site, pair.finding(later.path, earlier.name))
+                self.linked.report(later.site, pair.finding(later.path, earlier.name))
 
     def _report_own(self, site: Site, others: _Spliced, has_threshold: bool) -> None:
         """Cases are too many to compare, so this looks up only those that ask the very same question."""
         for item in others.items:
-            asking = site.source.askers.get(item.check.question, {})
-            fewer, more = sorted((asking, site.entries), key=len)
-            for entry in (entry for entry in fewer if entry in more):
-                for check in (one for one in entry.checks if one.repeats(item.check) or one.opposes(item.check)):
-                    if (pair := Pair.of(item.check, check)).is_mistake(has_threshold):
-                        self.linked.findings.append(Shared(site.source, (entry,), pair.finding(check.path, item.name)))
+            askers = site.source.indexed(Askers, item.check.spec.type.removeprefix("not-"))
+            for check, cases in askers.asking(site.facts, item.check.question):
+                is_pair = check.repeats(item.check) or check.opposes(item.check)
+                if is_pair and (pair := Pair.of(item.check, check)).is_mistake(has_threshold):
+                    self.linked.report(site._replace(entries=cases), pair.finding(check.path, item.name))
 
-    def _list(self, parts: Iterator[_Spliced] | list[_Spliced]) -> _Spliced:
+    def _list(self, parts: Iterable[_Spliced]) -> _Spliced:
         whole = _Spliced()
         for part in parts:
             whole = whole.plus(part)
@@ -143,8 +147,8 @@ class Linter:
         return self._files[source]
 
     def _entry(self, source: Source, entry: Entry, depth: int) -> _Spliced:
-        site, tally = Site(source, (entry,), entry.facts), entry.facts.tally
-        own = tuple(_Item(check, source, site, check.path) for check in entry.checks)
+        site, tally = Site(source, (entry,), entry.facts), traits_of(entry.facts).tally
+        own = tuple(_Item(check, source, site, check.path) for check in _checks(entry))
         return _Spliced(own, tally.reads, tally.is_known).plus(self._included(site, (), depth))
 
     def _included(self, site: Site, holder: KeyPath, depth: int = 0) -> _Spliced:

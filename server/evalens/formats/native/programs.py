@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalens.formats.candidates import patched, would_see
+from evalens.formats.facts import head_site
 from evalens.formats.interface import Unreadable, beside
+from evalens.formats.native.facts import THEN
 from evalens.formats.native.files import ControlsSpec, FaultSpec, ReferenceSpec
-from evalens.formats.native.reach import head_site
 from evalens.formats.validation import suggest
 from evalens.model.suite import Control, Place, Target
 from evalens.model.targets import Patch, ProgramTarget, TargetSpec
+from evalens.syntax.spans import Finding
 
 if TYPE_CHECKING:
     from evalens.formats.native.linked import NativeLinked
@@ -51,13 +53,13 @@ def check_programs(linked: NativeLinked) -> None:
     targets = linked.settings.targets
     if unfit := next((one for one in targets if not can_restart(one.spec)), None):
         message = f"`then` is for a `program` with `protocol: lines`, which `{unfit.name}` is not."
-        for need in (one for one in linked.needs() if one.use.what == "then"):
-            linked.follower.report(need.site, "wrong-value", message, need.use.path, "key")
+        for need in (one for one in linked.needs() if one.use.what == THEN):
+            linked.report(need.site, Finding("wrong-value", message, need.use.path, "key"))
     for target in targets:
         if isinstance(target.spec, ProgramTarget):
             _check_candidate(linked, target.spec, target.spec.patch, target.place, target.place)
-    if targets and (spec := getattr(linked.source.head.spec, "controls", None)):
-        _check_controls(linked, spec, targets[0])
+    if targets and linked.spec.controls:
+        _check_controls(linked, linked.spec.controls, targets[0])
 
 
 def _check_controls(linked: NativeLinked, spec: ControlsSpec, usual: Target) -> None:
@@ -111,4 +113,4 @@ def _first_seen(linked: NativeLinked, candidate: Path) -> Path | None:
 def _report(linked: NativeLinked, place: Place, code: str, message: str, is_error: bool = True) -> None:
     source = linked.source if place.file == linked.source.path else linked.settings.project
     assert source is not None
-    linked.follower.report(head_site(source), code, message, place.path, severity="error" if is_error else "warning")
+    linked.report(head_site(source), Finding(code, message, place.path, severity="error" if is_error else "warning"))

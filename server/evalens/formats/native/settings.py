@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from evalens.formats.facts import Site, head_site
 from evalens.formats.interface import Source, Unreadable
-from evalens.formats.names import PROJECT_NAMES
+from evalens.formats.linking import Linker
 from evalens.formats.native import kinds
-from evalens.formats.native.reach import Follower, Reach, Site, head_site
+from evalens.formats.native.reach import Follower, Reach
 from evalens.formats.validation import suggest
 from evalens.model.shapes import Mark
 from evalens.model.suite import Embedder, Place, Target
-from evalens.syntax.spans import KeyPath
+from evalens.syntax.spans import Finding, KeyPath
 
 
 class Setting(NamedTuple):
@@ -46,15 +46,11 @@ class Settings:
     def __init__(self, source: Source, follower: Follower) -> None:
         self.source = source
         self.follower = follower
-        self.project = source if source.kind is kinds.PROJECT else None
-        for name in PROJECT_NAMES:
-            with suppress(Unreadable):
-                if self.project is None:
-                    self.project = follower.files.source(follower.files.root / name, kinds.PROJECT)
+        self.project = source if source.kind is kinds.PROJECT else project_source(follower.linked)
         # What they name and need, which every case has to meet.
         self.reach = Reach()
-        # The settings taken from the project file. Its errors matter only to a suite that has some.
-        self.borrowed: list[Setting] = []
+        # Some setting is, or may be, taken from the project file. Only then do that file's errors matter.
+        self.borrowed = False
         self.targets = self._targets("target")
         self.judge = next(iter(self._targets("judge")), None)
         embeddings = self.find("embeddings")
@@ -79,12 +75,11 @@ class Settings:
             not head.block.parsed.readable or any(one.fix == name for one in head.findings) for head in heads
         )
         if is_unclear and self.project is not None:
-            self.borrowed.append(Setting(self.project, ()))
+            self.borrowed = True
         return not is_unclear and self.find(name) is None
 
     def _note(self, setting: Setting) -> Setting:
-        if setting.source is not self.source:
-            self.borrowed.append(setting)
+        self.borrowed |= setting.source is not self.source
         return setting
 
     def _targets(self, name: str) -> list[Target]:
@@ -98,7 +93,9 @@ class Settings:
         for slot, target in found:
             if names[target.name] > 1:
                 message = f"Two targets are named `{target.name}`. Give each its own `name`."
-                self.follower.report(head_site(slot.source), "duplicate-id", message, slot.path, "first line")
+                self.follower.linked.report(
+                    head_site(slot.source), Finding("duplicate-id", message, slot.path, "first line")
+                )
         return [target for _, target in found]
 
     def _target(self, slot: Setting) -> Target | None:
@@ -121,11 +118,20 @@ class Settings:
 
     def _unknown(self, site: Site, name: str, path: KeyPath) -> None:
         if self.project is not None and not self.project.head.block.parsed.readable:
-            self.borrowed.append(Setting(self.project, ()))
+            self.borrowed = True
             return
         fix, advice = suggest(name, self.named, "`evalens.yaml` has")
         advice = advice or f" Name it under `targets` in `evalens.yaml`, or write it here, as in `{{type: {name}}}`."
-        self.follower.report(site, "unknown-target", f"Unknown target `{name}`.{advice}", path, fix=fix)
+        self.follower.linked.report(site, Finding("unknown-target", f"Unknown target `{name}`.{advice}", path, fix=fix))
+
+
+def project_source(linked: Linker) -> Source | None:
+    """A project file that cannot be read is an error of the suite, which would else run without its defaults."""
+    try:
+        return linked.files.source(path, kinds.PROJECT) if (path := linked.files.project_file()) else None
+    except Unreadable as error:
+        linked.report(head_site(linked.source), Finding(error.code, str(error), part="first line"))
+        return None
 
 
 def _written(source: Source | None) -> dict[str, Any]:

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+from evalens.formats.facts import Site
 from evalens.formats.interface import Shared, Source
-from evalens.formats.native.reach import Follower, Need, Reach, Site
+from evalens.formats.linking import Linker
+from evalens.formats.native.facts import EXPECTED, VARIABLE, traits_of
+from evalens.formats.native.reach import Need, Reach
 from evalens.formats.validation import suggest
 from evalens.syntax.spans import Finding
 from evalens.syntax.values import column_key
@@ -27,9 +30,9 @@ def columns_of(data: Source | None) -> list[str]:
 
 
 class NeedChecker:
-    def __init__(self, suite: Source, follower: Follower) -> None:
-        self.suite = suite
-        self.follower = follower
+    def __init__(self, linked: Linker) -> None:
+        self.linked = linked
+        self.suite = linked.source
         self._met: set[Need] = set()
         self._unmet: defaultdict[Need, list[tuple[Site, Reach]]] = defaultdict(list)
 
@@ -37,13 +40,13 @@ class NeedChecker:
         for need in reach.needs:
             self._judge(need, case, reach, ())
         for need in shared:
-            self._judge(need, case, reach, case.facts.given if need.use.path[:1] not in _BLIND else ())
+            self._judge(need, case, reach, () if _is_sent(need) else traits_of(case.facts).given)
 
     def _judge(self, need: Need, case: Site, reach: Reach, given: Collection[str]) -> None:
         what, name = need.use.what, need.use.value
-        if what not in ("variable", "expected"):
+        if what not in (VARIABLE, EXPECTED):
             return
-        is_hidden = what == "expected" or (name == "expected" and need.use.path[:1] in _BLIND)
+        is_hidden = what == EXPECTED or (name == "expected" and _is_sent(need))
         if name in given or (not is_hidden and (name in case.facts.variables or self._in_rows(name, reach))):
             self._met.add(need)
         else:
@@ -56,8 +59,8 @@ class NeedChecker:
             finding = Finding(
                 "undefined-variable", f"This row has no `{name}`, which its case uses.", part="first line"
             )
-            self.follower.findings += [Shared(reach.data, reach.data.groups[columns], finding) for columns in lacking]
-        return reach.has_bad_data or len(lacking) < len(groups)
+            self.linked.findings += [Shared(reach.data, reach.data.groups[columns], finding) for columns in lacking]
+        return reach.has_unknown_variables or len(lacking) < len(groups)
 
     def report(self) -> None:
         """What no case has is a mistake where it is used. What only some lack is a mistake in those."""
@@ -66,19 +69,19 @@ class NeedChecker:
                 self._blame_use(need, cases)
                 continue
             name, user = need.use.value, need.site.source.path.name
-            what = "an assertion with no `value`" if need.use.what == "expected" else "a template"
+            what = "an assertion with no `value`" if need.use.what == EXPECTED else "a template"
             for case, _ in cases:
                 message = f"This case has no `{name}`, which {what} in {user} needs."
-                self.follower.report(case, "undefined-variable", message, part="first line")
+                self.linked.report(case, Finding("undefined-variable", message, part="first line"))
 
     def _blame_use(self, need: Need, cases: list[tuple[Site, Reach]]) -> None:
         use = need.use
         where = "" if need.site.source is self.suite or need.site.facts.is_case else f" in {self.suite.path.name}"
-        if use.what == "expected":
+        if use.what == EXPECTED:
             message = f"This has no `value`, and there is no `expected`{where} for it to compare with."
-            self.follower.report(need.site, "missing-key", message, use.path, "first line")
+            self.linked.report(need.site, Finding("missing-key", message, use.path, "first line"))
             return
-        if use.value == "expected" and use.path[:1] in _BLIND:
+        if use.value == "expected" and _is_sent(need):
             fix, message = "", "What is sent to a target never sees `expected`, so that it cannot give the answer away."
         else:
             known = [name for case, reach in cases for name in (*columns_of(reach.data), *sorted(case.facts.variables))]
@@ -86,7 +89,9 @@ class NeedChecker:
                 use.value, dict.fromkeys([*known, *sorted(use.given - {"vars"})]), "The variables are"
             )
             message = f"`{use.value}` is not defined{where}.{advice}"
-        self.follower.report(need.site, "undefined-variable", message, use.path, word=use.value, fix=fix)
+        self.linked.report(need.site, Finding("undefined-variable", message, use.path, word=use.value, fix=fix))
 
 
-_BLIND = (("prompts",), ("target",), ("targets",), ("judge",))
+def _is_sent(need: Need) -> bool:
+    """Whether it is in a prompt or a request, which never see `expected`."""
+    return need.use.path[:1] in (("prompts",), ("target",), ("targets",), ("judge",))

@@ -9,7 +9,8 @@ from typing import Any
 
 from evalens.formats.data import language_of, read_list_frame
 from evalens.formats.facts import CASES, FILE, Facts, Use
-from evalens.formats.foreign.reading import Reader, steady_id, unsupported
+from evalens.formats.foreign.reading import Reader, unsupported
+from evalens.formats.ids import steady_id
 from evalens.formats.interface import Entry, Kind, Unreadable
 from evalens.formats.lints import warning
 from evalens.formats.lints.keys import lint_keys
