@@ -262,7 +262,7 @@ def test_testlib_checkers_and_kattis_validators_by_their_arguments_and_exit_code
         (negated(testlib) | {"command": ["node", "crash.js"]}, "why", 0, "error"),
         (negated(testlib) | {"command": ["sh", "-c", "if"]}, "why", 0, "error"),
         (
-            negated(testlib) | {"command": ["python", "-c", "import sys; print(1, file=sys.stderr); 1/0"]},
+            negated(testlib) | {"command": ["python", "-c", "import os; os.write(2, b'1\\n'); 1/0"]},
             "",
             0,
             "error",

@@ -9,6 +9,7 @@ import sys
 from contextlib import closing
 
 import docker
+import psutil
 import pytest
 
 from components.programs import require
@@ -223,7 +224,7 @@ def test_a_cancel_ends_its_containers(project, api):
     settings = api.inspect_container(container)["HostConfig"]
     # With no bridge on this engine, the default network would look the same from inside.
     assert (settings["NetworkMode"], settings["AutoRemove"]) == ("none", True)
-    assert container["Labels"]["evalens.owner"].endswith(f"-{run.pid}")
+    assert container["Labels"]["evalens.owner"].split("-")[1] == str(run.pid)
     run.send_signal(signal.SIGINT)
     assert run.wait(60) == 2
 
@@ -234,10 +235,19 @@ def test_a_container_that_someone_else_stops_is_no_fault_of_the_candidates(proje
     assert run.wait(60) == 2
 
 
-def test_what_a_killed_runner_left_is_swept_and_a_live_ones_is_not(project, api):
+def test_a_killed_runner_leaves_no_container(project, api, scratch):
+    run = start_run(project, api)
+    run.kill()
+    run.wait()
+    wait_until(lambda: not api.containers(all=True) and not list(scratch.glob("evalens-*")))
+
+
+def test_what_a_crash_left_is_swept_and_a_live_ones_is_not(project, api):
     run = start_run(project, api)
     assert evaluate(project, boxed(project, "", "other")).statuses == ["passed"]
     assert len(api.containers()) == 1
+    (janitor,) = psutil.Process(run.pid).children()
+    janitor.kill()
     run.kill()
     run.wait()
     assert "left 1 of its containers" in project.cli("doctor").stdout

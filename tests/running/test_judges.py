@@ -63,6 +63,12 @@ def test_a_retry_can_bring_a_verdict_and_a_quoted_one_does_not_count(project, se
     assert ask(project, ECHO, checks=[POLITE], judge=server.openai())["status"] == "failed"
 
 
+def test_a_grade_in_prose_is_never_read_as_a_pass(project, serve):
+    prose = "GRADE: I, no upgrade: correct facts are missing"
+    assert each_way(project, serve(says(prose)).openai()).statuses == ["error", "error"]
+    assert each_way(project, serve(rules(False, reason=prose)).openai()).statuses == ["failed", "passed"]
+
+
 @pytest.mark.parametrize("settings", [{}, {"max_tokens": 5}])
 def test_a_cut_off_reply_says_so(project, serve, settings):
     judge = serve(says('{"pass": true}', finish="length")).openai(**settings)

@@ -5,11 +5,12 @@
     assert server.requests[0].json["model"] == "mock"
 
 Replies are given in order, and the last one repeats. Each is a `Reply`, text, bytes, a JSON value, or a function
-from the `Request` to one of those.
+from the `Request` to one of those. A `Reply` whose body is an iterator of bytes is streamed.
 """
 
 import json
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -142,13 +143,17 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         reply = reply if isinstance(reply, Reply) else Reply(reply)
-        data = reply.body if isinstance(reply.body, str | bytes) else json.dumps(reply.body)
-        data = data.encode() if isinstance(data, str) else data
+        if isinstance(reply.body, Iterator):
+            chunks, framing = reply.body, {"connection": "close"}
+        else:
+            data = reply.body if isinstance(reply.body, str | bytes) else json.dumps(reply.body)
+            data = data.encode() if isinstance(data, str) else data
+            chunks, framing = [data], {"content-length": len(data)}
         self.send_response(reply.status)
-        for name, value in {"content-length": len(data), **reply.headers}.items():
+        for name, value in {**framing, **reply.headers}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(data)
+        self.wfile.writelines(chunks)
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer
 

@@ -27,7 +27,7 @@ _VERDICTS = {
 }
 _POINTS = 7
 _DECIDED = b"evalens: decided"
-# Most languages exit with 1 or 2 after a crash, and to testlib both are verdicts. Only what is printed tells them apart.
+# Most languages exit with 1 or 2 after a crash, and to testlib both are verdicts. Only stderr tells them apart.
 _CRASH = re.compile(
     r"""^(?:
         Traceback\ \(most\ recent\ call\ last\): | \ *File\ ".*",\ line\ \d+\r?$ | .*:\ can't\ open\ file\ '  # Python

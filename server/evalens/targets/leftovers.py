@@ -30,12 +30,12 @@ _JANITOR = str(Path(__file__).with_name("janitor.py"))
 _EXIT_WAIT = 5
 
 # In the order in which they are cleared: a folder goes once nothing is left to write to it.
-Kind = Literal["tree", "group", "marked", "containers", "folder"]
+Kind = Literal["group", "marked", "containers", "folder"]
 
 
 class Leftover(NamedTuple):
     kind: Kind
-    # A process's id, the name of an environment variable, a label's value or a path.
+    # A process group's id, the name of an environment variable, a label's value or a path.
     name: str
 
     def note(self) -> Leftover:
@@ -48,6 +48,11 @@ class Leftover(NamedTuple):
     def clear(self) -> None:
         _CLEARERS[self.kind](self.name)
         self.forget()
+
+
+def new_mark() -> Leftover:
+    """The name of a variable to put in a child's environment. All that inherits it can be found."""
+    return Leftover("marked", f"EVALENS_MARK_{os.urandom(8).hex().upper()}").note()
 
 
 @contextmanager
@@ -109,12 +114,12 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_janitor.let_go)
 
 
-def _kill_tree(pid: str) -> None:
+def kill_tree(pid: int) -> None:
     """A process group misses children that made their own, and Windows has none to kill."""
     import psutil
 
     with suppress(psutil.Error):
-        parent = psutil.Process(int(pid))
+        parent = psutil.Process(pid)
         for process in (parent, *parent.children(recursive=True)):
             with suppress(psutil.Error):
                 # If the tree is that of another evalens, its janitor has work to do.
@@ -158,7 +163,6 @@ def _remove_containers(label: str) -> None:
 
 
 _CLEARERS: dict[Kind, Callable[[str], None]] = {
-    "tree": _kill_tree,
     "group": _kill_group,
     "marked": _kill_marked,
     "containers": _remove_containers,

@@ -89,6 +89,8 @@ class _Connection:
         if isinstance(error := first.exception(), CallError):
             raise error
         cause = root_cause(error) if error else "the connection was closed"
+        if self._child and self._child.exit_code is not None:
+            cause = f"the server {self._child.ending}"
         raise CallError(f"{what} failed: {cause}.", stderr, keep_end=True)
 
     @property

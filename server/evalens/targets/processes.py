@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import cast
 
 from evalens.targets.errors import CallError, timed_out, too_large
-from evalens.targets.leftovers import OWN_GROUP, Leftover
+from evalens.targets.leftovers import OWN_GROUP, Leftover, kill_tree, new_mark
 
 # The end of stderr says what went wrong, and a flood of it must not fill the memory.
 STDERR_KEPT = 16_384
@@ -37,7 +37,8 @@ class Child(asyncio.SubprocessProtocol):
         self._has_group = True
         self._changed = asyncio.Event()
         self._on_output = on_output
-        self._may_outlive = may_outlive
+        # The janitor hears of this before the start. The process could do much before its id is known here.
+        self._mark = None if may_outlive else new_mark()
         self._transport: asyncio.SubprocessTransport
 
     @classmethod
@@ -55,6 +56,8 @@ class Child(asyncio.SubprocessProtocol):
         It is killed if this process dies, unless it `may_outlive` it, to clean up by itself.
         """
         loop, child = asyncio.get_running_loop(), cls(limit, on_output, may_outlive)
+        if child._mark:
+            env = {**(os.environ if env is None else env), child._mark.name: "1"}
         options = {"cwd": folder, "env": env, **OWN_GROUP}
         try:
             if isinstance(command, str):
@@ -64,17 +67,16 @@ class Child(asyncio.SubprocessProtocol):
                     lambda: child, find_program(command[0], folder, env), *command[1:], **options
                 )
         except (OSError, ValueError) as error:
+            child._forget()
             name = command if isinstance(command, str) else command[0]
             raise CallError(f"`{name}` cannot be started: {getattr(error, 'strerror', None) or error}.") from None
         return child
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
-        pid = str(self._transport.get_pid())
         # The group holds what is no longer a descendant, such as a server that a hook left running.
-        self._tree, self._group = Leftover("tree", pid), Leftover("group", pid)
-        if not self._may_outlive:
-            self._tree.note()
+        self._group = Leftover("group", str(self._transport.get_pid()))
+        if self._mark:
             self._group.note()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
@@ -97,7 +99,6 @@ class Child(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         # An id that nothing holds any more may be given to a stranger.
-        self._tree.forget()
         self._has_group = _has_members(self._transport.get_pid())
         if not self._has_group:
             self._group.forget()
@@ -171,14 +172,19 @@ class Child(asyncio.SubprocessProtocol):
     async def end(self) -> None:
         """Kill it and all that it started, and wait until it is gone."""
         if self.exit_code is None:
-            self._tree.clear()
+            kill_tree(self._transport.get_pid())
         if self._has_group:
             self._group.clear()
+        self._forget()
         try:
             while self.exit_code is None:
                 await self.changed()
         finally:
             self._transport.close()
+
+    def _forget(self) -> None:
+        if self._mark:
+            self._mark.forget()
 
 
 def _has_members(group: int) -> bool:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalens.targets.environment import Environment
 from evalens.targets.errors import CallError
-from evalens.targets.leftovers import Leftover
+from evalens.targets.leftovers import Leftover, new_mark
 from evalens.targets.secrets import Secrets
 from evalens.targets.workers import Pool
 
@@ -61,7 +61,7 @@ class Services:
 
     def mark(self) -> dict[str, str]:
         """A variable by which whatever inherits it is found, and ended with the suite."""
-        self._marked = self._marked or Leftover("marked", f"EVALENS_RUN_{os.urandom(8).hex().upper()}").note()
+        self._marked = self._marked or new_mark()
         return {self._marked.name: "1"}
 
     def _end_daemons(self) -> None:
@@ -69,7 +69,7 @@ class Services:
             self._marked.clear()
 
     def process_env(self, folder: Path, more: Mapping[str, str]) -> dict[str, str]:
-        """For a target or a check. A hook gets no mark: it may start a daemon on purpose."""
+        """For a target or a check. A hook does not get this mark, since it may start a daemon on purpose."""
         return self.project_env(folder, more) | self.mark()
 
     def project_env(self, folder: Path, more: Mapping[str, str]) -> dict[str, str]:

@@ -1,0 +1,130 @@
+"""A full disk, files that go in mid-run, and a store that came with a clone."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+
+import evalens
+from faults.helpers import CLI
+from running.helpers import ECHO, case, cases, function, said
+from support.project import SUITE, Project
+
+FULL = {"RLIMIT_FSIZE": 300_000}
+
+
+def test_a_full_disk_loses_no_result_and_leaves_no_half_report(project, processes):
+    project.suite({"target": ECHO, "cases": cases(200, input="ok" * 1000)})
+    old = project.write("old.json", "as it was")
+    report = processes.run("-o", "old.json", "-o", "small.md", limits=FULL)
+    assert (report.statuses, report.exit_code) == (["passed"] * 200, 2)
+    assert "not being stored" in report.summary["warnings"][0]["message"]
+    assert old.read_text() == "as it was"
+    assert {path.name for path in project.root.iterdir()} == {SUITE, ".evalens", "old.json", "small.md"}
+    # The store has a part of the run, and does not take that for the whole.
+    assert project.cli("report", "latest").exit_code == 2
+    assert project.run("--resume").statuses == ["passed"] * 200
+
+
+def test_a_full_disk_in_the_sdk(project, processes):
+    project.suite({"target": ECHO, "cases": cases(200, input="ok" * 1000)})
+    script = "import evalens; report = evalens.run('.', store=True); print(report); report.write('run.json')"
+    printed, errors = processes.start("-c", script, limits=FULL).communicate(timeout=60)
+    assert "200 passed" in printed and "not being stored" in printed
+    assert "run.json" in errors.splitlines()[-1]
+    assert not (project.root / "run.json").exists()
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_output_that_cannot_be_printed_is_not_green(project, processes, tmp_path, monkeypatch, unbuffered):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
+    project.suite({"target": ECHO, "cases": [case()]})
+    with (tmp_path / "out").open("wb") as stdout:
+        process = processes.start(*CLI, "--no-store", limits={"RLIMIT_FSIZE": 10}, stdout=stdout)
+        errors = process.communicate(timeout=60)[1]
+    assert (process.returncode, "Traceback" in errors) == (2, False), errors
+
+
+CHANGES = {
+    "suite deleted": lambda root: (root / SUITE).unlink(),
+    "rows renamed": lambda root: (root / "rows.csv").rename(root / "other.csv"),
+    "store deleted": lambda root: shutil.rmtree(root / ".evalens"),
+    "project renamed": lambda root: root.rename(root.with_name("moved")),
+}
+
+
+@pytest.mark.parametrize("interface", ["cli", "sdk"])
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_run_keeps_to_the_files_as_they_were_at_its_start(project, serve, change, interface):
+    def change_and_answer(request):
+        CHANGES[change](project.root)
+        return "ok"
+
+    server = serve("ok", change_and_answer, "no")
+    project.write("rows.csv", "text\na\nb\nc\n")
+    project.suite({"target": server.http(), "concurrency": 1, "cases": [case(input="{{ text }}", each="rows.csv")]})
+    report = project.run() if interface == "cli" else evalens.run(project.root, store=True)
+    statuses = report.statuses if interface == "cli" else [one.status for one in report]
+    assert (statuses, report.exit_code) == (["passed", "passed", "failed"], 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("out.txt", {"checks": [{"type": "not-compare", "file": "out.txt"}]}),
+        ("check.py", {"checks": [{"type": "not-python", "function": "check.py:check"}]}),
+        ("check.py", {"checks": [{"type": "not-script", "command": ["python", "check.py"]}]}),
+    ],
+)
+def test_a_file_that_is_gone_when_it_is_needed_is_an_error(project, processes, name, keys):
+    project.write(name, "def check(output): return False\nprint('false')")
+    target = function(project, f"import pathlib\npathlib.Path({name!r}).unlink()\ndef answer(text): return 'ok'")
+    report = project.suite({"target": target, "concurrency": 1, "cases": [case(), case("b", **keys)]}).run()
+    assert (report.statuses, report.exit_code) == (["passed", "error"], 2)
+    assert name in said(report["b"])
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=A", "-c", "user.email=a@example.com", "-c", "commit.gpgsign=false"]
+    subprocess.run(["git", *identity, *map(str, arguments)], cwd=folder, check=True, capture_output=True)
+
+
+def cloned(project):
+    for arguments in (["init"], ["add", "--force", "."], ["commit", "-m", "Ship"], ["clone", ".", "../clone"]):
+        git(project.root, *arguments)
+    return Project(project.root.with_name("clone"))
+
+
+def test_passes_that_came_with_a_clone_make_nothing_green(project, serve):
+    server = serve("ok", "no")
+    assert project.suite({"target": server.http(), "cases": [case()]}).run().exit_code == 0
+    with closing(sqlite3.connect(project.root / ".evalens/evalens.db")) as database, database:
+        # As if it had been interrupted, so that it can be resumed.
+        database.execute("DELETE FROM summaries")
+    clone = cloned(project)
+    commands = [["run", "--regrade"], ["run", "--resume"], ["report", "latest"], ["run"]]
+    assert [clone.cli(*one).exit_code for one in commands] == [2, 2, 2, 1]
+    assert not evalens.run(clone.root, regrade=True).passed
+
+
+def test_a_damaged_store_that_came_with_a_clone_stops_no_run(project):
+    project.suite({"target": ECHO, "cases": [case(), case("b", "no")]})
+    for name in ("evalens.db", "evalens.db-wal", "evalens.db-shm"):
+        project.write(f".evalens/{name}", b"SQLite format 3\0" + bytes(range(256)) * 20)
+    report = cloned(project).run()
+    assert (report.statuses, report.exit_code) == (["passed", "failed"], 1)
+    assert "evalens.db" in json.dumps(report.summary["warnings"])
+
+
+@pytest.mark.parametrize("name", ["", ".gitignore", *(f"evalens.db{end}" for end in ("", "-wal", "-shm", "-journal"))])
+def test_a_link_in_the_store_is_not_written_through(project, tmp_path, name):
+    outside = Project(tmp_path / "outside")
+    mine = outside.write("mine", "my own text")
+    (link := project.root / ".evalens" / name).parent.mkdir(exist_ok=True)
+    link.symlink_to(mine if name else outside.root)
+    assert project.suite({"target": ECHO, "cases": [case()]}).run().statuses == ["passed"]
+    project.cli("runs", "prune", "--keep", "0")
+    assert {path.name: path.read_text() for path in outside.root.iterdir()} == {"mine": "my own text"}
