@@ -1,7 +1,6 @@
 """The base of all specs, and a view of their types that validation, completion, hover and docs share."""
 
-from __future__ import annotations
-
+# Annotations are not postponed here: pydantic would evaluate those of `Spec` again for each subclass.
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
@@ -121,7 +120,7 @@ def adapter_of(annotation: Any) -> TypeAdapter[Any]:
 class Key(Struct, eq=False):
     name: str
     attribute: str
-    shape: Shape
+    shape: "Shape"
     info: FieldInfo
 
 
@@ -131,18 +130,20 @@ class Shape(Struct, eq=False):
     # The values that it can take, where they are few.
     choices: tuple[Any, ...] = ()
     # For a list or a map.
-    item: Shape | None = None
+    item: "Shape | None" = None
     spec: type[Spec] | None = None
     keys: dict[str, Key] = {}
+    # There is a mark on it or inside it, and text that is put here has a mark other than TEMPLATE.
     has_marks: bool = False
+    marks_text: bool = False
     # For an either: its members, and those of them that are known by their `type`, by their only key, such as
     # `include`, or else by being a "scalar", a "list" or a "mapping".
-    options: list[Shape] = []
-    types: dict[str, Shape] = {}
-    by_key: dict[str, Shape] = {}
-    by_form: dict[str, Shape] = {}
+    options: list["Shape"] = []
+    types: dict[str, "Shape"] = {}
+    by_key: dict[str, "Shape"] = {}
+    by_form: dict[str, "Shape"] = {}
 
-    def pick(self, value: Any) -> Shape | None:
+    def pick(self, value: Any) -> "Shape | None":
         """The member of an either that a value is meant as."""
         if not self.options:
             return self
@@ -155,12 +156,12 @@ class Shape(Struct, eq=False):
                 return option
         return None if self.types else self.by_form.get("mapping")
 
-    def child(self, step: str | int) -> Shape | None:
+    def child(self, step: str | int) -> "Shape | None":
         if self.kind == "spec":
             return found.shape if (found := self.keys.get(str(step))) else None
         return self if self.kind == "any" else self.item
 
-    def at(self, path: KeyPath, value: Any) -> tuple[Shape | None, Any]:
+    def at(self, path: KeyPath, value: Any) -> tuple["Shape | None", Any]:
         """The shape at a path into `value`, with any either still open, and what `value` holds there."""
         shape: Shape | None = self
         for step in path:
@@ -177,18 +178,18 @@ class Shape(Struct, eq=False):
         if (shape := self.pick(value)) is None:
             return []
         if not isinstance(value, (dict, list)):
-            if shape.mark is None or value is None or (shape.mark is _TEMPLATE and not is_template(str(value))):
+            if shape.mark is None or value is None or (shape.mark is Mark.TEMPLATE and not is_template(str(value))):
                 return []
             return [(path, shape.mark, str(value))]
         found = []
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if (child := shape.child(step)) and child.has_marks:
+            child = shape.child(step)
+            # Most values are plain text in a slot that takes a template, and this runs for every case.
+            if child and child.has_marks and (child.marks_text or type(item) is not str or "{" in item):
                 found += child.marked(item, (*path, step))
         return found
 
 
-# Looking up a member of an enum is slow.
-_TEMPLATE = Mark.TEMPLATE
 _FORMS = {"text": "scalar", "number": "scalar", "list": "list", "map": "mapping", "spec": "mapping"}
 _SCALARS: dict[Any, Any] = {str: "text", int: "number", float: "number", Any: "any"}
 
@@ -210,12 +211,13 @@ def shape_of(annotation: Any, metadata: tuple[Any, ...] = ()) -> Shape:
     if annotation not in _SCALARS:
         return _spec_shape(annotation)
     mark = next((item for item in metadata if isinstance(item, Mark)), None)
-    return Shape(_SCALARS[annotation], mark, has_marks=mark is not None)
+    return Shape(_SCALARS[annotation], mark, has_marks=mark is not None, marks_text=mark not in (None, Mark.TEMPLATE))
 
 
 def _either(options: list[Shape]) -> Shape:
     either = Shape("either", options=options, has_marks=any(option.has_marks for option in options))
     for option in options:
+        either.marks_text |= option.marks_text
         if "type" in option.keys:
             either.types.update(dict.fromkeys(option.keys["type"].shape.choices, option))
         elif option.kind in _FORMS:

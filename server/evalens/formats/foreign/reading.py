@@ -1,13 +1,11 @@
 """Validates what another tool's file holds, and marks what that tool ignores and what evalens cannot run."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from functools import cache
 from typing import Any, ClassVar
 
 from evalens.formats.lowering import NO_ASSERTIONS, UNSUPPORTED
-from evalens.formats.validation import Checker, nearest
+from evalens.formats.validation import Checker, did_you_mean, nearest, without_misspelt
 from evalens.model.shapes import Shape, Spec, key
 from evalens.syntax.spans import Finding, KeyPath, Part
 
@@ -52,11 +50,11 @@ class Reader:
         """The spec, or None. Unknown keys do not keep it from being made."""
         marks: list[Finding] = []
         spec, findings = self.checker.check(self._known(self.shape, value, (), marks))
-        meant = {(*one.path[:-1], one.fix) for one in marks}
-        return spec, marks + [one for one in findings if one.code != "missing-key" or (*one.path, one.fix) not in meant]
+        return spec, without_misspelt(marks + findings) if findings else marks
 
     def _known(self, either: Shape, value: Any, path: KeyPath, marks: list[Finding]) -> Any:
-        shape = either.pick(value) if isinstance(value, dict | list) and _holds_specs(either) else None
+        """The value without the keys that its models do not have."""
+        shape = either.pick(value) if isinstance(value, (dict, list)) and _holds_specs(either) else None
         if shape is None:
             return value
         if shape.item and isinstance(value, list):
@@ -71,7 +69,7 @@ class Reader:
         known = {}
         for name, one in value.items():
             if (found := shape.keys.get(name)) is not None:
-                known[name] = self._known(found.shape, one, (*path, name), marks)
+                known[name] = one if isinstance(one, str) else self._known(found.shape, one, (*path, name), marks)
                 if one and isinstance(extra := found.info.json_schema_extra, dict):
                     marks.append(_marked(str(extra["marked"]), (*path, name)))
             elif shape.spec.model_config.get("extra") == "allow":
@@ -83,7 +81,7 @@ class Reader:
     def _ignored(self, path: KeyPath, value: Any, unused: list[str]) -> Finding:
         name = str(path[-1])
         fix = nearest(name, unused) or ""
-        advice = f" Did you mean `{fix}`?" if fix else ""
+        advice = did_you_mean(fix)
         if fix in self.checking or name in self.checking or (len(path) > 1 and has_assertions(value)):
             message = f"Unknown key `{name}`. {self.tool} ignores it here, which drops or loosens a check.{advice}"
             return Finding("unknown-key", message, path, "key", fix=fix)

@@ -39,7 +39,7 @@ def _in_javascript(body: str) -> str | None:
     while inner := next((child for child in node.children if child.has_error), None):
         node = inner
     line = min(max(1, node.start_point.row), body.count("\n") + 1)
-    where = f" near its line {line}" * ("\n" in body)
+    where = f" near its line {line}" if "\n" in body else ""
     return f"This JavaScript has a syntax error{where}" + (f": `{node.type}` is missing." if node.is_missing else ".")
 
 
@@ -48,7 +48,7 @@ def _in_python(body: str) -> str | None:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(body)
     except SyntaxError as error:
-        where = f" on its line {error.lineno}" * ("\n" in body)
+        where = f" on its line {error.lineno}" if "\n" in body else ""
         return f"This Python has a syntax error{where}: {error.msg.rstrip('.')}."
     except (ValueError, RecursionError, MemoryError):
         return "This Python cannot be read."

@@ -51,7 +51,8 @@ def _meaning(one: Any, has_embedder: bool) -> tuple[type[specs.AssertionSpec], d
         case "json_schema":
             return specs.MatchesSchema, {"value": as_draft_7(deepcopy(one.value))}
         case "tool_called" | "tool_not_called":
-            return specs.ToolCalled, {"type": "not-" * ("not" in one.type) + "tool-called", "name": one.value}
+            name = "tool-called" if one.type == "tool_called" else "not-tool-called"
+            return specs.ToolCalled, {"type": name, "name": one.value}
         case "tool_call_count" | "token_count":
             return specs.Tokens if one.type == "token_count" else specs.ToolCalls, {"min": one.min, "max": one.max}
         case "tool_args_match":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from math import inf
 from typing import Any
 
@@ -14,6 +14,9 @@ from evalens.model.languages import read_number
 
 # Each is compared with each text of the other assertions.
 _MOST_TEXTS = 100
+
+# Takes out letter case, where that is ignored.
+Fold = Callable[[str], str]
 
 
 class Claim(Struct):
@@ -51,8 +54,11 @@ def claim_of(check: Check) -> Claim | None:
 
 
 def _note_text(claim: Claim, spec: specs.SubjectSpec, value: Any) -> None:
-    texts = value if isinstance(value, list) else [value]
-    if not 0 < len(texts) <= _MOST_TEXTS or not all(isinstance(one, str) for one in texts):
+    if isinstance(value, str):
+        texts = [value]
+    elif isinstance(value, list) and 0 < len(value) <= _MOST_TEXTS and all(isinstance(one, str) for one in value):
+        texts = value
+    else:
         return
     match spec.type:
         case "contains" | "contains-all":
@@ -69,7 +75,10 @@ def _note_text(claim: Claim, spec: specs.SubjectSpec, value: Any) -> None:
         case "ends-with" if claim.is_text:
             claim.end, claim.has = texts[0].strip(), [texts]
     if claim.has and claim.is_text and not claim.ignore_case:
-        claim.bounds = "characters", max(min(map(len, group)) for group in claim.has), inf
+        shortest = 0
+        for group in claim.has:
+            shortest = max(shortest, min(map(len, group)))
+        claim.bounds = "characters", shortest, inf
 
 
 def _note_tools(claim: Claim, spec: specs.AssertionSpec) -> None:
@@ -98,28 +107,47 @@ def _bounds(spec: Any, value: Any) -> tuple[str, Any, Any] | None:
 
 
 def clash(one: Claim, other: Claim) -> bool:
-    return one.subject == other.subject and (_rules_out(one, other) or _rules_out(other, one))
+    if one.subject != other.subject:
+        return False
+    fold = str.casefold if one.ignore_case or other.ignore_case else str
+    if one.is_text and _edges_differ(one, other, fold):
+        return True
+    return _rules_out(one, other, fold) or _rules_out(other, one, fold)
 
 
-def _rules_out(one: Claim, other: Claim) -> bool:
+def _edges_differ(one: Claim, other: Claim, fold: Fold) -> bool:
+    if one.start and other.start:
+        short, long = sorted((fold(one.start), fold(other.start)), key=len)
+        if not long.startswith(short):
+            return True
+    if one.end and other.end:
+        short, long = sorted((fold(one.end), fold(other.end)), key=len)
+        return not long.endswith(short)
+    return False
+
+
+def _rules_out(one: Claim, other: Claim, fold: Fold) -> bool:
     if one.bounds and other.bounds and one.bounds[0] == other.bounds[0] and one.bounds[1] > other.bounds[2]:
         return True
-    fold = str.casefold if one.ignore_case or other.ignore_case else str
-
-    def is_banned(text: str) -> bool:
-        return any(fold(ban) in fold(text) if one.is_text else fold(ban) == fold(text) for ban in other.lacks)
-
     # To have a text in any letter case is not to have it in the one that is banned.
-    if other.lacks and other.ignore_case >= one.ignore_case and any(all(map(is_banned, group)) for group in one.has):
-        return True
-    if not one.is_text:
-        # As data, `1` equals `1.0` and `"a"` equals `a`.
-        words = [fold(text) for text in (one.whole, other.whole) if text and text[0].isalpha()]
-        return len(set(words)) == 2
-    if one.whole is not None:
-        whole = fold(one.whole)
-        fits = whole.startswith(fold(other.start or "")) and whole.endswith(fold(other.end or ""))
-        return not fits or not all(any(fold(text.strip()) in whole for text in group) for group in other.has)
-    starts = sorted((fold(one.start or ""), fold(other.start or "")), key=len)
-    ends = sorted((fold(one.end or ""), fold(other.end or "")), key=len)
-    return not (starts[1].startswith(starts[0]) and ends[1].endswith(ends[0]))
+    if other.lacks and (other.ignore_case or not one.ignore_case):
+        for group in one.has:
+            if _are_banned(group, other, fold):
+                return True
+    return one.whole is not None and _cannot_be(one.whole, other, fold)
+
+
+def _are_banned(texts: list[str], claim: Claim, fold: Fold) -> bool:
+    for text in map(fold, texts):
+        if not any(ban in text if claim.is_text else ban == text for ban in map(fold, claim.lacks)):
+            return False
+    return True
+
+
+def _cannot_be(whole: str, claim: Claim, fold: Fold) -> bool:
+    """Whether an output that equals `whole` breaks a claim."""
+    if claim.is_text:
+        return not all(any(fold(text.strip()) in fold(whole) for text in group) for group in claim.has)
+    # As data, `1` equals `1.0` and `"a"` equals `a`, so only words are sure to differ.
+    other = claim.whole or ""
+    return whole[:1].isalpha() and other[:1].isalpha() and fold(whole) != fold(other)

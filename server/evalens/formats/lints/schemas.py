@@ -7,7 +7,7 @@ from typing import Any
 
 from evalens.formats.lints import warning
 from evalens.formats.lints.patterns import lint_slashes, matches_everything
-from evalens.formats.validation import nearest
+from evalens.formats.validation import did_you_mean, nearest
 from evalens.syntax.spans import Finding, KeyPath
 
 _NOTES = (
@@ -49,8 +49,9 @@ def _lint_keywords(schema: Any, path: KeyPath, known: list[str]) -> Iterator[Fin
     for name, value in schema.items() if isinstance(schema, dict) else ():
         if name not in known and not name.startswith("x-"):
             fix = nearest(name, [one for one in known if one not in schema], by_start=False)
-            advice = " A key of the data goes under `properties`." * isinstance(value, dict)
-            advice = f" Did you mean `{fix}`?" if fix else advice
+            advice = did_you_mean(fix)
+            if not fix and isinstance(value, dict):
+                advice = " A key of the data goes under `properties`."
             message = f"`{name}` is no keyword of this version of JSON Schema, so it checks nothing.{advice}"
             yield warning("unknown-keyword", message, (*path, name), "key", fix or "")
         elif name == "pattern":
