@@ -86,7 +86,7 @@ def crossed(inputs, checks, **keys) -> list[dict]:
     ]
 
 
-def suite(url: str, target: str | list[str], tests: list, files: dict | None = None, **keys) -> dict:
+def suite(url: str, target: str | list[str], tests: list | str, files: dict | None = None, **keys) -> dict:
     model = {"provider": "openai", "base_url": url, "api_key": "${{ KEY }}", "grader_target": "judge"}
     command = {"provider": "cli", "grader_target": "judge"}
     targets = [
@@ -122,6 +122,12 @@ def timed(count: int) -> dict:
     return suite(
         "http://127.0.0.1:9", "mock", [test(f"t{number}", f"Case {number}", has("Red")) for number in range(count)]
     )
+
+
+def shapes() -> dict[str, dict]:
+    tests = [test(f"t{n}", f"Case {n}", has("Red"), has(f"blue {n}", negate=True)) for n in range(500)]
+    lines = "".join(json.dumps(one) + "\n" for one in tests)
+    return {"500 JSONL tests": suite("http://127.0.0.1:9", "mock", "tests.jsonl", {"tests.jsonl": lines})}
 
 
 def calls(*made, **more) -> dict:

@@ -111,38 +111,25 @@ CHECKS = (
     *(("javascript", "output.length / 10"), ("javascript", "JSON.parse(output).n === 1")),
     ("javascript", "const n = output.length; n > 8;"),
     ("javascript", "const long = output.length > 8;\nreturn {pass: long, score: 0.3, reason: context.vars.out};"),
-    *(
-        ("javascript", "({pass: true, score: 1})"),
-        ("python", "len(output) > 8"),
-        ("python", "{'pass': True, 'score': 1}"),
-    ),
+    ("javascript", "({pass: true, score: 1})"),
+    ("python", "len(output) > 8"),
+    ("python", "{'pass': True, 'score': 1}"),
 )
 TEMPLATES = (
-    *(
-        "{{ l }} {{ o }} {{ yes }} {{ two }} {{ o.nope }}|{{ o.nope.x }}",
-        "{{ l | dump }} {{ o | dump(2) }} {{ s | dump }}",
-    ),
-    *(
-        "{% if none_ %}a{% elseif [] %}b{% endif %}",
-        "{{ l.length }} {{ l.join('-') }} {{ s.toUpperCase() }} {{ l[1] }}{{ l[-1] }}",
-    ),
-    *(
-        "{% for k, v in o %}{{ k }}={{ v }};{% endfor %}",
-        "{{ s + n }} {{ n == '7' }} {{ n === '7' }} {{ 0 < n < 5 }} {{ n - 1 }}",
-    ),
+    "{{ l }} {{ o }} {{ yes }} {{ two }} {{ o.nope }}|{{ o.nope.x }}",
+    "{{l}} {{ o }} {{ yes }} {{ two }} {{ n }}: {a} {{ s }}}",
+    "{{ l | dump }} {{ o | dump(2) }} {{ s | dump }}",
+    "{% if none_ %}a{% elseif [] %}b{% endif %}",
+    "{{ l.length }} {{ l.join('-') }} {{ s.toUpperCase() }} {{ l[1] }}{{ l[-1] }}",
+    "{% for k, v in o %}{{ k }}={{ v }};{% endfor %}",
+    "{{ s + n }} {{ n == '7' }} {{ n === '7' }} {{ 0 < n < 5 }} {{ n - 1 }}",
     "{% set x = 1 %}{% for a in l %}{% set x = x + 1 %}{{ loop.index }}{{ ',' if not loop.last }}{% endfor %}{{ x }}",
-    *(
-        "{{ nope | default('none') }} {{ nope or s }} {{ 'a' in l }} {{ 'hi' in s }}",
-        "{{ (j | load).k | upper }} {{ s | title }}",
-    ),
-    *(
-        "{{ '{{kept}}' }} {{ '\\d\\\\' }}\n",
-        "{% raw %} {{ s }} {% endraw %} {# gone #} {{- s | replace('hi', 'yo') | length }}\n",
-    ),
-    *(
-        '[{"role": "user", "content": "{{ quote }}", "n": 1.0}]',
-        "{{ chained }} {{ l | first }}{{ l | last }} {{ l | join }} {{ n * 1.5 }}",
-    ),
+    "{{ nope | default('none') }} {{ nope or s }} {{ 'a' in l }} {{ 'hi' in s }}",
+    "{{ (j | load).k | upper }} {{ s | title }}",
+    "{{ '{{kept}}' }} {{ '\\d\\\\' }}\n",
+    "{% raw %} {{ s }} {% endraw %} {# gone #} {{- s | replace('hi', 'yo') | length }}\n",
+    '[{"role": "user", "content": "{{ quote }}", "n": 1.0}]',
+    "{{ chained }} {{ l | first }}{{ l | last }} {{ l | join }} {{ n * 1.5 }}",
 )
 VARIABLES = {"l": ["a", "b"], "o": {"k": 1}, "s": "hi there", "n": 7, "yes": True, "two": 2.0, "j": '{"k": "v"}'}
 VARIABLES |= {"quote": 'say "hi"\n', "chained": "{{ s }}, {{ s | upper }}, {{ n }}"}
@@ -334,3 +321,37 @@ def timed(count: int) -> dict:
 """
     head = "providers: [echo]\nprompts: ['Has parcel {{number}} left Zürich?']\ntests:\n"
     return {CONFIG: head + "".join(case.format(n=number) for number in range(count))}
+
+
+def shapes() -> dict[str, dict]:
+    """Other ways that people lay tests out. No two tests of these have the same assertions."""
+    head = {"providers": ["echo"], "prompts": ["Has parcel {{number}} left? {{note}}"]}
+
+    def parcel(number: int, note: str = "Thanks") -> dict:
+        checks = [has(f"parcel {number}"), {"type": "not-icontains", "value": f"sorry {number}"}]
+        return {"vars": {"number": number, "note": note}, "assert": checks}
+
+    rows = "".join(f"{n},Thanks,contains: parcel {n},not-icontains: sorry {n}\n" for n in range(500))
+    lines = "".join(json.dumps(parcel(n, f"It weighs {n} grams. " * 100)) + "\n" for n in range(500))
+    small = {f"tests/{n}.yaml": [parcel(2 * n), parcel(2 * n + 1)] for n in range(200)}
+    grid = {
+        "providers": [{"id": "echo", "label": label} for label in ("first", "second")],
+        "prompts": [*head["prompts"], "{% if note %}{{ note | upper }}. {% endif %}Where is parcel {{ number }}?"],
+        "defaultTest": {"options": {"transform": "output.trim()"}, "assert": [has("{{ number }}")]},
+        "tests": list(map(parcel, range(125))),
+    }
+    app = "def call_api(prompt, options, context):\n    return {'output': prompt}\n"
+    return {
+        "1 case, no JavaScript": {CONFIG: head | {"tests": [parcel(0)]}},
+        "500 rows of CSV": {
+            CONFIG: head | {"tests": "file://tests.csv"},
+            "tests.csv": "number,note,__expected1,__expected2\n" + rows,
+        },
+        "500 JSONL tests of 2 kB": {CONFIG: head | {"tests": "file://tests.jsonl"}, "tests.jsonl": lines},
+        "125 tests by 2 prompts by 2 providers": {CONFIG: grid},
+        "200 files of 2 tests": {CONFIG: head | {"tests": "file://tests/*.yaml"}, **small},
+        "500 tests of a Python provider": {
+            CONFIG: head | {"providers": ["file://app.py"], "tests": list(map(parcel, range(500)))},
+            "app.py": app,
+        },
+    }

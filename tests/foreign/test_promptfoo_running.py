@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from evalens.project.loading import load
+from evalens.project.workspace import Workspace
 from foreign.promptfoo_helpers import CONFIG, OK, case, js, model, run, said, write
 from support.servers import Reply, embeds, says
 
@@ -413,3 +415,18 @@ def test_a_run_by_tag_keeps_what_cannot_be_read(project, unread):
     good = json.dumps(case(metadata={"team": "a"}))
     project.write(CONFIG, f"providers: [echo]\nprompts: ['{{{{out}}}}']\ntests:\n  - {good}\n  - {unread}\n")
     assert project.run("--tag", "team=a").statuses == ["passed", "error"]
+
+
+def test_a_scenario_that_asks_to_run_alone_makes_the_config_serial(project):
+    write(project, scenarios=[{"config": [{}], "tests": [case(options={"runSerially": True})]}])
+    (suite,) = load(Workspace([project.root]), [project.root / CONFIG])
+    assert suite.concurrency == 1
+
+
+def test_assertions_that_only_look_alike_are_read_apart(project):
+    values = ("1.10", "'1.10'", "1.1", "1", "true", "'1'")
+    tests = "".join(f"  - {{vars: {{out: '1.10'}}, assert: [{{type: equals, value: {one}}}]}}\n" for one in values)
+    project.write(CONFIG, f"providers: [echo]\nprompts: ['{{{{out}}}}']\ntests:\n{tests}")
+    expected = [result["assertions"][0]["message"] or "passed" for result in project.run().results]
+    assert [text.count('"1.1"') for text in expected] == [1, 0, 1, 0, 0, 0]
+    assert [(one["line"], one["code"]) for one in project.check()] == [(4, "retyped")]

@@ -20,7 +20,9 @@ class Agentv:
         return AgentvLinked(source, files)
 
     def offers(self, shape: Shape, path: Path) -> bool:
-        return path.suffix.lower() in (".yaml", ".yml", *[".jsonl"] * (shape.mark is Mark.CASES))
+        return path.suffix.lower() in (".yaml", ".yml") or (
+            path.suffix.lower() == ".jsonl" and shape.mark is Mark.CASES
+        )
 
 
 FORMAT = Agentv()

@@ -68,6 +68,11 @@ class Regex(Written):
     value: Word = key("A JavaScript pattern.", r"order \d+", ...)
     flags: Prose = key("Any of `i`, `m`, `s` and `u`.", "i", "")
 
+    @property
+    def matching_flags(self) -> str:
+        """Without the two that JavaScript takes and that change no match."""
+        return self.flags.replace("d", "").replace("g", "")
+
 
 class IsJson(Written):
     """The whole answer is JSON. A code fence fails."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +11,11 @@ from msgspec.structs import replace
 from evalens.formats.agentv import assertions as written
 from evalens.formats.agentv import entries
 from evalens.formats.agentv.assertions import PASS_MARK
-from evalens.formats.agentv.linked import MAX_INCLUDE_DEPTH
+from evalens.formats.agentv.linked import MAX_INCLUDE_DEPTH, TOO_DEEP, TOO_MANY_SPLICED
 from evalens.formats.agentv.reading import read_template
 from evalens.formats.agentv.survey import CUSTOM_TYPE, prompt_file
 from evalens.formats.interface import Unreadable
+from evalens.formats.limits import MAX_SPLICED
 from evalens.model import assertions as specs
 from evalens.model.foreign.extraction import FieldAccuracy, FieldRule
 from evalens.model.foreign.launch import way_to
@@ -45,8 +45,10 @@ def _set(members: list[Assertion], place: Place, name: str, **keys: Any) -> Asse
 
 
 def _included(assertion: Assertion, via: tuple[Place, ...]) -> Assertion:
+    if not via:
+        return assertion
     members = tuple(_included(member, via) for member in assertion.members)
-    return replace(assertion, via=(*via, *assertion.via), members=members) if via else assertion
+    return replace(assertion, via=(*via, *assertion.via), members=members)
 
 
 class Checks(Struct, frozen=True):
@@ -57,7 +59,11 @@ class Checks(Struct, frozen=True):
     # What a `required` assertion must score, unless it says.
     gate: float
     metadata: dict[str, Any]
+    # Counts the assertions that includes have brought into the test.
+    tally: Iterator[int]
     is_turn: bool = False
+    # How many includes lead to the list that it lowers.
+    depth: int = 0
 
     def listed(self, items: list[Any], place: Place) -> list[Assertion]:
         """The plain texts of a list, and of all that it includes, are one judge."""
@@ -66,24 +72,26 @@ class Checks(Struct, frozen=True):
         lowered = []
         for one, at, via in flat:
             if not isinstance(one, str):
-                lowered.append(_included(self._one(one, at), via))
+                lowered.append(self._included_one(one, at, via))
             elif at is texts[0][1]:
                 judge = self.rubric([text for text, _, _ in texts], [where for _, where, _ in texts], at)
                 members = tuple(_included(member, text[2]) for member, text in zip(judge.members, texts, strict=True))
-                lowered.append(
-                    _changed(replace(judge, members=members, via=via), weight=1 if self.is_turn else len(texts))
-                )
+                weight = 1 if self.is_turn else len(texts)
+                lowered.append(_changed(replace(judge, members=members, via=via), weight=weight))
         return lowered
 
     def _spliced(
         self, items: list[Any], place: Place, via: tuple[Place, ...]
     ) -> Iterator[tuple[Any, Place, tuple[Place, ...]]]:
         for index, one in enumerate(items):
+            # The linker does not see an include whose name has a variable.
+            if (via or self.depth) and next(self.tally) >= MAX_SPLICED:
+                raise Unreadable(TOO_MANY_SPLICED)
             if not isinstance(one, written.Include):
                 yield one, place.at(index), via
                 continue
-            if len(via) == MAX_INCLUDE_DEPTH:
-                raise Unreadable(f"Includes can be nested {MAX_INCLUDE_DEPTH} deep.")
+            if self.depth + len(via) == MAX_INCLUDE_DEPTH:
+                raise Unreadable(TOO_DEEP)
             lowering = self.lowering
             source = lowering.files.source(lowering.linked.folders.template(one.include), entries.TEMPLATE)
             lowering.require_sound(source, source.head)
@@ -91,17 +99,19 @@ class Checks(Struct, frozen=True):
             inner = Place(source.path, source.head.block, ("assertions",))
             yield from self._spliced(spec.assertions, inner, (*via, place.at(index)))
 
+    def _included_one(self, one: written.Written, place: Place, via: tuple[Place, ...]) -> Assertion:
+        return _included(replace(self, depth=self.depth + len(via))._one(one, place), via)
+
     def _one(self, one: written.Written, place: Place) -> Assertion:
         plain = self._plain(one, place)
-        keys: dict[str, Any] = {"label": one.name, "weight": one.weight, "required": bool(one.required)}
+        keys: dict[str, Any] = {"type": plain.spec.type, "label": one.name, "weight": one.weight}
+        keys["required"] = bool(one.required)
         if one.negate != (isinstance(one, written.SkillTrigger) and not one.should_trigger):
             keys["type"] = f"not-{plain.spec.type}"
             plain = replace(plain, shown_type=f"not-{plain.shown_type}" if one.negate else plain.shown_type)
         plain = _changed(plain, **keys)
         if self.brief.on_transcript and isinstance(plain.spec, HasText | SameText | LegacyRegex | specs.IsJson):
-            plain = replace(
-                plain, spec=OnTranscript.model_construct(**{"type": plain.spec.type, **keys}, inner=plain.spec)
-            )
+            plain = replace(plain, spec=OnTranscript.model_construct(**keys, inner=plain.spec))
         gate = one.min_score or (self.gate if one.required is True else one.required)
         return replace(plain, min_score=gate) if one.required else plain
 
@@ -109,13 +119,12 @@ class Checks(Struct, frozen=True):
         name = one.type
         match one:
             case written.Contains() | written.ContainsSeveral():
-                return _made(
-                    HasText, place, name, type=name.removeprefix("i"), value=one.value, ignore_case=name[0] == "i"
-                )
+                kind = name.removeprefix("i")
+                return _made(HasText, place, name, type=kind, value=one.value, ignore_case=kind != name)
             case written.Equals():
                 return _made(SameText if name == "equals" else HasText, place, name, value=one.value, trim=True)
             case written.Regex():
-                return _made(LegacyRegex, place, name, value=one.value, flags=re.sub("[dg]", "", one.flags))
+                return _made(LegacyRegex, place, name, value=one.value, flags=one.matching_flags)
             case written.IsJson():
                 return _made(specs.IsJson, place, name)
             case written.Latency():
@@ -123,28 +132,15 @@ class Checks(Struct, frozen=True):
             case written.Cost():
                 return _made(specs.Cost, place, name, max=one.budget)
             case written.TokenUsage():
-                limits = [
-                    (key, limit)
-                    for key in ("max_input", "max_output", "max_total")
-                    if (limit := getattr(one, key)) is not None
-                ]
-                return _set(
-                    [
-                        _made(specs.Tokens, place.at(key), name, max=limit, count=key[4:], required=True)
-                        for key, limit in limits
-                    ],
-                    place,
-                    name,
-                )
+                return _set(list(_token_limits(one, place)), place, name)
             case written.ExecutionMetrics():
                 return _set(list(_limits(one, place)), place, name)
             case written.SkillTrigger():
                 return _made(SkillUsed, place, name, skill=one.skill)
             case written.FieldAccuracy():
                 rules = [FieldRule.model_construct(**vars(field)) for field in one.fields]
-                return _made(
-                    FieldAccuracy, place, name, rules=rules, all_or_nothing=one.aggregation == "all_or_nothing"
-                )
+                is_strict = one.aggregation == "all_or_nothing"
+                return _made(FieldAccuracy, place, name, rules=rules, all_or_nothing=is_strict)
             case written.ToolTrajectory():
                 return _made(Trajectory, place, name, mode=one.mode, minimums=one.minimums, steps=list(_steps(one)))
             case written.CodeGrader():
@@ -167,9 +163,8 @@ class Checks(Struct, frozen=True):
                 raise Unreadable(f"Unknown type `{name}`.")
             line = ["bun", "run", way_to(path, folders.find(one.cwd) if one.cwd else folders.home)]
         launch = self._launch(line, one.cwd, place)
-        return _made(
-            GraderScript, place, name, type="script", value=config | one.config or None, brief=self.brief, **launch
-        )
+        value = config | one.config or None
+        return _made(GraderScript, place, name, type="script", value=value, brief=self.brief, **launch)
 
     def _composite(self, one: Any, place: Place) -> Assertion:
         aggregator, members = one.aggregator, []
@@ -181,17 +176,15 @@ class Checks(Struct, frozen=True):
                 raise Unreadable("AgentV ignores `negate` and `required` on a composite's member, an included one too.")
             weight = 1.0 if by_verdicts else aggregator.weights.get(member.name, 1.0)
             plain = member.model_copy(update={"weight": weight})
-            members.append(_included(self._one(plain, at), via))
+            members.append(self._included_one(plain, at, via))
         composite = _set(members, place, one.type, by_verdicts=by_verdicts)
         return replace(composite, min_score=aggregator.threshold) if by_verdicts and aggregator.threshold else composite
 
     def _judged(self, one: Any, place: Place) -> Assertion:
         prompt, kind, keys = vars(one).get("prompt"), ScoreJudge, dict[str, Any]()
         if isinstance(prompt, written.PromptScript):
-            kind, keys = (
-                ScriptedJudge,
-                {"config": one.config | prompt.config, **self._launch(prompt.command, None, place)},
-            )
+            kind = ScriptedJudge
+            keys = {"config": one.config | prompt.config, **self._launch(prompt.command, None, place)}
         elif prompt:
             if (file := prompt_file(prompt)) is not None:
                 prompt = self.lowering.files.text(self.lowering.linked.folders.find(file))
@@ -249,6 +242,12 @@ def _steps(one: written.ToolTrajectory) -> Iterator[Step]:
         yield Step.model_construct(
             tool=step.tool, args=args, match=step.args_match or one.args_match, max_ms=step.max_duration_ms
         )
+
+
+def _token_limits(one: written.TokenUsage, place: Place) -> Iterator[Assertion]:
+    for count in ("input", "output", "total"):
+        if (limit := getattr(one, f"max_{count}")) is not None:
+            yield _made(specs.Tokens, place.at(f"max_{count}"), one.type, max=limit, count=count, required=True)
 
 
 def _limits(one: written.ExecutionMetrics, place: Place) -> Iterator[Assertion]:

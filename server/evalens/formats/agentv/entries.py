@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from evalens.formats.agentv import files, reading
+from evalens.formats.agentv import files, provider_reading, reading
 from evalens.formats.agentv.language import SUITE_YAML
 from evalens.formats.agentv.reading import Read
 from evalens.formats.data import language_of, read_list_frame
@@ -34,11 +34,11 @@ def _entry(block: Block, read: Read, is_settings: bool = False, **defaults: Any)
 def _test(path: Path, block: Block, **defaults: Any) -> Entry:
     if isinstance(value := block.value, str):
         if value.startswith("file://"):
-            return Entry(
-                block, None, block.parsed.findings, Facts((Use(CASE_FILES, value.removeprefix("file://"), ()),))
-            )
+            include = Use(CASE_FILES, value.removeprefix("file://"), ())
+            return Entry(block, None, block.parsed.findings, Facts((include,)))
         return Entry(block, None, (Finding("wrong-value", "This must be a test, or `file://` and a path."),), Facts())
-    entry, keys = _entry(block, reading.read_test, **defaults), defaults | value if isinstance(value, dict) else {}
+    entry = _entry(block, reading.read_test, **defaults)
+    keys = defaults | value if isinstance(value, dict) else {}
     name = as_text(keys["id"]) if isinstance(keys.get("id"), str | int | float) else ""
     entry.id, entry.is_unnamed = name or steady_id(path, as_text(keys.get("input", "")), block.text), not name
     if entry.spec and entry.spec.spec:
@@ -62,8 +62,8 @@ def _case_of_folder(path: Path, block: Block) -> Entry:
 
 def _targets(path: Path, block: Block) -> Entry:
     if not block.is_item:
-        return _entry(block, reading.read_targets)
-    entry = _entry(block, reading.read_provider, is_settings=True)
+        return _entry(block, provider_reading.read_targets)
+    entry = _entry(block, provider_reading.read_provider, is_settings=True)
     name = block.value.get("name") if isinstance(block.value, dict) else None
     entry.id = name if isinstance(name, str) else None
     return entry
@@ -86,7 +86,7 @@ CASES = Kind(
     comment_path=("metadata", "lint"),
 )
 CASE = Kind("agentv case", None, language_of, _case_of_folder, reading.TEST.shape, has_cases=True)
-TARGETS = Kind("agentv targets", ("targets",), lambda path: YAML, _targets, reading.TARGETS.shape)
+TARGETS = Kind("agentv targets", ("targets",), lambda path: YAML, _targets, provider_reading.TARGETS.shape)
 TEMPLATE = Kind("agentv template", None, lambda path: YAML, _whole(reading.read_template), reading.TEMPLATE.shape)
 WORKSPACE = Kind("agentv workspace", None, lambda path: YAML, _whole(reading.read_workspace), reading.WORKSPACE.shape)
 CONFIG = Kind("agentv config", None, lambda path: YAML, _whole(reading.read_config), reading.CONFIG.shape)

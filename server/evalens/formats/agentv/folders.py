@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -31,11 +30,9 @@ class Folders:
     def exists(self, path: Path) -> bool:
         return path.name in self.files.listing(path.parent)
 
-    def first(self, names: Iterable[str]) -> Path | None:
-        names = list(names)
-        return next(
-            (path for root in self.roots for name in names if self.exists(path := beside(root / "_", name))), None
-        )
+    def first(self, names: list[str]) -> Path | None:
+        paths = (beside(root / "_", name) for root in self.roots for name in names)
+        return next(filter(self.exists, paths), None)
 
     def find(self, name: str) -> Path:
         """A leading `/` is tried as it is, and then from each root. For a missing file, the likeliest place."""

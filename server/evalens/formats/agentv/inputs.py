@@ -21,12 +21,9 @@ def reference_of(written: Any) -> Any:
     """The content of the last message of an `expected_output`."""
     contents = [one["content"] for one in messages_of(written, "assistant") if one.get("content") is not None]
     content = contents[-1] if contents else None
-    if (
-        isinstance(content, list)
-        and content
-        and all(isinstance(one, dict) and one.get("type") == "text" for one in content)
-    ):
-        return "\n".join(str(one.get("value", "")) for one in content)
+    parts = content if isinstance(content, list) else []
+    if parts and all(isinstance(one, dict) and one.get("type") == "text" for one in parts):
+        return "\n".join(str(one.get("value", "")) for one in parts)
     return content
 
 

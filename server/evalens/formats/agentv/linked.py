@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from evalens.formats.agentv import entries, files
 from evalens.formats.agentv.folders import Folders
 from evalens.formats.agentv.language import LIST_NAMES
+from evalens.formats.agentv.providers import MAX_ALIASES
 from evalens.formats.agentv.reading import DEPENDS, ONLY_ON, OUTLINE, TYPES, Outline
 from evalens.formats.agentv.substitution import ENV, Variables
 from evalens.formats.agentv.survey import CUSTOM, PROMPT, READER, TARGET, check_prompt
@@ -19,14 +21,18 @@ from evalens.formats.foreign.linked import ForeignLinked
 from evalens.formats.foreign.reading import unsupported
 from evalens.formats.guide import Put
 from evalens.formats.interface import Entry, Files, Kind, Pick, Source, Unreadable, Vocabulary, beside
+from evalens.formats.limits import MAX_SPLICED, MAX_SPLICED_IN_ALL
 from evalens.formats.lints import warning
 from evalens.formats.lowering import UNSUPPORTED
-from evalens.formats.validation import nearest, suggest
+from evalens.formats.validation import did_you_mean, nearest, suggest
 from evalens.model.suite import Suite
-from evalens.syntax.spans import Finding, KeyPath
+from evalens.syntax.spans import Finding, KeyPath, Severity
 
 TARGET_FILES = ("targets.yaml", "targets.yml")
+# AgentV's own limit.
 MAX_INCLUDE_DEPTH = 3
+TOO_DEEP = f"Includes can be nested {MAX_INCLUDE_DEPTH} deep."
+TOO_MANY_SPLICED = f"Includes bring more than {MAX_SPLICED:,} assertions into this."
 NO_TARGET = "This suite names no target. There is no `default` in a targets.yaml, and no `target` in evalens.yaml."
 
 _RETIRED = {"code-judge": "code-grader", "llm-judge": "llm-grader"}
@@ -48,11 +54,16 @@ class AgentvLinked(ForeignLinked):
         # Findings on the suite that concern only the results of one target.
         self.of_one_target: set[Finding] = set()
         self.order: dict[str, set[str]] = {}
+        # How many assertions each template brings in, by how deep it is included.
+        self._template_sizes: dict[tuple[Source, int], int] = {}
+        self._spliced = 0
         if source.kind.has_cases:
             self._open_settings()
             self.follow()
             self._check_settings()
             self._check_order()
+            if self._spliced > MAX_SPLICED_IN_ALL:
+                self.refuse(f"Includes bring more than {MAX_SPLICED_IN_ALL:,} assertions into this suite's tests.")
         self._check_targets()
 
     @property
@@ -69,7 +80,7 @@ class AgentvLinked(ForeignLinked):
         for path in self.variables.paths:
             with suppress(Unreadable):
                 self.files.require(path)
-        self.defaults = self.project
+        _ = self.project
         with self.reading(head_site(source), ()):
             if self.frame is None and folders.exists(sidecar := source.path.with_suffix(".yaml")):
                 self.frame = self.files.source(sidecar, entries.SUITE)
@@ -79,23 +90,20 @@ class AgentvLinked(ForeignLinked):
                 self.config = self.files.source(found, entries.CONFIG)
 
     def locate(self, source: Source, use: Use) -> Path:
-        if use.what == CASES or use.path == ("workspace",):
+        if use.what is CASES or use.path == ("workspace",):
             return beside(source.path, use.value)
         if isinstance(use.value, tuple):
             cwd, name = use.value
-            is_hook = "hooks" in use.path
-            folder = (
-                beside(source.path, cwd or ".") if is_hook else self.folders.find(cwd) if cwd else self.folders.home
-            )
-            return beside(folder / "_", name)
+            if "hooks" in use.path:
+                return beside(beside(source.path, cwd or ".") / "_", name)
+            return beside((self.folders.find(cwd) if cwd else self.folders.home) / "_", name)
         return self.folders.template(use.value) if use.path[-1] == "include" else self.folders.find(use.value)
 
     def case_files(self, source: Source, use: Use) -> list[Path]:
         folder = self.locate(source, use)
         if ENV.search(use.value):
-            raise Unreadable(
-                "evalens finds tests before it reads the environment, so their path cannot have a variable."
-            )
+            message = "evalens finds tests before it reads the environment, so their path cannot have a variable."
+            raise Unreadable(message)
         if not use.path or not self.files.listing(folder.parent).get(folder.name):
             return super().case_files(source, use)
         inner = sorted(folder / name for name, is_folder in self.files.listing(folder).items() if is_folder)
@@ -114,7 +122,8 @@ class AgentvLinked(ForeignLinked):
             return
         site = head_site(self.source if self.frame is None else self.frame)
         if self.frame is not None:
-            self._check_uses(site, is_followed=self.frame is self.source)
+            spliced = self._check_uses(site, is_followed=self.frame is self.source)
+            self._spliced += spliced and spliced * (self.count(self.source) or 0)
         if self.frame is self.source and not len(self.source) and not any(getattr(settings, one) for one in LIST_NAMES):
             self.report(site, warning("checks-nothing", "This suite has no tests.", ("tests",), "first line"))
         if isinstance(settings.workspace, str):
@@ -123,7 +132,7 @@ class AgentvLinked(ForeignLinked):
                 self._check_uses(head_site(workspace))
         for _, name, path in matrix(settings):
             if name == "default" and not path and not self._is_known(name):
-                if self.defaults is None or self.defaults.lacks("target"):
+                if self.project is None or self.project.lacks("target"):
                     self.report(site, warning("no-target", NO_TARGET, part="first line"))
             elif not ENV.search(name):
                 self._check_target(site, name, path)
@@ -146,48 +155,47 @@ class AgentvLinked(ForeignLinked):
     def aliases(self, name: str) -> list[Entry]:
         """A target and those that it stands for, as far as they can be told without the environment."""
         chain: list[Entry] = []
-        while self.targets is not None and (found := self.targets.ids.get(name)) and found[0] not in chain:
-            chain.append(found[0])
-            name = str(found[0].block.value.get("use_target") or "")
+        known = self.targets.ids if self.targets is not None else {}
+        while name in known and known[name][0] not in chain and len(chain) < MAX_ALIASES:
+            chain.append(known[name][0])
+            name = str(chain[-1].block.value.get("use_target") or "")
         return chain
 
     def _is_known(self, name: str) -> bool:
         """Or may be, behind a syntax error."""
-        every = (self.targets.head, *self.targets.entries) if self.targets is not None else ()
-        return name in self.target_names or not all(entry.block.parsed.readable for entry in every)
+        if name in self.target_names or self.targets is None:
+            return name in self.target_names
+        return not all(entry.block.parsed.readable for entry in (self.targets.head, *self.targets.entries))
 
-    @property
+    @cached_property
     def target_names(self) -> dict[str, str]:
-        defaults = self.project
-        names = dict.fromkeys(defaults.named, "An evalens.yaml") if defaults else {}
+        names = dict.fromkeys(self.project.named, "An evalens.yaml") if self.project else {}
         own = (entry for entry in self.targets.entries if entry.id) if self.targets is not None else ()
         return names | {str(entry.id): str(entry.block.value.get("provider") or "An alias") for entry in own}
 
-    def _check_target(self, site: Site, name: str, path: KeyPath, is_error: bool = True) -> None:
+    def _check_target(self, site: Site, name: str, path: KeyPath, severity: Severity = "error") -> None:
         if not self._is_known(name):
             fix, advice = suggest(name, self.target_names, "The targets are")
             message = f"Unknown target `{name}`.{advice or ' There is no targets.yaml in this folder or above it.'}"
-            self.report(
-                site, Finding("unknown-target", message, path, severity="error" if is_error else "warning", fix=fix)
-            )
+            self.report(site, Finding("unknown-target", message, path, severity=severity, fix=fix))
 
     def _check_targets(self) -> None:
         for site in sites(self.targets) if self.targets is not None else ():
             for use in site.facts.uses:
-                # A judge is needed only by tests that have one.
-                self._check_target(site, use.value, use.path, is_error=use.path == ("use_target",))
-                chain = self.aliases(use.value) if use.path == ("use_target",) else []
-                if circle := [entry for entry in site.entries if entry in chain]:
-                    self.report(
-                        site._replace(entries=circle), Finding("wrong-value", "This leads back to itself.", use.path)
-                    )
+                if use.path != ("use_target",):
+                    # A judge is needed only by tests that have one.
+                    self._check_target(site, use.value, use.path, "warning")
+                    continue
+                self._check_target(site, use.value, use.path)
+                if circle := [entry for entry in self.aliases(use.value) if entry in site.entries]:
+                    finding = Finding("wrong-value", "This leads back to itself.", use.path)
+                    self.report(site._replace(entries=circle), finding)
 
     def check_cases(self, site: Site) -> None:
-        self._check_uses(site, is_followed=True)
+        self._spliced += self._check_uses(site, is_followed=True) * len(site.entries)
         if site.source.kind is entries.CASE and self.files.listing(site.source.path.parent).get("workspace"):
-            self.report(
-                site, unsupported("evalens does not copy the `workspace` folder beside this test.", (), "first line")
-            )
+            message = "evalens does not copy the `workspace` folder beside this test."
+            self.report(site, unsupported(message, (), "first line"))
         if (settings := self.settings) is None:
             return
         names = [name for name, _, _ in matrix(settings)]
@@ -214,10 +222,8 @@ class AgentvLinked(ForeignLinked):
             least = {"mean": free / (len(test.turns) + has_checks), "min": 0, "max": min(free, 1)}[test.aggregation]
             if least >= (test.threshold or settings.execution.threshold):
                 message = f"A turn with nothing to check scores 1, so this scores {least:.2g} or more and cannot fail."
-                self.report(
-                    site,
-                    Finding("cannot-miss", f"{message} AgentV passes it. Use `aggregation: min`.", ("turns",), "key"),
-                )
+                advice = "AgentV passes it. Use `aggregation: min`."
+                self.report(site, Finding("cannot-miss", f"{message} {advice}", ("turns",), "key"))
         elif not has_checks and not test.goals:
             self.report_no_assertions(site, "AgentV drops it, and the run can still pass.", ("id",))
         elif not site.facts.has_assertions and not test.has_own and not test.goals:
@@ -228,35 +234,51 @@ class AgentvLinked(ForeignLinked):
                 message = f"Nothing grades `{name}`: only judges and scripts read it, and this test has none."
                 self.report(site, Finding("not-used", message, (name,), "key", severity="info"))
 
-    def _check_uses(self, site: Site, depth: int = 0, is_followed: bool = False) -> None:
-        """`is_followed` says that its files have been looked for already."""
+    def _check_uses(self, site: Site, depth: int = 0, is_followed: bool = False) -> int:
+        """Gives how many assertions its includes bring in. `is_followed` says that its files have been looked for."""
+        spliced = 0
         for use in site.facts.uses:
-            if use.what == FILE and not is_followed:
+            if use.what is FILE and not is_followed:
                 with self.reading(site, use.path):
                     self.files.require(self.locate(site.source, use))
-            if use.what == FILE and use.path[-1] == "include":
-                self._check_include(site, use, depth)
+            if use.what is FILE and use.path[-1] == "include":
+                spliced += self._check_include(site, use, depth)
             elif use.what == PROMPT:
-                with suppress(Unreadable):
-                    for finding in check_prompt(
-                        self.files.text(self.folders.find(use.value[0])), use.value[1], use.path
-                    ):
-                        self.report(site, finding)
+                self._check_prompt(site, use)
             elif use.what == TARGET:
                 self._check_target(site, use.value, use.path)
-            elif use.what == CUSTOM and use.value not in (scripts := self.folders.scripts()):
-                fix = _RETIRED.get(use.value.replace("_", "-")) or nearest(use.value, [*TYPES, *scripts]) or ""
-                advice = (
-                    f"Did you mean `{fix}`?" if fix else "There is no script of that name in `.agentv/assertions/`."
-                )
-                self.report(site, Finding("unknown-type", f"Unknown type `{use.value}`. {advice}", use.path, fix=fix))
+            elif use.what == CUSTOM:
+                self._check_type(site, use)
+        if spliced <= MAX_SPLICED:
+            return spliced
+        self.report(site, Finding("limit", TOO_MANY_SPLICED, part="first line"))
+        return 0
 
-    def _check_include(self, site: Site, use: Use, depth: int) -> None:
+    def _check_include(self, site: Site, use: Use, depth: int) -> int:
         if depth == MAX_INCLUDE_DEPTH:
-            self.report(site, Finding("limit", f"Includes can be nested {MAX_INCLUDE_DEPTH} deep.", use.path))
-            return
+            self.report(site, Finding("limit", TOO_DEEP, use.path))
+            return 0
+        try:
+            template = self.files.source(self.locate(site.source, use), entries.TEMPLATE)
+        except Unreadable:
+            return 0
+        if (template, depth) not in self._template_sizes:
+            spec = template.head.spec and template.head.spec.spec
+            own = len(spec.assertions) if spec else 0
+            self._template_sizes[template, depth] = own + self._check_uses(head_site(template), depth + 1)
+        return self._template_sizes[template, depth]
+
+    def _check_prompt(self, site: Site, use: Use) -> None:
+        name, needs_variable = use.value
         with suppress(Unreadable):
-            self._check_uses(head_site(self.files.source(self.locate(site.source, use), entries.TEMPLATE)), depth + 1)
+            for finding in check_prompt(self.files.text(self.folders.find(name)), needs_variable, use.path):
+                self.report(site, finding)
+
+    def _check_type(self, site: Site, use: Use) -> None:
+        if use.value not in (scripts := self.folders.scripts()):
+            fix = _RETIRED.get(use.value.replace("_", "-")) or nearest(use.value, [*TYPES, *scripts]) or ""
+            advice = did_you_mean(fix) or " There is no script of that name in `.agentv/assertions/`."
+            self.report(site, Finding("unknown-type", f"Unknown type `{use.value}`.{advice}", use.path, fix=fix))
 
     def _check_order(self) -> None:
         circle: list[str] = []
@@ -304,7 +326,8 @@ def matrix(settings: files.SuiteSpec) -> list[tuple[str, str, KeyPath]]:
             found.append((one, one, at))
         else:
             found.append((one.name, one.use_target or one.name, (*at, "use_target" if one.use_target else "name")))
-    name = execution.target or settings.target or "default"
-    return found or [
-        (name, name, ("execution", "target") if execution.target else ("target",) if settings.target else ())
-    ]
+    if found:
+        return found
+    if execution.target:
+        return [(execution.target, execution.target, ("execution", "target"))]
+    return [(settings.target, settings.target, ("target",)) if settings.target else ("default", "default", ())]

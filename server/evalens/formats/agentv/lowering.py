@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import heapq
+import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
 from typing import Any
@@ -67,9 +70,9 @@ class AgentvLowering(Lowerer[AgentvLinked]):
         except Unset as unset:
             at = next(path for path, text in texts_in(value) if str(unset) in ENV.findall(text))
             message = f"`{unset}` is not set. Set it in the environment, or in `.env`."
-            raise Broken(
-                [Fault(message + " AgentV would put empty text here." * (fill is None), place.at(*at))]
-            ) from None
+            if fill is None:
+                message += " AgentV would put empty text here."
+            raise Broken([Fault(message, place.at(*at))]) from None
         if wrong := list(filter(stops_case, reading.findings)):
             raise Broken(Problem(source.path, entry.block, finding).fault for finding in wrong)
         if reading.spec is None:
@@ -91,12 +94,12 @@ class AgentvLowering(Lowerer[AgentvLinked]):
         if shared := [fault for fault in faults if fault.place.finding not in linked.of_one_target]:
             raise Broken(shared)
         if linked.frame is not None:
-            self.written, self.settings = self.reread(linked.frame, linked.frame.head, read_suite)[:2]
+            reading = self.reread(linked.frame, linked.frame.head, read_suite)
+            self.written, self.settings = reading.value, reading.spec
         self.hooks = dict(self._hooks())
         execution, targets = self.settings.execution, self._targets()
-        workers = execution.workers or next(
-            filter(None, (one.workers for one in self.roster.chains.get(self._first[0], ()))), None
-        )
+        chain = self.roster.chains.get(self._first[0], ())
+        workers = execution.workers or next((one.workers for one in chain if one.workers), None)
         return replace(
             suite,
             targets=targets,
@@ -110,10 +113,10 @@ class AgentvLowering(Lowerer[AgentvLinked]):
     def _targets(self) -> tuple[Target, ...]:
         linked, named = self.linked, matrix(self.settings)
         if not named[0][2] and "default" not in linked.target_names:
-            if linked.defaults is None or linked.defaults.project is None or linked.defaults.lacks("target"):
+            if linked.project is None or linked.project.project is None or linked.project.lacks("target"):
                 raise Broken([Fault(NO_TARGET, self.place)])
-            self.require_sound(linked.defaults.project, linked.defaults.project.head)
-            targets = tuple(linked.defaults.targets)
+            self.require_sound(linked.project.project, linked.project.project.head)
+            targets = tuple(linked.project.targets)
         else:
             by_name = {
                 shown: replace(self.roster.target(name, self.place.at(*path)), name=shown)
@@ -131,19 +134,16 @@ class AgentvLowering(Lowerer[AgentvLinked]):
         if isinstance(workspace, str):
             source = self.files.source(beside(place.file, workspace), entries.WORKSPACE)
             self.require_sound(source, source.head)
-            workspace, place = (
-                self.reread(source, source.head, read_workspace).spec,
-                Place(source.path, source.head.block),
-            )
+            workspace = self.reread(source, source.head, read_workspace).spec
+            place = Place(source.path, source.head.block)
         hooks = workspace.hooks if isinstance(workspace, files.WorkspaceSpec) else None
         for name in HOOKS if hooks and hooks.enabled else ():
             if (hook := getattr(hooks, name)) and (line := hook.command or hook.script):
-                seconds = hook.timeout_ms / 1000 if hook.timeout_ms else 60 if name.startswith("before") else 30
+                default_seconds = 60 if name.startswith("before") else 30
+                seconds = hook.timeout_ms / 1000 if hook.timeout_ms else default_seconds
                 words = tuple(line.split() if isinstance(line, str) else line)
-                yield (
-                    name,
-                    (Hook(words, seconds, place.at("hooks", name), beside(place.file, hook.cwd or "."), is_told=True),),
-                )
+                folder = beside(place.file, hook.cwd or ".")
+                yield name, (Hook(words, seconds, place.at("hooks", name), folder, is_told=True),)
 
     def frame_cases(self, source: Source) -> Iterable[Case]:
         if source.kind is entries.CASE:
@@ -155,7 +155,8 @@ class AgentvLowering(Lowerer[AgentvLinked]):
                 yield replace(case, errors=faults_of(error, case.place))
 
     def lower_case(self, source: Source, entry: Entry, case: Case) -> Case:
-        value, test = self.reread(source, entry, read_test)[:2]
+        reading = self.reread(source, entry, read_test)
+        value, test = reading.value, reading.spec
         settings, own = self.settings, test.execution
         shared = {} if own.skip_defaults else self._shared_input(test.vars)
         given = [*messages_of(shared.get("input")), *messages_of(value["input"])]
@@ -170,7 +171,7 @@ class AgentvLowering(Lowerer[AgentvLinked]):
         )
         governance = {"governance": settings.governance} if settings.governance else {}
         metadata = _merged(settings.metadata | governance, test.metadata)
-        checks = Checks(self, brief, own.threshold or PASS_MARK, metadata)
+        checks = Checks(self, brief, own.threshold or PASS_MARK, metadata, itertools.count())
         trials = settings.execution.trials
         scoring = Scoring(is_graded=True, required_zeroes=True, all_turns_count=bool(test.turns))
         if trials and trials.count > 1:
@@ -205,10 +206,9 @@ class AgentvLowering(Lowerer[AgentvLinked]):
         if test.rubrics:
             places = [place.at("rubrics", index) for index in range(len(test.rubrics))]
             found.append(checks.rubric(test.rubrics, places, place.at("rubrics")))
-        holders: list[tuple[Any, Place]] = [
-            (test, place),
-            *[(self.settings, self.place)] * (not test.execution.skip_defaults),
-        ]
+        holders: list[tuple[Any, Place]] = [(test, place)]
+        if not test.execution.skip_defaults:
+            holders.append((self.settings, self.place))
         for holder, at in holders:
             path, listed = assertions_of(holder)
             found += checks.listed(listed, at.at(*path))
@@ -273,18 +273,22 @@ def _merged(shared: Any, own: Any) -> Any:
 
 def _in_order(cases: Iterable[Case], needs: dict[str, set[str]]) -> Iterator[Case]:
     """In file order, except that each waits for those that it depends on, if they are to run at all."""
-    waiting = list(cases)
-    while waiting:
-        left, later = {case.id for case in waiting}, []
-        for case in waiting:
-            if left.isdisjoint(needs.get(case.id, ())) or case.errors:
-                left.discard(case.id)
-                yield case
-            else:
-                later.append(case)
-        if len(later) == len(waiting):
-            yield from (
-                replace(case, errors=(Fault("Its `depends_on` leads in a circle.", case.place),)) for case in later
-            )
-            return
-        waiting = later
+    listed = list(cases)
+    ids = {case.id for case in listed}
+    # By the index of each case.
+    awaited = [set() if case.errors else needs.get(case.id, set()) & ids for case in listed]
+    waiters: defaultdict[str, list[int]] = defaultdict(list)
+    for index, names in enumerate(awaited):
+        for name in names:
+            waiters[name].append(index)
+    # It goes round the file. A case that had to wait for a later one runs in the next lap.
+    ready = [(0, index) for index, names in enumerate(awaited) if not names]
+    while ready:
+        lap, done = heapq.heappop(ready)
+        yield listed[done]
+        for index in waiters.pop(listed[done].id, ()):
+            awaited[index].remove(listed[done].id)
+            if not awaited[index]:
+                heapq.heappush(ready, (lap if index > done else lap + 1, index))
+    for case in itertools.compress(listed, awaited):
+        yield replace(case, errors=(Fault("Its `depends_on` leads in a circle.", case.place),))

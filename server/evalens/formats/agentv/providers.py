@@ -7,6 +7,9 @@ from evalens.formats.foreign.reading import ForeignSpec, idle_key, unsupported_k
 from evalens.model.fields import Amount, Count, Json, Positive, Size
 from evalens.model.shapes import key
 
+# The targets in one chain of `use_target`. People have one or two.
+MAX_ALIASES = 16
+
 Provider = Literal["openai", "azure", "anthropic", "openrouter", "gemini", "mock", "cli"]
 ALIASES = {"azure-openai": "azure", "google": "gemini", "google-gemini": "gemini"}
 AGENTS = (

@@ -14,15 +14,17 @@ from evalens.formats.facts import FILE, Use
 from evalens.formats.foreign.patterns import check_pattern
 from evalens.formats.foreign.reading import unsupported
 from evalens.formats.lints import warning
-from evalens.formats.validation import nearest
+from evalens.formats.validation import did_you_mean, nearest
 from evalens.model.foreign.extraction import ABSENT, field_at, find_json
 from evalens.model.foreign.rubrics import PROMPT_VARIABLES, VARIABLE
-from evalens.model.javascript import to_text, trim
+from evalens.model.javascript import trim
 from evalens.model.messages import IMAGE_TYPES
-from evalens.syntax.spans import Finding, KeyPath
+from evalens.model.shapes import Mark
+from evalens.syntax.spans import Finding, KeyPath, Part
 from evalens.syntax.values import texts_in
 
-# More kinds of Use. The value of a FILE that is a script is its `cwd` and its path.
+# More kinds of Use: a target, a judge's prompt file, a type that is a script, and an assertion that can read
+# `criteria` or `expected_output`. The value of a FILE that is a script is its `cwd` and its path.
 TARGET, PROMPT, CUSTOM, READER = "target", "prompt", "custom", "reader"
 # The key under which a type that AgentV does not know is read, as a `code-grader`.
 CUSTOM_TYPE = "custom type"
@@ -35,12 +37,17 @@ _ALWAYS_PASSES = "AgentV gives it full marks every time."
 
 def lists_of(spec: Any) -> list[tuple[KeyPath, list[Any]]]:
     """Each list of assertions of a test, a turn, a suite or a template. Only the first counts."""
-    found = []
-    for at, holder in (((), spec), (("execution",), vars(spec).get("execution"))):
-        for name in ("assertions", "assert_", "evaluators") if holder is not None else ():
-            if (listed := vars(holder).get(name)) is not None:
-                found.append(((*at, name.rstrip("_")), listed))
-    return sorted(found, key=lambda one: one[0] == ("evaluators",))
+    own = vars(spec)
+    inner = vars(own["execution"]) if own.get("execution") else {}
+    found = (
+        (("assertions",), own.get("assertions")),
+        (("assert",), own.get("assert_")),
+        (("execution", "assertions"), inner.get("assertions")),
+        (("execution", "assert"), inner.get("assert_")),
+        (("execution", "evaluators"), inner.get("evaluators")),
+        (("evaluators",), own.get("evaluators")),
+    )
+    return [(path, listed) for path, listed in found if listed is not None]
 
 
 def assertions_of(spec: Any) -> tuple[KeyPath, list[Any]]:
@@ -58,29 +65,31 @@ def check_prompt(text: str, needs_variable: bool, path: KeyPath) -> Iterator[Fin
     if needs_variable and "output" not in names and "expected_output" not in names:
         yield Finding("wrong-value", "AgentV refuses a prompt file that has no `{{ output }}`.", path)
     for name in names.keys() - PROMPT_VARIABLES:
-        advice = f" Did you mean `{fix}`?" if (fix := nearest(name, PROMPT_VARIABLES)) else ""
+        advice = did_you_mean(nearest(name, PROMPT_VARIABLES))
         yield warning("unknown-variable", f"The judge gets `{{{{ {name} }}}}` as it is written.{advice}", path)
 
 
 class Survey:
-    def __init__(self, value: dict[str, Any]) -> None:
+    def __init__(self, value: dict[str, Any], findings: list[Finding]) -> None:
         self.value = value
-        self.findings: list[Finding] = []
+        self.findings = findings
         self.uses: list[Use] = []
 
-    def error(self, code: str, message: str, path: KeyPath, is_key: bool = False) -> None:
-        self.findings.append(Finding(code, message, path, "key" if is_key else "value"))
+    def error(self, code: str, message: str, path: KeyPath, part: Part = "value", fix: str = "") -> None:
+        self.findings.append(Finding(code, message, path, part, fix=fix))
 
-    def use(self, what: str, value: Any, path: KeyPath) -> None:
+    def warn(self, code: str, message: str, path: KeyPath, part: Part = "value", fix: str = "") -> None:
+        self.findings.append(warning(code, message, path, part, fix))
+
+    def use(self, what: Mark | str, value: Any, path: KeyPath) -> None:
         """What depends on the environment is left for the run to find."""
         if not ENV.search(str(value)):
             self.uses.append(Use(what, value, path))
 
     def inputs(self, holder: Any, path: KeyPath = ()) -> None:
         found = list(attachments(holder.get("input"), (*path, "input")))
-        found += (
-            ((*path, "input_files", index), {"value": one}) for index, one in enumerate(holder.get("input_files") or ())
-        )
+        for index, name in enumerate(holder.get("input_files") or ()):
+            found.append(((*path, "input_files", index), {"value": name}))
         for at, part in found:
             if part.get("type") == "image" and not part["value"].lower().endswith(tuple(IMAGE_TYPES)):
                 self.findings.append(unsupported("evalens sends only PNG, JPEG, GIF and WebP images.", at))
@@ -113,7 +122,7 @@ class Survey:
         lists = lists_of(holder)
         for at, _ in lists[1:]:
             message = f"AgentV reads only `{lists[0][0][-1]}`, and drops the checks that are here."
-            self.error("unknown-key", message, (*path, *at), is_key=True)
+            self.error("unknown-key", message, (*path, *at), "key")
         for at, listed in lists[:1]:
             for index, one in enumerate(listed):
                 self._assertion(one, (*path, *at, index))
@@ -141,7 +150,7 @@ class Survey:
             return
         if one.min_score and not one.required:
             message = "Without `required: true`, AgentV ignores `min_score`, and so does evalens."
-            self.findings.append(warning("not-used", message, (*path, "min_score"), "key"))
+            self.warn("not-used", message, (*path, "min_score"), "key")
         if isinstance(one, written.Judged):
             self._judge(one, path)
         elif isinstance(one, written.CodeGrader):
@@ -156,30 +165,37 @@ class Survey:
             self._text(one, path)
 
     def _text(self, one: Any, path: KeyPath) -> None:
-        at, text = (*path, "value"), to_text(one.value)
-        for name in VARIABLE.findall(text):
+        at, texts = (*path, "value"), one.value if isinstance(one.value, list) else [one.value]
+        for name in VARIABLE.findall(" ".join(texts)):
             if name.partition(".")[0] in self.value.get("vars", ()):
                 message = (
                     f"AgentV does not fill in `vars` in an assertion, so this looks for `{{{{ {name} }}}}` itself."
                 )
-                self.findings.append(Finding("unrendered", message, at, severity="error" if one.negate else "warning"))
-        if isinstance(one, written.Regex) and not ENV.search(text + one.flags):
-            if set(one.flags) - set("dgimsu") or len(set(one.flags)) < len(one.flags):
-                self.error("wrong-value", "The flags are `i`, `m`, `s` and `u`, each once.", (*path, "flags"))
-            else:
-                self.findings += check_pattern(text, re.sub("[dg]", "", one.flags), at, one.negate, "AgentV")
-        elif one.type in ("starts-with", "ends-with") and not trim(text):
+                (self.error if one.negate else self.warn)("unrendered", message, at)
+        if isinstance(one, written.Regex):
+            self._pattern(one, path)
+        elif one.type in ("starts-with", "ends-with") and not trim(one.value):
             self.error("checks-nothing", f"Once it is trimmed, this is empty. {_ALWAYS_PASSES}", at)
         elif "contains" in one.type and self.value.get("turns") and path[0] != "turns" and not one.negate:
-            said = [self.value["input"], *(turn["input"] for turn in self.value["turns"])]
             fold = str.lower if one.type.startswith("i") else str
-            asked = fold(
-                "\n".join(text for _, text in texts_in([m["content"] for given in said for m in messages_of(given)]))
-            )
-            found = [fold(needle) in asked for needle in (one.value if isinstance(one.value, list) else [one.value])]
+            asked = fold(self._users_words())
+            found = [fold(text) in asked for text in texts]
             if any(found) if one.type.endswith("any") else all(found):
                 message = "This sees the whole transcript, and the user's own words already have it. Move it to a turn."
                 self.error("checks-nothing", f"{message} {_ALWAYS_PASSES}", at)
+
+    def _users_words(self) -> str:
+        inputs = [self.value["input"], *(turn["input"] for turn in self.value["turns"])]
+        contents = [message["content"] for given in inputs for message in messages_of(given)]
+        return "\n".join(text for _, text in texts_in(contents))
+
+    def _pattern(self, one: written.Regex, path: KeyPath) -> None:
+        if ENV.search(one.value + one.flags):
+            return
+        if set(one.flags) - set("dgimsu") or len(set(one.flags)) < len(one.flags):
+            self.error("wrong-value", "The flags are `i`, `m`, `s` and `u`, each once.", (*path, "flags"))
+        else:
+            self.findings += check_pattern(one.value, one.matching_flags, (*path, "value"), one.negate, "AgentV")
 
     def _judge(self, one: Any, path: KeyPath) -> None:
         if one.target:
@@ -193,10 +209,8 @@ class Survey:
             self.use(FILE, file, at)
             self.use(PROMPT, (file, file != prompt), at)
             if file == prompt:
-                message = (
-                    "Without `file://`, AgentV gives the judge this path and not the file. evalens reads the file."
-                )
-                self.findings.append(warning("differs", message, at, fix=f"file://{file}"))
+                message = "Without `file://`, AgentV gives the judge this path and not the file."
+                self.warn("differs", f"{message} evalens reads the file.", at, fix=f"file://{file}")
         elif prompt:
             self.findings += check_prompt(prompt, False, at)
 
@@ -207,53 +221,49 @@ class Survey:
         else:
             self._script(one, path)
         for name in extra:
-            if (fix := nearest(name, ("required", "min_score", "negate", "weight"), by_start=False)) and fix[0] == name[
-                0
-            ]:
+            fix = nearest(name, ("required", "min_score", "negate", "weight"), by_start=False)
+            # `height` is no slip for `weight`.
+            if fix and fix[0] == name[0]:
                 message = f"AgentV passes `{name}` to the script, and does not act on it. Did you mean `{fix}`?"
-                self.findings.append(
-                    Finding("unknown-key", f"{message} If not, put it under `config`.", (*path, name), "key", fix=fix)
-                )
+                self.error("unknown-key", f"{message} If not, put it under `config`.", (*path, name), "key", fix)
 
     def _composite(self, one: Any, path: KeyPath) -> None:
         aggregator, at = one.aggregator, (*path, "aggregator")
         if aggregator.type in ("code-grader", "llm-grader"):
             self.findings.append(unsupported(f"evalens does not add scores up by `{aggregator.type}`.", (*at, "type")))
         for index, member in enumerate(one.assertions):
-            where = (*path, "assertions", index)
-            self._assertion(member, where)
+            self._assertion(member, (*path, "assertions", index))
             if isinstance(member, written.Written):
-                if member.name is None:
-                    self.error(
-                        "missing-key", "This needs a `name`. AgentV drops a member that has none.", (*where, "type")
-                    )
-                for name in ("negate", "required"):
-                    if getattr(member, name):
-                        self.error(
-                            "not-used",
-                            f"AgentV ignores a member's `{name}`, and so checks something else.",
-                            (*where, name),
-                            True,
-                        )
-                if member.weight != 1:
-                    message = "A member's own `weight` is ignored. Give it under the aggregator's `weights`."
-                    self.findings.append(warning("not-used", message, (*where, "weight"), "key"))
+                self._member(member, (*path, "assertions", index))
         names = [vars(member).get("name") for member in one.assertions]
-        for name in aggregator.weights.keys() - names if None not in names else ():
-            self.error(
-                "unknown-key", f"No member is named `{name}`, so AgentV ignores this.", (*at, "weights", name), True
-            )
+        for name in aggregator.weights:
+            # An included member may have any name.
+            if name not in names and None not in names:
+                message = f"No member is named `{name}`, so AgentV ignores this."
+                self.error("unknown-key", message, (*at, "weights", name), "key")
+
+    def _member(self, member: written.Written, path: KeyPath) -> None:
+        if member.name is None:
+            self.error("missing-key", "This needs a `name`. AgentV drops a member that has none.", (*path, "type"))
+        for name in ("negate", "required"):
+            if getattr(member, name):
+                message = f"AgentV ignores a member's `{name}`, and so checks something else."
+                self.error("not-used", message, (*path, name), "key")
+        if member.weight != 1:
+            message = "A member's own `weight` is ignored. Give it under the aggregator's `weights`."
+            self.warn("not-used", message, (*path, "weight"), "key")
 
     def _trajectory(self, one: written.ToolTrajectory, path: KeyPath) -> None:
         needed, other = ("minimums", "expected") if one.mode == "any_order" else ("expected", "minimums")
         if getattr(one, other):
-            self.error("not-used", f"In this mode AgentV reads only `{needed}`, and drops these.", (*path, other), True)
+            message = f"In this mode AgentV reads only `{needed}`, and drops these."
+            self.error("not-used", message, (*path, other), "key")
         elif one.mode != "subset" and not (one.expected or any(one.minimums.values())):
             self.error("checks-nothing", f"This mode needs `{needed}`. {_ALWAYS_PASSES}", (*path, "mode"))
         for index, step in enumerate(one.expected if one.mode in ("superset", "subset") else ()):
             if step.max_duration_ms is not None:
                 message = "AgentV checks a call's time only in the modes `in_order` and `exact`."
-                self.error("not-used", message, (*path, "expected", index, "max_duration_ms"), True)
+                self.error("not-used", message, (*path, "expected", index, "max_duration_ms"), "key")
 
     def _fields(self, one: written.FieldAccuracy, path: KeyPath) -> None:
         if "id" not in self.value or ENV.search(str(self.value)):
@@ -263,5 +273,5 @@ class Survey:
         for index, field in enumerate(one.fields):
             if field_at(reference, field.path) is ABSENT:
                 message = f"`expected_output` has no `{field.path}`, so this checks nothing."
-                finding = Finding("checks-nothing", f"{message} {_ALWAYS_PASSES}", (*path, "fields", index, "path"))
-                self.findings.append(finding if field.required else finding._replace(severity="warning"))
+                report = self.error if field.required else self.warn
+                report("checks-nothing", f"{message} {_ALWAYS_PASSES}", (*path, "fields", index, "path"))

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from evalens.formats.agentv.providers import ProviderSpec
-from evalens.formats.agentv.reading import read_provider
+from evalens.formats.agentv.provider_reading import read_provider
+from evalens.formats.agentv.providers import MAX_ALIASES, ProviderSpec
 from evalens.formats.agentv.substitution import ENV, Unset
 from evalens.formats.interface import beside
 from evalens.formats.lowering import Broken
@@ -55,29 +54,27 @@ class Roster:
         named = (one.grader_target or one.judge_target for one in self.chains.get(name, ()))
         if judge := next(filter(None, named), None):
             return self.target(judge, target.place)
-        return self._from_project("judge") or target
+        project = self.linked.project
+        if project and project.project is not None and project.find("judge") is not None:
+            self.lowering.require_sound(project.project, project.project.head)
+            return project.judge or target
+        return target
 
-    def _from_project(self, role: str, name: str = "") -> Target | None:
-        if (project := self.linked.defaults) is None or project.project is None:
-            return None
-        if role == "judge" and project.find("judge") is None:
-            return None
-        self.lowering.require_sound(project.project, project.project.head)
-        if role == "judge":
-            return project.judge
-        place = Place(project.project.path, project.project.head.block, ("targets", name))
-        return Target(name, project.project.head.spec.targets[name], place)
+    def _from_project(self, name: str, place: Place) -> Target:
+        project = self.linked.project
+        if project is None or (source := project.project) is None or name not in project.named:
+            raise Broken([Fault(f"Unknown target `{name}`.", place)])
+        self.lowering.require_sound(source, source.head)
+        return Target(name, source.head.spec.targets[name], Place(source.path, source.head.block, ("targets", name)))
 
     def _make(self, name: str, place: Place, chain: list[ProviderSpec]) -> Target:
-        source, project = self.linked.targets, self.linked.defaults
+        source = self.linked.targets
         if source is not None:
             self.lowering.require_sound(source, source.head)
         if source is None or name not in source.ids:
-            if project and name in project.named and (found := self._from_project("target", name)):
-                return found
-            raise Broken([Fault(f"Unknown target `{name}`.", place)])
-        if any(one.name == name for one in chain):
-            raise Broken([Fault(f"`{name}` leads back to itself.", place)])
+            return self._from_project(name, place)
+        if len(chain) == MAX_ALIASES or any(one.name == name for one in chain):
+            raise Broken([Fault(f"`{name}` leads back to itself, or through more than {MAX_ALIASES} targets.", place)])
         for entry in reversed(source.ids[name]):
             self.lowering.require_sound(source, entry)
         place = Place(source.path, entry.block)
@@ -91,8 +88,11 @@ class Roster:
     def _filled(self, written: dict[str, Any]) -> dict[str, Any]:
         filled = {}
         for name, value in written.items():
-            with suppress(*[] if name in _NEEDED else [Unset]):
+            try:
                 filled[name] = value if name in _LATE else self.linked.variables.fill(value)
+            except Unset:
+                if name in _NEEDED:
+                    raise
         return filled
 
     def _spec(self, spec: ProviderSpec) -> TargetSpec:

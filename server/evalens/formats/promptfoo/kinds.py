@@ -161,7 +161,7 @@ def _scenarios(value: Any, at: KeyPath) -> Iterator[Found]:
         yield Use(uses.SCENARIO_FILE, value.removeprefix(uses.PREFIX), at)
     elif isinstance(value, dict):
         # Its tests are read one by one.
-        outline = {name: [] if name in ("config", "tests") else one for name, one in value.items()}
+        outline: dict[str, Any] = {name: [] if name in ("config", "tests") else one for name, one in value.items()}
         yield from placed(_SCENARIO.read(outline)[1], at)
         for name in ("config", "tests"):
             if value.get(name) == []:

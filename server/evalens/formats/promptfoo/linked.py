@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -37,10 +37,10 @@ class PromptfooLinked(ForeignLinked):
         self.items: dict[tuple[Source, Facts], Layers] = {}
         self.framed: dict[Source, list[Layers]] = {}
         # What is wrong with a test only in some mixes of layers, with those mixes.
-        self.mixes: dict[Finding, set[Layers]] = {}
+        self.mixes: dict[Finding | None, set[Layers]] = {}
         # None if the config is not well formed.
         self.lineup: Lineup | None = None
-        self._items_of = cache(lambda home: [entry.block.value for entry in home.entries])
+        self._items_of: Callable[[Source], list[Any]] = cache(_items_of)
         self.layering = Layering(self)
         self.follow()
         if (config := source.head.spec) is not None:
@@ -154,6 +154,10 @@ class PromptfooLinked(ForeignLinked):
 
     def suite(self, picks: list[Pick] | None = None) -> Suite:
         return Lowering(self, picks).suite()
+
+
+def _items_of(source: Source) -> list[Any]:
+    return [entry.block.value for entry in source.entries]
 
 
 def _size(layers: Layers) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -47,7 +47,7 @@ class Lowering(Lowerer["PromptfooLinked"]):
         self._grading = Grading(self)
         self._repeat = 1
         # Many tests share what these give.
-        self._frame_faults = cache(lambda source: self.faults(source, source.head))
+        self._frame_faults: Callable[[Source], list[Fault]] = cache(lambda source: self.faults(source, source.head))
         self._shared_layer = cache(self._read_shared_layer)
         self._name_of = cache(lambda part: kinds.id_of(part.site.source.path, part.written).rpartition("-")[0])
 

@@ -31,7 +31,7 @@ class Part(Struct, frozen=True, eq=False):
         value = self.site.source.head.block.value
         for step in self.path:
             # A config with no `tests` has an empty test there.
-            value = value[step] if isinstance(value, list) else (value or {}).get(step, {})
+            value = value[int(step)] if isinstance(value, list) else (value or {}).get(step, {})
         return value
 
 

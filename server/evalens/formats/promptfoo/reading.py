@@ -78,7 +78,9 @@ def _taken_apart(test: dict[str, Any]) -> tuple[dict[str, Any], tuple[ReadAssert
     """Its other keys, its assertions, and a use for each key that has a `$ref`, with the JSON of just that key."""
     if isinstance(test.get("$ref"), str):
         return {}, (), [Use(uses.REFERENCE, uses.frozen(test), ())]
-    others, assertions, references = {}, tuple[ReadAssertion, ...](), list[Found]()
+    others: dict[str, Any] = {}
+    assertions: tuple[ReadAssertion, ...] = ()
+    references: list[Found] = []
     for name, value in test.items():
         if name == "assert" and isinstance(value, list):
             others[name], assertions = None, tuple(map(read_assertion, value))

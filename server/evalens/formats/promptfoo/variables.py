@@ -17,8 +17,8 @@ from evalens.model import javascript
 if TYPE_CHECKING:
     from evalens.formats.promptfoo.linked import PromptfooLinked
 
-# How much a test's variables may grow by as they are filled into each other. It is as much as a template may give.
-MAX_GROWTH = 20_000_000
+# What is put into a test's variables as they are filled into each other, over all the mixes of its lists.
+MAX_GROWTH = 100_000_000
 
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 # promptfoo's own number.
@@ -32,6 +32,7 @@ class Variables:
         self._linked = linked
         # Many tests can name one file, and then share its text.
         self._files: dict[str, str] = {}
+        self._growth = 0
 
     def written(self, test: TestSpec, source: Source) -> dict[str, Any]:
         if isinstance(test.vars, dict):
@@ -41,6 +42,7 @@ class Variables:
 
     def variants(self, variables: dict[str, Any], keeps_lists: bool) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each with words for what sets it apart."""
+        self._growth = 0
         choices = {name: many for name, one in variables.items() if not keeps_lists and (many := self._choices(one))}
         if not choices:
             yield "", self._finished(variables)
@@ -58,7 +60,7 @@ class Variables:
     def _finished(self, written: dict[str, Any]) -> dict[str, Any]:
         variables = {name: self._loaded(one) if isinstance(one, str) else one for name, one in written.items()}
         if open_names := [name for name, one in variables.items() if isinstance(one, str) and "{{" in one]:
-            _fill_in(variables, open_names)
+            self._fill_in(variables, open_names)
         return variables
 
     def _loaded(self, text: str) -> str:
@@ -71,14 +73,12 @@ class Variables:
                 self._files[name] = javascript.trim(self._linked.files.text(self._linked.path_of(name)))
         return self._files[name]
 
-
-def _fill_in(variables: dict[str, Any], names: list[str]) -> None:
-    """A plain `{{ name }}` in a variable is filled in for assertions too, one in each round."""
-    growth = 0
-    for name in names * _ROUNDS:
-        if (found := _PLACEHOLDER.search(variables[name])) and found[1] in variables:
-            filling = javascript.to_string(variables[found[1]])
-            growth += len(filling)
-            if growth > MAX_GROWTH:
-                raise Unreadable(f"Its variables grow by more than {MAX_GROWTH:,} characters as `{name}` is filled in.")
-            variables[name] = variables[name].replace(found[0], filling, 1)
+    def _fill_in(self, variables: dict[str, Any], names: list[str]) -> None:
+        """A plain `{{ name }}` in a variable is filled in for assertions too, one in each round."""
+        for name in names * _ROUNDS:
+            if (found := _PLACEHOLDER.search(variables[name])) and found[1] in variables:
+                filling = javascript.to_string(variables[found[1]])
+                self._growth += len(filling)
+                if self._growth > MAX_GROWTH:
+                    raise Unreadable(f"Its variables grow by more than {MAX_GROWTH:,} characters in each other.")
+                variables[name] = variables[name].replace(found[0], filling, 1)

@@ -38,7 +38,8 @@ async def field_accuracy(spec: FieldAccuracy, subject: str, scene: Scene) -> Ver
             earned += rule.weight
         else:
             misses.append(f"`{rule.path}` is {'missing' if found is ABSENT else quoted(found)}, not {quoted(value)}.")
-    score = float(not misses) if spec.all_or_nothing else earned / possible if possible else 0.0
+    share = earned / possible if possible else 0.0
+    score = float(not misses) if spec.all_or_nothing else share
     return Verdict(not misses, wish, note="\n".join(misses), score=score)
 
 
@@ -53,7 +54,7 @@ def _matches(rule: FieldRule, found: Any, wanted: Any) -> bool:
 
 
 def _number(value: Any) -> float:
-    start = _LEADING_NUMBER.match(value if isinstance(value, str) else to_string(value) * (type(value) in (int, float)))
+    start = _LEADING_NUMBER.match(to_string(value)) if isinstance(value, str | int | float) else None
     return float(start[0]) if start else math.nan
 
 
@@ -73,9 +74,7 @@ def _day(text: str, formats: list[str] | None) -> date | None:
         first, second, third = numbers
         if first > 31:
             return date(first, second, third)
-        is_month_only = (
-            formats is not None and re.search("MM[/-]DD", str(formats)) and not re.search("DD[/-]MM", str(formats))
-        )
+        is_month_only = re.search("MM[/-]DD", str(formats)) and not re.search("DD[/-]MM", str(formats))
         return date(third, first, second) if first <= 12 or is_month_only else date(third, second, first)
     return None
 

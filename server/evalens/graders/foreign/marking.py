@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from contextlib import suppress
 from typing import Any
@@ -81,7 +82,8 @@ def _object_with(text: str, *names: str) -> dict[str, Any]:
 
 def _number(value: Any) -> float | None:
     with suppress(ValueError, TypeError, OverflowError):
-        return number if not isinstance(value, bool) and abs(number := float(value)) < float("inf") else None
+        if not isinstance(value, bool) and math.isfinite(number := float(value)):
+            return number
     return None
 
 
@@ -102,19 +104,11 @@ async def by_rubric(spec: ByRubric, subject: str, scene: Scene) -> Verdict:
         return holds and (spec.threshold is None or score >= spec.threshold), score, reply.get("reason")
 
     criterion = _criterion(spec.value, spec)
-    messages = _question(
-        spec,
-        judge.INSTRUCTIONS,
-        f"Criterion: {criterion}",
-        {"output": subject},
-        scene,
-        output=subject,
-        rubric=criterion,
-    )
+    task, data = f"Criterion: {criterion}", {"output": subject}
+    messages = _question(spec, judge.INSTRUCTIONS, task, data, scene, output=subject, rubric=criterion)
     holds, score, reason = await judge.ask(messages, None if spec.prompt else judge.REPLY_SCHEMA, read, scene)
-    return Verdict(
-        holds, f"meet: {criterion or 'the rubric'}", note=f"The judge gave {score:g}: {reason or ''}", score=score
-    )
+    note = f"The judge gave {score:g}: {reason or ''}"
+    return Verdict(holds, f"meet: {criterion or 'the rubric'}", note=note, score=score)
 
 
 async def by_facts(spec: ByFacts, subject: str, scene: Scene) -> Verdict:
@@ -162,9 +156,8 @@ async def by_steps(spec: BySteps, subject: str, scene: Scene) -> Verdict:
     score = sum(mark for mark, _ in marks) / len(marks) / _TOP_MARK
     note = "\n".join(f"The judge gave {mark:g} of {_TOP_MARK}: {reason}" for mark, reason in marks)
     least = spec.threshold or 0
-    return Verdict(
-        round(score, 9) >= least, f"score {least:g} or more by: {'; '.join(criteria)}", note=note, score=score
-    )
+    wanted = f"score {least:g} or more by: {'; '.join(criteria)}"
+    return Verdict(round(score, 9) >= least, wanted, note=note, score=score)
 
 
 def _read_steps(text: str) -> list[str]:

@@ -57,9 +57,8 @@ async def verdict_judge(spec: VerdictJudge, subject: str, scene: Scene) -> Verdi
     word, reasoning = await ask(messages, None, _read_verdict, scene)
     if word == "UNKNOWN":
         raise CallError("The judge could not decide.", reasoning)
-    return Verdict(
-        word == "PASS", f"meet: {spec.value}", note=f"The judge says: {reasoning}", score=float(word == "PASS")
-    )
+    holds = word == "PASS"
+    return Verdict(holds, f"meet: {spec.value}", note=f"The judge says: {reasoning}", score=float(holds))
 
 
 def _read_verdict(text: str) -> tuple[str, str]:
@@ -76,8 +75,8 @@ async def score_judge(spec: ScoreJudge, subject: str, scene: Scene) -> Verdict:
         wanted = f"meet: {spec.value}" if spec.value and not spec.template else "satisfy the judge"
         return Verdict(score == 1, wanted, note=note, score=score)
     heard = _heard.setdefault(scene.meter, {})
-    key = repr(spec.model_copy(update={"index": 0, "value": "", "weight": 1, "required": False})), len(scene.inputs)
-    if (key := (*key, id(scene.judge))) not in heard:  # type: ignore[assignment]
+    rubric = spec.model_copy(update={"index": 0, "value": "", "weight": 1, "required": False})
+    if (key := (repr(rubric), len(scene.inputs), id(scene.judge))) not in heard:
         try:
             heard[key] = await _consult(spec, subject, scene, partial(_read_checks, spec.criteria))
         except Refused:
@@ -101,7 +100,7 @@ async def _consult(spec: ScoreJudge, subject: str, scene: Scene, read: Callable[
     else:
         values = _variables(spec, output, scene) if spec.template else {}
         prompt = VARIABLE.sub(lambda found: values.get(found[1], found[0]), spec.template)
-    if isinstance(spec, ScriptedJudge) or {"output"} <= set(VARIABLE.findall(spec.template)):
+    if isinstance(spec, ScriptedJudge) or "output" in VARIABLE.findall(spec.template):
         messages = Message("system", (instructions,)), Message("user", (f"{prompt}\n\n{criteria}".strip(),))
         return await ask(messages, None, read, scene)
     goal = prompt or (spec.brief.criteria and f"Goal: {spec.brief.criteria}")
@@ -139,31 +138,35 @@ def _object(text: str) -> dict[str, Any]:
 
 def _read_score(text: str) -> tuple[float, str]:
     reply = _object(text)
-    if type(score := reply.get("score")) not in (int, float) or not 0 <= score <= 1:  # type: ignore[operator]
+    if not _is_score(reply.get("score"), 1):
         raise ValueError("it has no `score` from 0 to 1")
     return float(reply["score"]), score_note(reply["score"], findings_of(reply))
+
+
+def _is_score(value: Any, top: int) -> bool:
+    return type(value) in (int, float) and 0 <= value <= top
 
 
 def _read_checks(criteria: list[Criterion], text: str) -> list[tuple[float, str]]:
     """AgentV scores only the criteria that the judge answers, so that one of five can be full marks."""
     checks = _object(text).get("checks")
-    scores = []
-    for criterion in criteria:
-        own = (
-            [one for one in checks if isinstance(one, dict) and str(one.get("id")) == criterion.id]
-            if isinstance(checks, list)
-            else []
-        )
-        if len(own) != 1:
-            raise ValueError(f"its `checks` must have `{criterion.id}` once")
-        given = own[0].get("score" if criterion.ranges else "satisfied")
-        if criterion.ranges and (type(given) not in (int, float) or not 0 <= given <= 10):  # type: ignore[operator]
+    answers = [one for one in checks if isinstance(one, dict)] if isinstance(checks, list) else []
+    return [_read_check(criterion, answers) for criterion in criteria]
+
+
+def _read_check(criterion: Criterion, answers: list[dict[str, Any]]) -> tuple[float, str]:
+    if len(own := [one for one in answers if str(one.get("id")) == criterion.id]) != 1:
+        raise ValueError(f"its `checks` must have `{criterion.id}` once")
+    (answer,) = own
+    if criterion.ranges:
+        if not _is_score(answer.get("score"), 10):
             raise ValueError(f"`{criterion.id}` has no `score` from 0 to 10")
-        if not criterion.ranges and not isinstance(given, bool):
-            raise ValueError(f"`satisfied` is neither true nor false for `{criterion.id}`")
-        score = float(given or 0) / (10 if criterion.ranges else 1)
-        scores.append((score, f"The judge gave {score:g}: {own[0].get('reasoning') or ''}".rstrip(": ")))
-    return scores
+        score = answer["score"] / 10
+    elif isinstance(answer.get("satisfied"), bool):
+        score = float(answer["satisfied"])
+    else:
+        raise ValueError(f"`satisfied` is neither true nor false for `{criterion.id}`")
+    return score, f"The judge gave {score:g}: {answer.get('reasoning') or ''}".rstrip(": ")
 
 
 GRADERS: dict[type, Any] = {VerdictJudge: verdict_judge, ScoreJudge: score_judge, ScriptedJudge: score_judge}

@@ -131,9 +131,8 @@ async def grader_script(spec: GraderScript, subject: str, scene: Scene) -> Verdi
     elif findings and reply.get("score") is None:
         score = sum(passed for passed, _ in findings) / len(findings)
     else:
-        raise CallError(
-            f"The answer of {_name(spec)} needs a `score` that is a number, or else only `assertions`.", printed
-        )
+        message = f"The answer of {_name(spec)} needs a `score` that is a number, or else only `assertions`."
+        raise CallError(message, printed)
     return Verdict(score == 1, wanted, note=score_note(score, findings), score=score)
 
 

@@ -144,12 +144,11 @@ async def effort(spec: Effort, subject: None, scene: Scene) -> Verdict:
             raise CallError("The target did not report its tokens.")
         wanted = "use {} tokens"
     elif spec.measure == "replies":
+        # Only a target that lists its calls has listed its messages.
         reported_calls(scene)
         lists = [messages_of(exchange) or [{"role": "assistant"}] for exchange in scene.observation.exchanges]
-        value, wanted = (
-            sum(one["role"] == "assistant" for messages in lists for one in messages),
-            "call a model {} times",
-        )
+        value = sum(one["role"] == "assistant" for messages in lists for one in messages)
+        wanted = "call a model {} times"
     else:
         calls, wanted = reported_calls(scene), "explore with a share {} of its tool calls"
         value = sum(call.name in _EXPLORING for call in calls) / len(calls) if calls else None

@@ -39,8 +39,12 @@ class _FunctionCaller(Caller[JsFunction]):
 
 
 class _FixedCaller(Caller[FixedReply]):
+    def __init__(self, spec: FixedReply, place: Place, services: Services) -> None:
+        super().__init__(spec, place, services)
+        # Its reply may have been filled in from `.env`, whose keys must stay out of results.
+        services.environment.note_keys(self.folder)
+
     async def send(self, request: Request) -> Reply:
-        self.services.environment.note_keys(self.folder)
         return Reply(Exchange(request.input, self.spec.reply, self.spec.reply, tool_calls=(), seconds=0.0))
 
 

@@ -48,7 +48,7 @@ def _addressed(spec: BriefedOpenAi) -> BriefedOpenAi:
         path = urlsplit(url).path
     except ValueError:
         return spec
-    is_whole = path.endswith("/v1") or "/openai/deployments/" in path if spec.address == "v1" else bool(path)
+    is_whole = (path.endswith("/v1") or "/openai/deployments/" in path) if spec.address == "v1" else bool(path)
     return spec if is_whole else spec.model_copy(update={"base_url": f"{url}/v1"})
 
 

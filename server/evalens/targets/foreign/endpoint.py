@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import reduce
 from typing import Any, cast
 
 import httpx2
@@ -30,13 +29,12 @@ class EndpointCaller(HttpCaller):
         self.endpoint = cast(ChatEndpoint, self.spec)
 
     def _build(self, request: Request) -> httpx2.Request:
-        spec, body = self.endpoint, request.to_json()["messages"]
+        spec = self.endpoint
+        body: Any = {"messages": request.to_json()["messages"]}
         if spec.input_path and isinstance(request.input, str):
-            body = reduce(
-                lambda inner, name: {name: inner}, reversed(spec.input_path.split(".")), cast(Any, request.input)
-            )
-        else:
-            body = {"messages": body}
+            body = request.input
+            for name in reversed(spec.input_path.split(".")):
+                body = {name: body}
         headers = {name.lower(): render_text(value, {}) for name, value in spec.headers.items()}
         data = to_json(body).encode(errors="replace")
         url = render_text(spec.url, {})

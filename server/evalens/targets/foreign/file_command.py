@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +15,7 @@ from evalens.targets.errors import CallError, too_large
 from evalens.targets.foreign import workspace
 from evalens.targets.foreign.prompts import as_prompt, attached, content_text
 from evalens.targets.foreign.shell import system_shell
+from evalens.targets.leftovers import scratch_folder
 from evalens.targets.processes import run_command
 from evalens.targets.replies import read_report
 from evalens.targets.session import Caller, Reply, Request
@@ -27,9 +27,9 @@ class FileCommandCaller(Caller[FileCommand]):
         if any(message.images for message in request.messages):
             raise CallError("A `cli` target cannot be given an image. Attach it as a `file`, which passes its path.")
         folder = workspace.find(self.services) or self.folder / spec.folder
-        with tempfile.TemporaryDirectory(prefix="evalens-", ignore_cleanup_errors=True) as scratch:
-            answer = Path(scratch, "output.json")
-            command, variables = self._command(request, Path(scratch, "prompt.txt"), answer)
+        with scratch_folder("evalens-") as scratch:
+            answer = scratch / "output.json"
+            command, variables = self._command(request, scratch / "prompt.txt", answer)
             env = self.services.process_env(self.folder, self.services.environment.from_files(self.folder) | variables)
             started = time.perf_counter()
             printed = await run_command(command, "", folder, env, spec.timeout, spec.max_output_bytes)
@@ -48,11 +48,8 @@ class FileCommandCaller(Caller[FileCommand]):
         files = []
         for number, path in enumerate(dict.fromkeys(file.path for file in attached(request.messages))):
             values |= {f"PATH_{number}": path, f"NAME_{number}": Path(path).name}
-            files.append(
-                self.spec.files_format.replace("{path}", f"{{PATH_{number}}}").replace(
-                    "{basename}", f"{{NAME_{number}}}"
-                )
-            )
+            with_path = self.spec.files_format.replace("{path}", f"{{PATH_{number}}}")
+            files.append(with_path.replace("{basename}", f"{{NAME_{number}}}"))
         return system_shell(str(self.spec.line).replace("{FILES}", " ".join(files)), values)
 
 
@@ -72,8 +69,8 @@ def _exchange(sent: Any, text: str, seconds: float) -> Exchange:
         lists = [one.get("tool_calls") or [] for one in messages]
         report["tool_calls"] = [call for one in lists for call in (one if isinstance(one, list) else [None])]
     if isinstance(usage := reply.get("token_usage"), dict):
-        counts = [usage.get("input"), usage.get("output"), usage.get("cached") or 0]
-        report["usage"] = usage | {"total": sum(counts) if all(type(one) is int for one in counts) else None}  # type: ignore[arg-type]
+        counts: list[Any] = [usage.get("input"), usage.get("output"), usage.get("cached") or 0]
+        report["usage"] = usage | {"total": sum(counts) if all(type(one) is int for one in counts) else None}
     if (duration := reply.get("duration_ms")) is not None:
         if type(duration) not in (int, float) or not 0 <= duration < 1e15:
             raise CallError("`duration_ms` in the reply is not a time.", to_json(duration))

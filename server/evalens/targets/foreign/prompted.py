@@ -38,7 +38,7 @@ class PromptedCaller(Caller[Its]):
 
     @cached_property
     def _transformer(self) -> Transformer | None:
-        return self.spec.transform and Transformer(self.spec.transform, self.folder, self.services)
+        return Transformer(self.spec.transform, self.folder, self.services) if self.spec.transform else None
 
     async def _prompt(self, request: Request) -> tuple[str, dict[str, str]]:
         spec = self.spec

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import shutil
 import tempfile
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
+from evalens.targets.leftovers import Leftover
 from evalens.targets.services import Services
 
 _made: WeakKeyDictionary[Services, Path] = WeakKeyDictionary()
@@ -15,6 +15,7 @@ _made: WeakKeyDictionary[Services, Path] = WeakKeyDictionary()
 def make(services: Services) -> Path:
     if services not in _made:
         _made[services] = Path(tempfile.mkdtemp(prefix="evalens-workspace-"))
+        Leftover("folder", str(_made[services])).note()
     return _made[services]
 
 
@@ -24,4 +25,4 @@ def find(services: Services) -> Path | None:
 
 def remove(services: Services) -> None:
     if folder := _made.pop(services, None):
-        shutil.rmtree(folder, ignore_errors=True)
+        Leftover("folder", str(folder)).clear()
