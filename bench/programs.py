@@ -56,7 +56,9 @@ def main() -> None:
         (folder / "suite.toml").write_text(SUITE.format(backend=given.backend, image=given.image, seeds=given.seeds))
         pack = folder / "ours/evals/durable-kv.eval.yaml"
         pack.write_text(pack.read_text().replace(str(USUAL_SEEDS), str(given.seeds)))
-        where = ["--backend", given.backend, "--image", given.image, *["--trust-local"] * (given.backend == "local")]
+        where = ["--backend", given.backend, "--image", given.image]
+        if given.backend == "local":
+            where.append("--trust-local")
         rows = {
             "evaluate": (["run", "suite.toml"], ["evaluate", "theirs"]),
             "audit": (["audit", "ours"], ["audit"]),

@@ -38,6 +38,17 @@ def test_a_full_disk_in_the_sdk(project, processes):
     assert not (project.root / "run.json").exists()
 
 
+def test_a_full_disk_is_no_fault_of_a_program_or_its_checker(project, processes):
+    project.write("solution/main.py", "print('ok')" + "\n" * 400_000)
+    targets = [{"type": "program", "candidate": "solution", "backend": "local"}, ECHO]
+    checker = {"type": "not-checker", "protocol": "testlib", "command": ["false"]}
+    project.suite({"target": targets, "cases": [case(input="ok" * 200_000, checks=[checker])]})
+    report = processes.run("--no-store", limits=FULL)
+    assert report.statuses == ["error", "error"]
+    assert all("Temporary files cannot be written" in said(one) for one in report.results)
+    assert list(processes.temp.iterdir()) == []
+
+
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 def test_output_that_cannot_be_printed_is_not_green(project, processes, tmp_path, monkeypatch, unbuffered):
     monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)

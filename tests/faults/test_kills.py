@@ -7,6 +7,7 @@ import subprocess
 import sys
 from textwrap import dedent
 
+import psutil
 import pytest
 
 from faults.helpers import CLI, misbehaving, write_node_config
@@ -50,6 +51,24 @@ def test_a_busy_node_worker_ends_with_a_killed_run(project, processes):
     process.kill()
     processes.wait_for_none_left()
     assert len(stored(project)) == 1
+
+
+def test_workers_that_are_killed_between_two_cases_are_replaced(project, processes, serve):
+    killed = []
+
+    def kill_workers(request):
+        killed.extend(one for one in psutil.Process(process.pid).children() if "worker" in " ".join(one.cmdline()))
+        for worker in killed:
+            worker.kill()
+        wait_until(lambda: not any(worker.is_running() for worker in killed))
+        return "ok"
+
+    project.write("checks.py", "def check(output): return True")
+    checks = [IN_WORKER, {"type": "python", "function": "checks.py:check"}]
+    rows = [case(name, checks=checks) for name in "ab"]
+    project.suite({"target": serve("ok", kill_workers).http(), "concurrency": 1, "cases": rows})
+    process = processes.start(*CLI)
+    assert (process.wait(60), len(killed), len(stored(project))) == (0, 2, 2)
 
 
 def test_a_hook_that_is_running_ends_with_a_killed_run(project, processes):

@@ -14,7 +14,7 @@ from evalens.graders.compiler import build
 from evalens.graders.scene import Scene, Verdict
 from evalens.model import assertions as specs
 from evalens.syntax.values import as_text
-from evalens.targets.errors import CallError
+from evalens.targets.errors import CallError, writing_temporary_files
 from evalens.targets.functions import Function
 from evalens.targets.leftovers import scratch_folder
 from evalens.targets.processes import run_to_exit
@@ -67,10 +67,11 @@ async def _ask(spec: specs.Checker, command: list[str], name: str, texts: list[s
     protocol, folder = spec.protocol or "eval-agent", scene.assertion.place.folder
     env = scene.kit.services.process_env(folder, {})
     with scratch_folder("evalens-checker-") as scratch:
-        given, expected, actual, feedback = (Path(scratch, one) for one in ("input", "expected", "actual", "feedback"))
-        for path, text in zip((given, expected, actual), texts, strict=True):
-            path.write_bytes(text.encode(errors="replace"))
-        feedback.mkdir()
+        given, expected, actual, feedback = (scratch / one for one in ("input", "expected", "actual", "feedback"))
+        with writing_temporary_files():
+            for path, text in zip((given, expected, actual), texts, strict=True):
+                path.write_bytes(text.encode(errors="replace"))
+            feedback.mkdir()
         arguments = [given, expected, f"{feedback}/", *spec.args] if protocol == "kattis" else [given, actual, expected]
         stdin = texts[-1] if protocol == "kattis" else ""
         child = await run_to_exit([*command, *map(str, arguments)], stdin, folder, env, spec.timeout, MAX_VERDICT_BYTES)

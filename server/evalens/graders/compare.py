@@ -69,13 +69,13 @@ def _compare_json(spec: specs.Compare, expected: str, subject: Any) -> Verdict:
         found = read_json(subject) if is_text else subject
     except ValueError as error:
         raise Unfit(f"Expected JSON, and this is not: {error}.") from None
-    difference = json_difference(wanted, found, _is_written_alike, quoted)
+    difference = None if _is_written_alike(wanted, found) else json_difference(wanted, found, _is_written_alike, quoted)
     return Verdict(difference is None, f"be exactly {quoted(wanted)}", note=difference or "")
 
 
 def _is_written_alike(wanted: Any, found: Any) -> bool:
     """`1` is not `1.0`, and `0.0` is not `-0.0`."""
-    return json.dumps(wanted) == json.dumps(found)
+    return json.dumps(wanted, sort_keys=True) == json.dumps(found, sort_keys=True)
 
 
 class _Comparison:

@@ -127,8 +127,8 @@ async def length(spec: specs.Length, subject: Any, scene: Scene) -> Verdict:
     if isinstance(subject, list):
         count, unit = len(subject), "items"
     else:
-        split = {"characters": str, "words": str.split, "lines": str.splitlines}[spec.unit]
-        count, unit = len(split(as_text(subject))), spec.unit
+        text, unit = as_text(subject), spec.unit
+        count = len(text) if unit == "characters" else len(text.split() if unit == "words" else text.splitlines())
     return Verdict(
         within(count, spec.min, spec.max), f"have {bounds(spec.min, spec.max)} {unit}", note=f"It has {count:,}."
     )

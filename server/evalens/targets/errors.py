@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class CallError(Exception):
     """Its result is `error`. `detail` is raw text, such as stderr, that is cut only once secrets are out of it."""
@@ -35,6 +38,14 @@ class Refused(CallError):
 
 class BudgetSpent(Exception):
     """The call was not made. Its result is `skipped`."""
+
+
+@contextmanager
+def writing_temporary_files() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CallError(f"Temporary files cannot be written: {error.strerror or error}.") from None
 
 
 def timed_out(what: str, seconds: float, stderr: str = "") -> CallError:

@@ -19,6 +19,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from evalens.targets.errors import writing_temporary_files
+
 # Puts a child out of reach of the terminal's Ctrl-C, with all that it starts.
 if sys.platform == "win32":
     OWN_GROUP: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
@@ -57,8 +59,9 @@ def new_mark() -> Leftover:
 
 @contextmanager
 def scratch_folder(prefix: str) -> Iterator[Path]:
-    """Only this user can enter it."""
-    folder = Path(tempfile.mkdtemp(prefix=prefix)).resolve()
+    """Only this user can enter it. Raises CallError."""
+    with writing_temporary_files():
+        folder = Path(tempfile.mkdtemp(prefix=prefix)).resolve()
     leftover = Leftover("folder", str(folder)).note()
     try:
         yield folder

@@ -31,7 +31,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         # Taking the context keeps these two from being worked out at compile time.
         self.filters["_counted"] = pass_context(lambda _, value: _counted(value))
         self.filters["_stepped"] = pass_context(lambda _, items: _stepped(items))
-        self.concat = _joined  # type: ignore[assignment]
+        self.concat = _joined  # type: ignore[method-assign, assignment]
 
     def compile(self, source: Any, *arguments: Any, **options: Any) -> Any:
         tree = self.parse(source) if isinstance(source, str) else source

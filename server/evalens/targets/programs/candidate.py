@@ -13,7 +13,7 @@ from typing import NamedTuple
 from evalens.formats.candidates import MANIFEST_NAME, is_left_out, patched
 from evalens.model.targets import Patch, ProgramTarget
 from evalens.project.recognition import identify
-from evalens.targets.errors import CallError
+from evalens.targets.errors import CallError, writing_temporary_files
 
 # A candidate is held in memory, and copied for each case that runs on the host.
 MAX_FILES = 1000
@@ -106,6 +106,7 @@ class Candidate:
             raise self._refuse(f"has a mistake in its `{MANIFEST_NAME}`: {findings[0].message.rstrip('.')}")
         return list(manifest.command)
 
+    @writing_temporary_files()
     def copy_to(self, folder: Path) -> None:
         """Readable for any user, whatever the umask."""
         for one in self._folders:
