@@ -1,5 +1,10 @@
 """Includes, the project file, and how the CLI finds files."""
 
+from pathlib import Path
+
+import pytest
+
+from evalens.project.workspace import Workspace
 from support.project import Project
 
 ECHO = "target: {type: echo}\n"
@@ -159,3 +164,50 @@ def test_a_run_by_tag_does_not_pass_over_a_missing_file_of_cases(project):
     case = {"tags": ["smoke"], "input": "1", "assert": [{"type": "is-json"}]}
     project.suite({"target": {"type": "echo"}, "cases": [case, {"include": "gone.cases.jsonl"}]})
     assert project.run("--tag", "smoke").statuses == ["passed", "error"]
+
+
+@pytest.mark.parametrize(
+    ("name", "written"),
+    [
+        ("my data/a b.cases.yaml", "my data/a b.cases.yaml"),
+        ("café.cases.yaml", '"caf\\u00e9.cases.yaml"'),
+        ("Bo's.cases.yaml", "'Bo''s.cases.yaml'"),
+        ("data/a.cases.yaml", '"data\\\\a.cases.yaml"'),
+        ("a.cases.yaml", ">-\n      a.cases.yaml"),
+    ],
+)
+def test_a_dataset_finds_its_suite_however_that_spells_its_name(project, name, written):
+    project.suite(f"target: {{type: echo, name: own}}\ncases:\n  - include: {written}\n")
+    project.write(name, f"- {ONE}")
+    assert project.run(name).result["target"] == "own"
+
+
+def test_a_file_is_checked_without_parsing_the_suites_that_do_not_lead_to_it(project):
+    for folder in "ab":
+        project.write(f"{folder}/a.eval.yaml", ECHO + "cases: [{input: x, assert: [{include: a.assert.yaml}]}]")
+        project.write(f"{folder}/a.assert.yaml", "- include: b.assert.yaml")
+        project.write(f"{folder}/b.assert.yaml", "- type: is-json")
+    project.write("evalens.yaml", ECHO)
+    workspace, used = Workspace(), project.root / "a/b.assert.yaml"
+    assert [link.owner.parent.name for link in workspace.links(used)] == ["a"]
+    assert not workspace.file(project.root / "b/a.eval.yaml").sources
+    project.write("b/a.assert.yaml", "- include: ../a/b.assert.yaml")
+    workspace.refresh()
+    assert [link.owner.parent.name for link in workspace.links(used)] == ["a", "b"]
+
+
+def test_a_rare_problem_far_away_is_not_hidden_by_many_others(project):
+    path = project.write("a.eval.yaml", ECHO + "cases:\n" + f"- {ONE}\n" * 100 + "- {inptu: x}\n")
+    workspace = Workspace()
+    problems, passed_over = workspace.problems_near(path, workspace.links(path), 50, 10)
+    copies = [one.block.line for one in problems if one.finding.code == "duplicate-case"]
+    assert (copies, passed_over) == (list(range(45, 55)), 89)
+    assert "unknown-key" in [one.finding.code for one in problems]
+
+
+def test_a_lone_file_in_the_home_folder_starts_no_search_of_all_of_it(project, monkeypatch):
+    monkeypatch.setattr(Path, "home", lambda: project.root)
+    data = project.write("a.cases.yaml", f"- {ONE}")
+    project.suite(ECHO + "cases: [{include: a.cases.yaml}]")
+    project.write("far/b.eval.yaml", ECHO + "cases: [{include: ../a.cases.yaml}]")
+    assert [link.owner.name for link in Workspace().links(data)] == ["a.eval.yaml"]

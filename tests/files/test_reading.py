@@ -1,7 +1,6 @@
 """A file gives the same cases however it is written down."""
 
 import json
-import os
 
 import pytest
 
@@ -157,49 +156,6 @@ def test_cases_from_an_alias_are_refused_and_not_dropped(project):
     assert [one["text"] for one in project.check()] == ["*all"]
 
 
-@pytest.mark.parametrize(
-    ("value", "words"),
-    [
-        ("&a [*a]", "alias"),
-        (
-            "[&a0 [x, x], " + ", ".join(f"&a{n + 1} [{', '.join([f'*a{n}'] * 9)}]" for n in range(12)) + "]",
-            "aliases here",
-        ),
-        ("[&a0 [], " + ", ".join(f"&a{n + 1} [*a{n}]" for n in range(99)) + "]", "nested"),
-        ("[" * 50_000 + "]" * 50_000, "nested"),
-    ],
-    ids=["cycle", "bomb", "deep aliases", "deep"],
-)
-def test_what_would_expand_without_end_is_refused(project, value, words):
-    project.suite(f"target: {{type: echo}}\ncases:\n  - input_json: {value}\n")
-    (found,) = project.check()
-    assert words in found["message"]
-
-
-def test_aliases_are_also_limited_over_the_whole_file(project):
-    first = f"  - &a {{input: {'x' * 100_000}, assert: [{{type: is-json}}]}}\n"
-    (found,) = project.suite("target: {type: echo}\ncases:\n" + first + "  - *a\n" * 1000).check()
-    assert "aliases in this file" in found["message"]
-
-
-def test_deep_json_is_refused(project):
-    project.write("evalens.yaml", "target: {type: echo}")
-    project.write("a.cases.jsonl", '{"input_json": ' + "[" * 50_000 + "]" * 50_000 + "}")
-    assert [one["code"] for one in project.check()] == ["limit"]
-
-
-def test_a_file_that_is_not_utf8_says_so(project):
-    (found,) = project.suite("target: {type: echo}\n# café\n".encode("cp1252")).check()
-    assert "not UTF-8, from line 2" in found["message"]
-
-
-@pytest.mark.skipif(os.name == "nt", reason="Windows has no named pipes among its files.")
-def test_a_path_that_is_not_a_regular_file_is_refused(project):
-    os.mkfifo(project.root / "pipe.cases.jsonl")
-    project.suite("target: {type: echo}\ncases:\n  - include: pipe.cases.jsonl\n")
-    assert "not a regular file" in project.check("a.eval.yaml")[0]["message"]
-
-
 def test_a_case_with_no_id_gets_one_that_outlasts_edits_of_its_assertions(project):
     def ids(value, before=""):
         cases = f"  - {{input: Where is my order?, assert: [{{type: contains, value: {value}}}]}}\n"
@@ -211,3 +167,23 @@ def test_a_case_with_no_id_gets_one_that_outlasts_edits_of_its_assertions(projec
     assert first.startswith("where-is-my-order-")
     assert second == f"{first}-2"
     assert ids("other", before=f"  - {json.dumps(CASE)}\n") == ["one", first, second]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "lines"),
+    [
+        (
+            "a.cases.yaml",
+            "- input: a\n  assert:\n  - &one {type: is-json}\n\n  -\n    type: is-json\n  - *one",
+            [3, 6, 7],
+        ),
+        ("a.cases.yaml", "[{input: a, assert: [{type: is-json},\n\n {type: is-json}]}]", [1, 3]),
+        ("a.cases.yaml", "- input: a\u2028b\n  assert:\n  - type: is-json\n", [3]),
+        ("a.cases.json", '[\n{"input": "a", "assert": [\n{"type": "is-json"},\n{"type": "is-json"}]}]', [3, 4]),
+        ("a.cases.jsonl", '\n{"input": "a", "assert": [{"type": "is-json"}]}\n\n', [2]),
+    ],
+)
+def test_each_assertion_of_a_result_has_its_line(project, name, text, lines):
+    project.write("evalens.yaml", "target: {type: echo}")
+    project.write(name, text.encode())
+    assert [one["line"] for one in project.run().result["assertions"]] == lines

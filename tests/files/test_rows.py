@@ -12,6 +12,7 @@ cases:
     assert: [{{type: contains}}]
 """
 CLEAN = 'ticket_text,code\nBond is 007,007\n"One, two\nthree",two\n'
+NUMBERED = '1,Bond is 007,007\n2,"One, two\nthree",two\n'
 SAME = {
     "clean.csv": CLEAN,
     "bom.csv": "\ufeff" + CLEAN,
@@ -31,6 +32,9 @@ SAME = {
     "spare-columns.csv": 'ticket_text,code,,\nBond is 007,007,,\n"One, two\nthree",two,,\n',
     "index-column.csv": ',ticket_text,code\n0,Bond is 007,007\n1,"One, two\nthree",two\n',
     "header-again.csv": CLEAN.replace("007\n", "007\nticket_text,code\n"),
+    "export-details.csv": "Exported,today\nBy,me\n\nn,ticket_text,code\n" + NUMBERED,
+    "total.csv": 'ticket_text;code;cost\nBond is 007;007;1.200,50\n"One, two\nthree";two;3\nTotal;;1.203,50\n',
+    "units.csv": "time,ticket_text,code\n(ms),,\n" + NUMBERED,
     "rows.jsonl": '{"ticket_text": "Bond is 007", "code": "007"}\n\n{"Ticket Text": "One, two\\nthree", "code": "two"}',
     "rows.json": '[{"ticket_text": "Bond is 007", "code": "007"}, {"ticket_text": "One, two\\nthree", "code": "two"}]',
     "rows.yaml": '- {ticket_text: Bond is 007, code: 007}\n- {ticket_text: "One, two\\nthree", code: two}\n',
@@ -66,10 +70,40 @@ def test_a_bad_row_is_an_error_on_that_row_alone(project, row, words):
     assert project.run().statuses == ["passed", "error", "passed"]
 
 
+def test_each_of_several_open_quotes_is_an_error_of_its_own_row(project):
+    rows = 'x","open\n' * 3 + 'a,"b"c\na,"a\n"\n'
+    assert [one["line"] for one in with_rows(project, "t.csv", f"ticket_text,code\na,a\nb,b\n{rows}").check()] == [
+        4,
+        5,
+        6,
+        7,
+    ]
+
+
 def test_a_lone_bad_row_shifts_no_columns(project):
     found = with_rows(project, "t.csv", 'ticket_text,code\nhi,{"a":1,"b":2}\n').check()
     assert [one["line"] for one in found] == [2]
     assert project.run().statuses == ["error"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a,1\nb,2\nTotal,5",
+        "a,1\nb,x\nTotal,y",
+        "Total,3\na,1\nb,2",
+        "a,2\nb,2\nc,4",
+        ",error\na,1\nb,2",
+        "s,m\na,b\nc,d",
+    ],
+)
+def test_a_row_that_only_looks_like_totals_or_units_is_a_case(project, rows):
+    assert len(with_rows(project, "t.csv", f"ticket_text,code\n{rows}\n").run().results) == 3
+
+
+def test_a_header_of_two_rows_says_so(project):
+    found = with_rows(project, "t.csv", "Texts,,Costs,\nticket_text,code,in,out\na,a,1,2\n").check()
+    assert any("header must be one row" in one["message"] for one in found)
 
 
 def test_a_quote_in_a_tsv_that_never_quotes_is_text(project):

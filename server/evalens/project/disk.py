@@ -109,7 +109,8 @@ def _cannot_read(path: Path, error: Exception) -> Unreadable:
 
 def project_file(folder: Path) -> Path | None:
     paths = (folder / name for name in (*_project_names_in(folder, stamp(folder)), *PROJECT_NAMES))
-    return next(filter(stamp, paths), None)
+    # A broken link counts, so that it is reported and its settings are not silently missed.
+    return next(filter(os.path.lexists, paths), None)
 
 
 @lru_cache(maxsize=4096)
@@ -126,15 +127,22 @@ def project_folder(start: Path) -> Path | None:
 def find_root(file: Path, homes: list[Path]) -> Path:
     """A file's project: the nearest `evalens.yaml`, else its repository, else the folder that the user works in."""
     repository = (folder for folder in file.parents if stamp(folder / ".git"))
-    home = (folder for folder in homes if folder in file.parents and folder != Path.home() and folder.parents)
+    home = (folder for folder in homes if folder in file.parents and not is_vast(folder))
     return project_folder(file.parent) or next(repository, None) or next(home, file.parent)
 
 
-def walk(folder: Path) -> Iterator[Path]:
+def is_vast(folder: Path) -> bool:
+    """A home folder or a whole drive that is no project. It takes minutes to search."""
+    is_top = folder == Path.home() or not folder.parents
+    return is_top and not project_file(folder) and not stamp(folder / ".git")
+
+
+def walk(folder: Path, descend: bool = True) -> Iterator[Path]:
     """The files in and below a folder, without hidden folders, environments and installed packages."""
     for parent, folders, names in os.walk(folder):
         if "pyvenv.cfg" in names or "conda-meta" in folders:
             folders.clear()
             continue
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS)
+        wanted = (name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS)
+        folders[:] = sorted(wanted) if descend else []
         yield from (Path(parent, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES))

@@ -33,6 +33,8 @@ class File(Struct, eq=False):
     # The editor has it open, so the buffer counts and the disk does not.
     is_open: bool = False
     stamp: disk.Stamp = None
+    # As of its stamp, it is known to be a file that can be read.
+    is_regular: bool = False
     # A file can be read as more than one kind.
     sources: dict[Kind, FileSource] = {}
     # The files whose links depend on this one.
@@ -45,10 +47,6 @@ class File(Struct, eq=False):
     may_be_part: bool = False
     # For a folder.
     listing: dict[str, bool] | None = None
-
-    @property
-    def exists(self) -> bool:
-        return self.is_open or self.stamp is not None
 
 
 @dataclass(eq=False)
@@ -74,8 +72,9 @@ class Link:
         return self.workspace.buffer(path).text
 
     def require(self, path: Path) -> None:
-        if not self._depend(path).exists:
+        if not (file := self._depend(path)).is_open and not file.is_regular:
             disk.require_file(path)
+            file.is_regular = True
 
     def listing(self, folder: Path) -> dict[str, bool]:
         if (file := self._depend(folder)).listing is None:
@@ -83,9 +82,11 @@ class Link:
         return file.listing
 
     def project_file(self) -> Path | None:
-        # The reader also depends on there being none under the usual names.
-        paths = (disk.project_file(self.root), *(self.root / name for name in PROJECT_NAMES))
-        return next((path for path in paths if path and self._depend(path).exists), None)
+        # One may come under a usual name, or be open before it is first saved.
+        unsaved = [path for name in PROJECT_NAMES if self._depend(path := self.root / name).is_open]
+        if found := disk.project_file(self.root) or next(iter(unsaved), None):
+            self._depend(found)
+        return found
 
     def _depend(self, path: Path) -> File:
         self.paths.add(path)
@@ -229,8 +230,9 @@ class Workspace:
 
     def _catalog(self, folder: Path) -> Catalog:
         if folder not in self._catalogs:
+            saved = eval_files(folder, descend=not disk.is_vast(folder))
             # An open file counts before it is first saved.
-            paths = {*eval_files(folder), *(path for path in self._opened if folder in path.parents)}
+            paths = {*saved, *(path for path in self._opened if folder in path.parents)}
             known = {path: found[1] for path in paths if (found := self.identify(path))}
             files = {path: (self.file(path).format, kind) for path, kind in known.items() if kind.has_cases}
             self._catalogs[folder] = Catalog(files, watch=self.file)
@@ -346,7 +348,7 @@ class Workspace:
         return [path for path, file in known if self._recognise(path, file, file.is_open and not file.is_set)]
 
     def _reload(self, path: Path, file: File) -> None:
-        file.stamp, file.listing = disk.stamp(path), None
+        file.stamp, file.is_regular, file.listing = disk.stamp(path), False, None
         if file.is_recognised:
             self._recognise(path, file)
         try:

@@ -15,9 +15,9 @@ from evalens.syntax.values import MAX_DEPTH
 _MARK = "\0"
 _QUOTED = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\n]|'')*+'?"""
 _DASH = re.compile(r"-(?: +|$)")
-_KEY = re.compile(rf"""((?>{_QUOTED})|[^\s"'\[{{#][^#]*?) *:(?: +|$|(?={_MARK}))""")
+_KEY = re.compile(rf"""((?>{_QUOTED})|[^\s"'\[{{#][^#]*?(?<! )) *:(?: +|$|(?={_MARK}))""")
 _ANCHOR = re.compile(r"&[\w-]+(?: +|$)")
-_FLOW_TOKEN = re.compile(rf"\s*(?:#.*|({_QUOTED}|[\[\]{{}},:]|(?:[^\[\]{{}},:\n]|:(?![\s,\]}}{_MARK}]|$))++))")
+_FLOW_TOKEN = re.compile(rf"\s*+(?:$|#.*|({_QUOTED}|[\[\]{{}},:]|(?:[^\[\]{{}},:\n]|:(?![\s,\]}}{_MARK}]|$))++))")
 
 
 class Cursor(Struct):

@@ -11,7 +11,7 @@ from typing import Any
 from evalens.syntax.index import Token, duplicate_key, nodes
 from evalens.syntax.language import MAX_ITEMS, Cut, Definitions, Language, LineList, Parsed, Piece, cut_at, unreadable
 from evalens.syntax.spans import Finding, KeyPath
-from evalens.syntax.values import FENCE, MAX_DEPTH, TOO_DEEP, is_deeper_than, read_scalar
+from evalens.syntax.values import FENCE, MAX_DEPTH, NO_BREAK_SPACE, TOO_DEEP, is_deeper_than, read_scalar
 
 # A reply may hold a value from a file, inside its own wrapping.
 MAX_REPLY_DEPTH = 128
@@ -105,7 +105,7 @@ def _explain(error: json.JSONDecodeError, text: str, hint: str) -> Finding:
     elif text.startswith("\ufeff", at):
         message = "This is a byte-order mark, as is left where two files were joined. Take it out."
     elif text.startswith("\xa0", at):
-        message = "This is a no-break space. JSON needs an ordinary one here."
+        message = NO_BREAK_SPACE
     elif hint and text.strip() in ("[", "]"):
         message = "A file that is one list has a name that ends in `.json`."
     else:

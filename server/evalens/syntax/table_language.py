@@ -12,7 +12,7 @@ from evalens.syntax.index import Token
 from evalens.syntax.language import Cut, Definition, Definitions, Language, Parsed, Piece, unreadable
 from evalens.syntax.spans import Finding, KeyPath
 from evalens.syntax.table_layout import Row, find_layout, read_rows
-from evalens.syntax.values import column_key
+from evalens.syntax.values import FENCE, column_key
 
 _UNPAIRED = (
     "A quoted cell here is not closed, or has text after its closing quote."
@@ -81,8 +81,14 @@ def _parse_row(text: str, separator: str, columns: list[str]) -> Parsed:
     while len(cells) > len(columns) and not cells[-1].strip():
         cells.pop()
     if len(cells) != len(columns):
-        shown = "a tab" if separator == "\t" else f"`{separator}`"
-        advice = f"Put quotes around a cell that holds {shown}." if len(cells) > len(columns) else "Add the rest."
+        if text.startswith("```"):
+            return _bad_row(FENCE, (0, len(text)))
+        if len(cells) < len(columns):
+            advice = "Add the rest."
+        elif "" in columns[1:]:
+            advice = "The header must be one row, with a name above each column."
+        else:
+            advice = "Put quotes around a cell that holds " + ("a tab." if separator == "\t" else f"`{separator}`.")
         return _bad_row(f"The header has {len(columns)} cells and this row has {len(cells)}. {advice}", (0, len(text)))
     return Parsed({name: cell for name, cell in zip(columns, cells, strict=True) if name})
 

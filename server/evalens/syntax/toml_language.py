@@ -13,7 +13,7 @@ from msgspec import Struct
 from evalens.syntax.index import Token
 from evalens.syntax.language import Cut, Definitions, Language, LineList, Parsed, Piece, cut_at, unreadable
 from evalens.syntax.spans import Finding, KeyPath
-from evalens.syntax.values import FENCE, MAX_DEPTH, TOO_DEEP
+from evalens.syntax.values import FENCE, MAX_DEPTH, NO_BREAK_SPACE, TOO_DEEP
 
 _ONE_LINE = r""""(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?"""
 _NAME = re.compile(rf"[ \t]*({_ONE_LINE}|[\w-]+)[ \t]*(\.)?")
@@ -96,7 +96,7 @@ class _Scanner:
     def _follow(self, node: _Node, names: list[_Name], start: int, last: Literal["map", "list"] = "map") -> _Node:
         for name in names:
             if node.kind == "list" and node.children:
-                node = node.children[len(node.children) - 1]
+                node = next(reversed(node.children.values()))
             node = node.children.setdefault(name.text, _Node(last if name is names[-1] else "map", start, start, name))
         return node
 
@@ -193,6 +193,8 @@ def _explain(error: str, text: str) -> Finding:
     start = min(end - len(lines[row]) + int(column or 1) - 1, max(0, end - 1))
     if text.startswith("```", start):
         return Finding("syntax", FENCE, offsets=(start, end))
+    if text.startswith("\xa0", start):
+        return Finding("syntax", NO_BREAK_SPACE, offsets=(start, start + 1))
     return Finding("syntax", f"This is not TOML: {message[:1].lower()}{message[1:]}.", offsets=(start, end))
 
 

@@ -16,6 +16,7 @@ from evalens.syntax.spans import KeyPath
 MAX_DEPTH = 64
 TOO_DEEP = f"This is nested more than {MAX_DEPTH} levels deep."
 FENCE = "This is a Markdown code fence. Take it out."
+NO_BREAK_SPACE = "This is a no-break space. An ordinary one is needed here."
 
 
 class Plain(str):

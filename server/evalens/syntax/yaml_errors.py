@@ -7,9 +7,11 @@ import re
 import yaml
 
 from evalens.syntax.spans import Finding
-from evalens.syntax.values import FENCE, TOO_DEEP
+from evalens.syntax.values import FENCE, NO_BREAK_SPACE, TOO_DEEP
 
 QUOTE_IT = "Put the whole value in quotes."
+# The cause of an error is looked for this close to it, so that a long line costs no more.
+_NEAR = 200
 _BEFORE_VALUE = re.compile(r" *(?:- +)*(?:[\w.-]+: +)?")
 _BARE_TEMPLATE = re.compile(r"""(?:^|: +|[\[,] *|- +)([^"'\[{},:\n]*\{[{%].*?[}%]\})""")
 _PAIR, _IN_FLOW = r"\[[^\]\n]*\]|(?<=\$)\{[^}\n]*\}", r"(?!: )[^\[\]{},\n]"
@@ -52,8 +54,9 @@ def explain(error: yaml.MarkedYAMLError, text: str) -> Finding:
         return Finding("syntax", "YAML indents with spaces, and this line has a tab.", offsets=(start, first))
     if text.startswith("```", start):
         return Finding("syntax", FENCE, offsets=(start, end))
-    if odd := _ODD_SPACE.search(text, text.rfind("\n", 0, max(0, start - 1)) + 1, end):
-        return Finding("syntax", "This is a no-break space. YAML needs an ordinary one here.", offsets=odd.span(1))
+    # A key with such a space after it starts a text, which runs on until a later key shows that it cannot.
+    if odd := _ODD_SPACE.search(text, max(0, start - _NEAR) if at <= value_at else start, end):
+        return Finding("syntax", NO_BREAK_SPACE, offsets=odd.span(1))
     if value.startswith(("{{", "{%")):
         return _bare_template((value_at, end))
     # In `$.a[*]`, the `*` is read as an alias.
@@ -62,7 +65,7 @@ def explain(error: yaml.MarkedYAMLError, text: str) -> Finding:
             return _bare_template(found)
         if found := _around(_BRACKETS_IN_FLOW, text, start, end, at):
             return _misread(f"Inside `{{ }}` or `[ ]`, a bracket ends an unquoted value. {QUOTE_IT}", found)
-    if at >= value_at and value[:1] in tuple("*&!@`%|>"):
+    if at >= value_at and value.startswith(tuple("*&!@`%|>")):
         return _misread(
             f"A value that starts with `{value[0]}` means something else in YAML. {QUOTE_IT}", (value_at, end)
         )
@@ -70,7 +73,7 @@ def explain(error: yaml.MarkedYAMLError, text: str) -> Finding:
         return _misread(f"YAML reads a `:` and a space inside a value as another key. {QUOTE_IT}", (value_at, end))
     if problem in _PROBLEMS:
         return Finding("syntax", _PROBLEMS[problem], offsets=(at, at + 2 if "escape" in problem else max(end, at)))
-    if at > value_at and value[:1] in tuple("\"'[{"):
+    if at > value_at and value.startswith(tuple("\"'[{")):
         closer = "quote" if value[0] in "\"'" else "bracket"
         return _misread(
             f"YAML ends this value at its closing {closer}, but more text follows. {QUOTE_IT}", (value_at, end)
@@ -133,6 +136,6 @@ def _line_around(text: str, at: int) -> tuple[int, int]:
 
 
 def _around(pattern: re.Pattern[str], text: str, start: int, end: int, at: int) -> tuple[int, int] | None:
-    """The pattern's group that holds offset `at`, looked for close by so that a long line costs no more."""
-    spans = (found.span(1) for found in pattern.finditer(text, max(start, at - 120), min(end, at + 120)))
+    """The pattern's group that holds offset `at`."""
+    spans = (found.span(1) for found in pattern.finditer(text, max(start, at - _NEAR), min(end, at + _NEAR)))
     return next((span for span in spans if span[0] <= at <= span[1]), None)

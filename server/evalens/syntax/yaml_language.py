@@ -41,10 +41,12 @@ class Yaml(Language):
     def cut(self, lines: list[str], list_path: KeyPath) -> Cut:
         text = "\n".join(lines)
         near = (node for node in nodes(yaml_events.tokens(text)) if len(node.path) <= len(list_path) + 1)
-        found = list(islice((node for node in near if node.path[: len(list_path)] == list_path), MAX_ITEMS + 2))
-        if not found:
+        # The root, the list and its items.
+        on_path = (node for node in near if not node.path or node.path[: len(list_path)] == list_path)
+        found = list(islice(on_path, MAX_ITEMS + 3))
+        if len(found) <= len(list_path):
             return Cut(text)
-        whole, *items = found
+        whole, *items = found[len(list_path) :]
         if any(item.path != (*list_path, number) for number, item in enumerate(items)):
             return Cut(text)
         bounds = [(item.start, item.end) for item in items]
@@ -56,8 +58,10 @@ class Yaml(Language):
         if whole.end > items[-1].end:
             # A flow list, whose closing bracket stays in the frame.
             return cut_at(text, bounds, whole.end - 1)
-        has_dash = "-" in text[whole.start : items[0].start]
-        return _without_dash(cut_at(text, bounds, whole.end)) if has_dash else Cut(text)
+        # A line that is indented wrongly also ends a block list, and then the root never closes.
+        if found[0].end < whole.end or "-" not in text[whole.start : items[0].start]:
+            return Cut(text)
+        return _without_dash(cut_at(text, bounds, whole.end))
 
     def parse_frame(self, text: str) -> Parsed:
         return yaml_values.parse(text, {})

@@ -135,8 +135,8 @@ class _Builder:
         return mapping
 
     def _key(self, event: Any) -> str:
-        if type(event) is AliasEvent:
-            return as_text(self._follow(event, 0))
+        if type(event) is AliasEvent and not isinstance(value := self._follow(event, 0), dict | list):
+            return as_text(value)
         if type(event) is not ScalarEvent:
             raise _Refusal(yaml_errors.collection_as_key(self.text, event.start_mark.index))
         if event.anchor is not None or event.tag is not None:
