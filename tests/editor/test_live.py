@@ -386,6 +386,40 @@ def test_a_gate_is_not_held_over_a_case_that_has_not_run(editor):
     assert "gates" not in editor.title(SUITE, "target")
 
 
+def test_generated_results_do_not_make_up_for_a_case_that_has_not_run(editor):
+    editor.project.write("make.py", "def make(seed):\n    return [{'id': n, 'input': '1'} for n in 'abc']\n")
+    editor.open(
+        SUITE,
+        """
+        target: {type: echo}
+        metrics: {pass_rate: {min: 1}}
+        cases:
+          - {id: made, generate: make.py:make, seeds: [1], assert: [{type: is-json}]}
+          - {id: plain, input: x, assert: [{type: is-json}]}
+    """,
+    )
+
+    def gate():
+        metrics = editor.request("evalens/overview", suite=editor.uri(SUITE))["metrics"]
+        return next(one["gate"] for one in metrics if one["name"] == "pass_rate")
+
+    assert editor.click(SUITE, "id: made")["passed"] == 3
+    assert gate() == "not judged"
+    editor.click(SUITE, "id: plain")
+    assert gate() == "missed"
+
+
+def test_a_case_that_a_copy_turns_into_a_duplicate_is_no_longer_green(start_editor, project):
+    project.write("rows.csv", "q\n1\n")
+    editor = start_editor(options={"results": True})
+    case = '  - {id: a, each: rows.csv, input: "{{ q }}", assert: [{type: is-json}]}\n'
+    editor.open(SUITE, f"target: {{type: echo}}\ncases:\n{case}")
+    editor.click(SUITE, "target")
+    editor.until(lambda: editor.states() == {"a[1]": "passed"})
+    editor.replace(SUITE, "cases:\n", "cases:\n  - {id: a, input: x, assert: [{type: is-json}]} # copy\n")
+    editor.until(lambda: "passed" not in editor.states().values())
+
+
 def test_a_case_says_when_one_of_its_targets_has_not_run(editor, project):
     targets = "target: [{type: echo, name: a}, {type: echo, name: b}]"
     editor.open(SUITE, f"{targets}\ncases:\n  - {{id: x, input: '1', assert: [{{type: is-json}}]}}\n")

@@ -1,11 +1,9 @@
 """Clicking a lens, and what then shows on the text."""
 
-import sys
-import time
-
 import psutil
 import pytest
 
+from evalens.lsp.positions import path_of
 from support.project import SUITE
 
 TWO_CASES = """
@@ -21,38 +19,6 @@ TWO_CASES = """
           - {type: contains, value: goodbye}
 """
 FAILED = "{type: contains, value: goodbye}"
-# Starts a child, writes both ids, and waits for ever.
-SLEEPER = """
-    import os, subprocess, sys, time
-    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
-    with open("pids.tmp", "w") as file:
-        file.write(f"{os.getpid()} {child.pid}")
-    os.replace("pids.tmp", "pids")
-    time.sleep(600)
-"""
-
-
-def start_sleeper(editor, more=""):
-    editor.project.write("sleeper.py", SLEEPER)
-    target = f"target: {{type: command, command: [{sys.executable!r}, sleeper.py]}}"
-    editor.open(SUITE, f"{target}\n{more}cases:\n  - {{id: slow, input: x, assert: [{{type: is-json}}]}}\n")
-    request = editor.start(editor.lens(SUITE, "id: slow"))
-    pids = editor.project.root / "pids"
-    editor.until(pids.exists)
-    return request, [psutil.Process(int(pid)) for pid in pids.read_text().split()]
-
-
-def assert_ended(processes):
-    def is_alive(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    deadline = time.monotonic() + 30
-    while any(map(is_alive, processes)):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_a_failure_lands_on_its_assertion_and_clears_when_fixed(editor):
@@ -194,54 +160,6 @@ def test_a_missed_gate_shows_on_its_line(editor):
     editor.until(lambda: not editor.diagnostics(SUITE))
 
 
-def test_a_cancel_ends_the_children_and_runs_the_clean_up(editor):
-    request, processes = start_sleeper(editor, "after_all: echo done > cleaned\n")
-    editor.until(lambda: editor.messages("$/progress"))
-    editor.reply_to(editor.start(editor.lens(SUITE, "id: slow", "Running…")))
-    assert editor.reply_to(request) == {
-        "passed": 0,
-        "failed": 0,
-        "error": 0,
-        "skipped": 1,
-        "stopped": "The run was cancelled.",
-    }
-    assert_ended(processes)
-    assert (editor.project.root / "cleaned").exists()
-    editor.until(lambda: editor.messages("$/progress")[-1]["value"]["kind"] == "end")
-
-
-def test_the_progress_bar_cancels_too(editor):
-    request, processes = start_sleeper(editor)
-    (created,) = editor.until(lambda: editor.messages("window/workDoneProgress/create"))
-    editor.notify("window/workDoneProgress/cancel", token=created["token"])
-    assert editor.reply_to(request)["skipped"] == 1
-    assert_ended(processes)
-
-
-@pytest.mark.parametrize("ending", ["shutdown", "closed pipe", "killed"])
-def test_nothing_outlives_the_server(editor, ending):
-    _, processes = start_sleeper(editor)
-    processes += psutil.Process(editor.process.pid).children(recursive=True)
-    if ending == "shutdown":
-        editor.request("shutdown")
-        editor.notify("exit")
-        assert editor.process.wait(30) == 0
-    elif ending == "killed":
-        editor.process.kill()
-    editor.stop()
-    assert_ended(processes)
-
-
-def test_a_killed_runner_is_reported_and_replaced(editor):
-    request, processes = start_sleeper(editor)
-    (runner,) = psutil.Process(editor.process.pid).children()
-    runner.kill()
-    assert "The runner" in editor.reply_to(request)["stopped"]
-    editor.open("b.eval.yaml", TWO_CASES)
-    assert editor.click("b.eval.yaml", "id: good")["passed"] == 1
-    assert_ended(processes)
-
-
 def test_an_untrusted_workspace_validates_and_runs_nothing(start_editor, project):
     project.suite(TWO_CASES).run()
     editor = start_editor(options={"trusted": False})
@@ -279,6 +197,10 @@ def test_two_spellings_of_a_uri_are_one_document(editor):
     editor.open(SUITE, TWO_CASES)
     editor.replace(SUITE, "goodbye", "there")
     assert editor.run(uri=editor.uri(SUITE).replace("a.eval", "%61.eval"))["passed"] == 2
+
+
+def test_a_drive_is_one_drive_however_it_is_spelt():
+    assert path_of("file:///c%3A/my%20evals/a.eval.yaml") == path_of("file:///C:/my%20evals/a.eval.yaml") is not None
 
 
 def test_a_large_file_gets_lenses_and_squiggles_near_the_screen(editor):

@@ -27,16 +27,6 @@ def client(start_editor, project):
     return start_editor(options={"results": True})
 
 
-def states(client):
-    """The client's copy of the results."""
-    copy = {}
-    for batch in client.messages("evalens/results"):
-        copy |= {cell["case"]: cell["state"] for cell in batch["cells"]}
-        for gone in batch["removed"]:
-            copy.pop(gone["case"], None)
-    return copy
-
-
 def test_the_tree_has_suites_cases_and_rows(client):
     client.project.write("alone.cases.jsonl", "")
     suite = client.uri(SUITE)
@@ -70,7 +60,7 @@ def test_the_tree_has_suites_cases_and_rows(client):
 def test_a_choice_of_tests_runs_those_and_no_others(client, tests, exclude, ran):
     tests, exclude = ([{"suite": client.uri(SUITE), "case": case} for case in cases] for cases in (tests, exclude))
     client.run(tests=tests, exclude=exclude, ticket="mine")
-    assert states(client).keys() == ran
+    assert client.states().keys() == ran
     first, *_, last = [one for one in client.heard if one["method"].startswith("evalens/")]
     assert (first["params"]["state"], first["params"]["tests"], first["params"]["ticket"]) == ("started", tests, "mine")
     assert (last["params"]["state"], last["params"]["done"]) == ("ended", len(ran))
@@ -87,7 +77,7 @@ def test_the_overview_and_a_detail_follow_edits(client):
 
     client.replace(SUITE, "cases:\n", "cases:\n\n\n")
     client.replace(SUITE, "value: b", "value: a")
-    client.until(lambda: states(client)["plain"] == "passed" and states(client)["ticket[2]"] == "failed")
+    client.until(lambda: client.states()["plain"] == "passed" and client.states()["ticket[2]"] == "failed")
     detail = client.request("evalens/detail", suite=client.uri(SUITE), case="ticket[2]", target="echo")
     (attempt,) = detail["history"]
     assert (attempt["turns"][0]["output"], attempt["assertions"][0]["expected"]) == ("sales", "billing")
@@ -98,9 +88,9 @@ def test_the_overview_and_a_detail_follow_edits(client):
 def test_stored_results_arrive_for_a_suite_that_is_not_open(client):
     client.project.run()
     client.request("evalens/tests", suite=client.uri(SUITE))
-    client.until(lambda: len(states(client)) == 5)
+    client.until(lambda: len(client.states()) == 5)
     (client.project.root / SUITE).unlink()
-    client.until(lambda: not states(client))
+    client.until(lambda: not client.states())
 
 
 @pytest.mark.parametrize(("answer", "calls"), [({"title": "Run"}, 2), ({"title": "Cancel"}, 0), (None, 0)])

@@ -1,6 +1,7 @@
 """An editor for tests: a real server process, spoken to over its pipes."""
 
 import json
+import os
 import queue
 import re
 import subprocess
@@ -9,6 +10,8 @@ import tempfile
 import threading
 import time
 from textwrap import dedent
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pytest
 
@@ -58,11 +61,14 @@ class Editor:
     def document(self, name):
         return {"uri": self.uri(name)}
 
-    def open(self, name, text=None):
-        """With text, the file is first written to disk."""
+    def name_of(self, uri):
+        return os.path.relpath(url2pathname(urlsplit(uri).path), self.project.root).replace(os.sep, "/")
+
+    def open(self, name, text=None, on_screen=None):
+        """With `text`, the file is first written to disk. `on_screen` is text that is not saved."""
         if text is not None:
             self.project.write(name, text)
-        self.texts[name] = (self.project.root / name).read_bytes().decode()
+        self.texts[name] = (self.project.root / name).read_bytes().decode() if on_screen is None else on_screen
         opened = self.document(name) | {"languageId": "yaml", "version": 1, "text": self.texts[name]}
         self.notify("textDocument/didOpen", textDocument=opened)
 
@@ -165,15 +171,22 @@ class Editor:
         return self.reply_to(self.start({"command": "evalens.run", "arguments": [argument]}))
 
     def start(self, command):
-        return self.send_request(
-            "workspace/executeCommand", command=command["command"], arguments=command["arguments"]
-        )
+        return self.send_request("workspace/executeCommand", command=command["command"], arguments=command["arguments"])
 
     def click(self, name, text, title="Run"):
         return self.reply_to(self.start(self.lens(name, text, title)))
 
     def messages(self, method):
         return [one.get("params") for one in self.heard if one["method"] == method]
+
+    def states(self):
+        """Its copy of the results, by case."""
+        copy = {}
+        for batch in self.messages("evalens/results"):
+            copy |= {cell["case"]: cell["state"] for cell in batch["cells"]}
+            for gone in batch["removed"]:
+                copy.pop(gone["case"], None)
+        return copy
 
     def until(self, condition, instead=lambda: "It never happened."):
         deadline = time.monotonic() + PATIENCE

@@ -30,21 +30,20 @@ class Squiggle(Struct, frozen=True, eq=False):
     related: tuple[tuple[Place, str], ...] = ()
 
 
-def squiggles(problems: list[Problem], pins: Pins, file: Path, focus: int) -> list[Squiggle]:
+def squiggles(problems: list[Problem], passed_over: int, pins: Pins, file: Path, focus: int) -> list[Squiggle]:
+    """`passed_over` counts the problems, far from the line in focus, that were not even listed."""
     # However many warnings there are, they must not hide an error.
     errors = [one for one in problems if one.finding.severity == "error"]
     near = _nearest(errors, focus, MOST_SHOWN)
-    if len(errors) < len(problems):
-        others = [one for one in problems if one.finding.severity != "error"]
-        near += _nearest(others, focus, MOST_SHOWN - len(near))
+    others = [one for one in problems if one.finding.severity != "error"]
+    near += _nearest(others, focus, MOST_SHOWN - len(near))
     found = [Squiggle(one.span, one.finding.severity, one.finding.code, one.finding.message) for one in near]
     notes = pins.by_file.get(file, {})
     found += filter(None, (_squiggle_at(spot, notes, pins.drawn) for spot in _nearest(list(notes), focus, MOST_SHOWN)))
     found.sort(key=attrgetter("span"))
-    if hidden := max(0, len(problems) - MOST_SHOWN) + max(0, len(notes) - MOST_SHOWN):
-        message = (
-            f"{hidden:,} more problems are not shown here. Scroll to them, or use `evalens check` and `evalens run`."
-        )
+    if hidden := passed_over + len(problems) - len(near) + max(0, len(notes) - MOST_SHOWN):
+        advice = "Scroll to them, or use `evalens check` and `evalens run`."
+        message = f"Up to {hidden:,} more problems are not shown here. {advice}"
         found.append(Squiggle(Span((0, 0), (0, 1)), "info", "more", message))
     return found
 

@@ -133,7 +133,7 @@ class _Writer:
             yield [Splice(last.key[0], last.key[0], f"{key}: {self._inline(value)}\n{' ' * column}")]
 
     def _after_in_flow(self, last: Node, key: str | None, value: Any) -> list[Splice]:
-        start = last.key[0] if last.key else last.start
+        start = last.key_start
         line_start = self.text.rfind("\n", 0, start) + 1
         if not line_start or self.text[line_start:start].strip():
             return [Splice(last.end, last.end, f", {self._flow_entries(key, value, None)}")]

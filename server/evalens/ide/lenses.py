@@ -114,7 +114,7 @@ class LensMaker:
             if self.has_views:
                 yield from self._diff_lenses(entry)
         for path in linked.turn_paths(source, entry):
-            if (turn_line := entry.block.marker(path).span.start[0]) != line or not path:
+            if (turn_line := entry.block.line_of(path)) != line or not path:
                 yield Lens(turn_line, "▶ Run to here", replace(wish, turn=int(path[-1]) if path else None))
 
     def _run_lenses(

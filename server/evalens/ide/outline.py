@@ -54,7 +54,7 @@ def _symbol(block: Block, heading: Heading) -> Symbol:
     if node is None or not heading.path:
         span = item_span(block)
     else:
-        span = block.span_at((node.key[0] if node.key else node.start, node.end))
+        span = block.span_at((node.key_start, node.end))
     # What an alias brings in has no text of its own here.
     children = (one for one in heading.children[:MOST_ITEMS] if one.path in block.index)
     symbols = sorted((_symbol(block, one) for one in children), key=lambda one: one.span)
@@ -82,7 +82,7 @@ def folds(source: FileSource, viewport: tuple[int, int]) -> list[tuple[int, int]
         # The frame has only the list's key and its brackets.
         list_node = document.frame.index.get(source.kind.list_path or ())
         if list_node and document.language.name != "table":
-            start, end = document.frame.span_at(((list_node.key or (list_node.start,))[0], list_node.end))
+            start, end = document.frame.span_at((list_node.key_start, list_node.end))
             spans.append(Span(start, max(end, item_span(document.items[-1]).end)))
     for (first, _), (last, column) in spans:
         is_closer = document.buffer.lines[last][:column].strip() in ("]", "}")
@@ -96,9 +96,8 @@ def _long_values(block: Block) -> Iterator[Span]:
         yield item_span(block)
     if "\n" in block.text.strip():
         for node in islice(block.index.values(), 1, 10 * MOST_ITEMS):
-            start = node.key[0] if node.key else node.start
-            if block.text.find("\n", start, node.end) >= 0:
-                yield block.span_at((start, node.end))
+            if block.text.find("\n", node.key_start, node.end) >= 0:
+                yield block.span_at((node.key_start, node.end))
 
 
 def search(sources: Iterable[FileSource], query: str) -> Iterator[tuple[FileSource, str, Entry]]:

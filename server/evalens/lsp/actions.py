@@ -9,6 +9,7 @@ from typing import Any
 from lsprotocol import types
 
 from evalens.ide.accepting import output_actions
+from evalens.ide.diagnostics import MOST_SHOWN
 from evalens.ide.fixes import Action, fixes
 from evalens.lsp.state import server
 from evalens.project.source import FileSource
@@ -37,7 +38,8 @@ def _actions(source: FileSource, span: Span) -> Iterator[Action]:
     editor, (first, _), (last, _) = server.editor, *span
     links = editor.links(source.path)
     blocks = {entry.block for entry in (source.head, *source.entries_between(first, min(last, first + _MOST_LINES)))}
-    near = (problem for problem in editor.workspace.problems(source.path, links) if problem.block in blocks)
+    problems, _ = editor.workspace.problems_near(source.path, links, first, MOST_SHOWN)
+    near = (problem for problem in problems if problem.block in blocks)
     on_lines = (problem for problem in near if problem.span.start[0] <= last and problem.span.end[0] >= first)
     for problem in islice(on_lines, _MOST_PROBLEMS):
         yield from fixes(source, links, problem)

@@ -10,7 +10,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from evalens.ide.board import Board
-from evalens.ide.diagnostics import Squiggle, squiggles
+from evalens.ide.diagnostics import MOST_SHOWN, Squiggle, squiggles
 from evalens.lsp.pacing import Timer
 from evalens.lsp.parser import Parser
 from evalens.lsp.positions import Columns, uri_of
@@ -134,7 +134,9 @@ class Editor:
     def _publish(self, path: Path, users: list[Link]) -> None:
         found = []
         if users:
-            found = squiggles(self.workspace.problems(path, users), self.board.pins, path, self._focus.get(path, 0))
+            focus = self._focus.get(path, 0)
+            problems, passed_over = self.workspace.problems_near(path, users, focus, MOST_SHOWN)
+            found = squiggles(problems, passed_over, self.board.pins, path, focus)
         # What a squiggle points to elsewhere may have moved although it has not.
         known = {one: written for one, written in self._written.get(path, {}).items() if not one.related}
         written = {one: known.get(one) or self._diagnostic(path, one) for one in found}

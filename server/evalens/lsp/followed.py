@@ -37,7 +37,7 @@ class Followed:
         self._regrader = Regrader(link, display, runner, self._post_regraded)
         self._code = CodeFiles(link.root, link.owner)
         self._basis = _basis(link)
-        self._rows = _rows(link)
+        self._rows, self._twins = _rows(link), _twins(link)
         # The cases that a run ended without reaching.
         self._unrun: set[str] = set()
 
@@ -45,8 +45,9 @@ class Followed:
         """What may no longer hold is marked at once, and graded again soon after."""
         self._regrader.link, linked = link, link.linked
         own = [edit for edit in edits if edit.source in linked.case_sources or edit.source in linked.data_sources]
-        if (basis := _basis(link)) != self._basis or any(map(self._renumbers_rows, own)):
-            self._basis, self._rows = basis, _rows(link)
+        basis = _basis(link)
+        if basis != self._basis or any(map(self._renumbers_rows, own)) or self._renames_twins(link, own):
+            self._basis, self._rows, self._twins = basis, _rows(link), _twins(link)
             self.doubt_all()
             return
         for source, removed, added in own:
@@ -65,6 +66,14 @@ class Followed:
         now = self._rows[edit.source] = list(edit.source.document.items)
         changed = sum(entry.block.is_item for entry in edit.added)
         return len(before) != len(now) or sum(map(is_not, before, now)) > changed
+
+    def _renames_twins(self, link: Link, edits: list[Edited]) -> bool:
+        """Whether they have changed the rank of a case that they did not touch, among those with its id."""
+        if not edits:
+            return False
+        before, self._twins = self._twins, _twins(link)
+        touched = {entry for edit in edits for entry in (*edit.removed, *edit.added)}
+        return any(entry not in touched for entry, _ in before ^ self._twins)
 
     def look_at_code(self) -> None:
         if self._code.have_changed():
@@ -151,3 +160,10 @@ def _basis(link: Link) -> Hashable:
 
 def _rows(link: Link) -> dict[FileSource, list[Block]]:
     return {source: list(source.document.items) for source in link.sources if source in link.linked.data_sources}
+
+
+def _twins(link: Link) -> set[tuple[Entry, int]]:
+    """The cases that have an earlier one's id, with their ranks. Each is numbered by that, or is an error."""
+    sources = (source for source in link.sources if source in link.linked.case_sources)
+    groups = (source.ids[name] for source in sources for name in source.ids._shared)
+    return {(entry, rank) for group in groups for rank, entry in enumerate(group) if rank}

@@ -64,8 +64,8 @@ def _path(uri: str) -> Path:
 
 
 def _of_lens(wish: Wish, workspace: Workspace, board: Board) -> Order:
-    links = workspace.links(wish.file) or [workspace.link(wish.file)]
-    links = [link for link in links if link.linked.source.kind.has_cases]
+    links = workspace.links(wish.file) if workspace.may_have_links(wish.file) else []
+    links = [link for link in links or [workspace.link(wish.file)] if link.linked.source.kind.has_cases]
     source = next((source for link in links for source in link.sources if source.path == wish.file), None)
     if source is None:
         raise UsageError(f"`{wish.file.name}` has no cases, and no suite uses it.")
@@ -90,6 +90,8 @@ def _of_tests(tests: list[Test], exclude: list[Test], workspace: Workspace) -> O
         if None in (without := unwanted.get(path, set())):
             continue
         link, ids = workspace.link(path), {case for case in without if case is not None}
+        if not link.linked.source.kind.has_cases:
+            raise UsageError(f"`{path.name}` has no cases.")
         if None in cases:
             order.parts.append(Part(link, None, None, ids))
             order.keys.add((path, None))

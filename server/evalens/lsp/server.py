@@ -13,6 +13,7 @@ from typing import Any
 from lsprotocol import types
 from msgspec import Struct
 from msgspec.structs import replace
+from pygls.exceptions import JsonRpcInvalidParams
 
 from evalens.ide.lenses import MOST_CASES
 from evalens.lsp import actions, commands, navigation, views, writing  # noqa: F401  (Each registers its handlers.)
@@ -106,7 +107,11 @@ def did_change_on_disk(params: types.DidChangeWatchedFilesParams) -> None:
 
 @server.feature("evalens/viewport")
 def did_scroll(params: Any) -> None:
-    viewport = read_params(params, _Viewport)
+    try:
+        viewport = read_params(params, _Viewport)
+    except JsonRpcInvalidParams:
+        # It is only a hint, and a client sends many.
+        return
     if (source := server.find(viewport.uri)) is not None:
         server.editor.scroll(source.path, viewport.first, viewport.last)
         if len(source) > MOST_CASES:

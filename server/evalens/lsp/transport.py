@@ -59,12 +59,20 @@ class Protocol(LanguageServerProtocol):
 
     def structure_message(self, data: dict[str, Any]) -> Any:
         """pygls would leave a request that it cannot read with no answer, and its client waiting."""
+        is_request = data.keys() >= {"jsonrpc", "id", "method"}
+        if is_request and self.get_message_type(data["method"]) is None:
+            data.setdefault("params", {})
         try:
             return super().structure_message(data)
         except JsonRpcException as error:
-            if "id" in data and "method" in data:
-                self._send_response(data["id"], error=error.to_response_error())
-            raise
+            if not is_request:
+                raise
+            self._send_response(data["id"], error=error.to_response_error())
+            return None
+
+    def handle_message(self, message: Any) -> None:
+        if message is not None:
+            super().handle_message(message)
 
     def _serialize_message(self, data: Any) -> dict[str, Any]:
         """A message whose body is a dict or a list is plain data already, and needs no converting."""
@@ -77,7 +85,8 @@ class Protocol(LanguageServerProtocol):
 def _is_worth_logging(record: logging.LogRecord) -> bool:
     """Not a cancel that came after its answer, as nearly all do here, nor a mistake that the client is told of."""
     error = record.exc_info[1] if record.exc_info else None
-    return record.levelno >= logging.ERROR and not isinstance(error, JsonRpcInvalidParams)
+    is_clients = isinstance(error, JsonRpcInvalidParams) or record.funcName == "structure_message"
+    return record.levelno >= logging.ERROR and not is_clients
 
 
 async def serve_stdio(server: LanguageServer) -> bool:

@@ -45,14 +45,15 @@ async def _follow(uri: str | None) -> Link | None:
         link = server.editor.workspace.link(path) if (path := path_of(uri or "")) else None
     except Unreadable:
         return None
-    if link:
-        server.live.follow(link)
+    if link is None or not link.linked.source.kind.has_cases:
+        return None
+    server.live.follow(link)
     return link
 
 
 @server.feature("evalens/tests")
 async def tests(params: Any) -> Any:
-    subject = read_params(params or {}, _Subject)
+    subject = read_params(params, _Subject)
     if subject.suite is None:
         return await _suites()
     if (link := await _follow(subject.suite)) is None:
