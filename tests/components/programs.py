@@ -82,6 +82,9 @@ def serve(command: list[object], health_url: str, log: Path, **options) -> Itera
 
 
 def kill_tree(root: psutil.Process) -> None:
-    for process in [root, *root.children(recursive=True)]:
+    tree = [root]
+    with contextlib.suppress(psutil.NoSuchProcess):
+        tree += root.children(recursive=True)
+    for process in tree:
         with contextlib.suppress(psutil.NoSuchProcess):
             process.kill()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from pathlib import Path
 
 from components.programs import EVALENS, PATIENCE_SECONDS, REPOSITORY, require, run, write_files
@@ -18,14 +17,14 @@ cases:
 
 def test_editing_and_running_after_non_ascii_text(tmp_path):
     nvim = require("nvim")
-    [setup] = re.findall(r"```lua\n(.*?)```", (REPOSITORY / "docs/editors.md").read_text(encoding="utf-8"), re.DOTALL)
-    write_files(tmp_path, {"init.lua": setup, "menü.eval.yaml": SUITE})
+    write_files(tmp_path, {"menü.eval.yaml": SUITE})
     environment = os.environ | {
         "PATH": f"{EVALENS.parent}{os.pathsep}{os.environ['PATH']}",
         "XDG_STATE_HOME": str(tmp_path / "state"),
     }
     script = Path(__file__).with_name("neovim.lua")
-    command = [nvim, "--clean", "-n", "--headless", "-u", "init.lua", "-l", script, "menü.eval.yaml", PATIENCE_SECONDS]
+    setup = REPOSITORY / "docs/neovim.lua"
+    command = [nvim, "--clean", "-n", "--headless", "-u", setup, "-l", script, "menü.eval.yaml", PATIENCE_SECONDS]
 
     seen = json.loads(run(*command, cwd=tmp_path, env=environment))
 

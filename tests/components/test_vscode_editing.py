@@ -232,4 +232,4 @@ def test_another_tools_file_starts_the_server(open_window):
     config = "providers: [echo]\nprompts: [Hi]\ntests:\n  - assert: [{type: equals, value: Hi}]\n"
     with open_window({"promptfooconfig.yaml": config}) as window:
         window.lens("▶ Run").click()
-        expect(window.gutter("passed")).to_have_count(2)
+        expect(window.gutter("passed")).to_have_count(1)

@@ -5,7 +5,8 @@ import re
 
 from playwright.sync_api import expect
 
-from components.programs import EVALENS, run, write_files
+from components.programs import EVALENS, run, wait_until, write_files
+from components.vscode import command_of
 from support.servers import HANG, rules, says
 
 APP = """\
@@ -44,7 +45,7 @@ def test_an_output_is_paid_for_once_and_graded_as_you_type(open_window, workspac
         expect(window.lens(re.compile("^▶ Run · ✓ passed · output from"))).to_be_visible()
         expect(window.line("type: contains")).to_contain_text("✓")
         window.expect_underlined()
-        expect(window.gutter("passed")).to_have_count(2)
+        expect(window.gutter("passed")).to_have_count(1)
         expect(badge).to_be_hidden()
 
         window.replace_line_end(4, "", "m")
@@ -53,7 +54,7 @@ def test_an_output_is_paid_for_once_and_graded_as_you_type(open_window, workspac
         expect(window.status()).to_have_text("1 out of date")
         expect(window.gutter("passed")).to_have_count(0)
         window.press("Backspace")
-        expect(window.gutter("passed")).to_have_count(2)
+        expect(window.gutter("passed")).to_have_count(1)
 
         write_files(workspace, {"app.py": APP.replace("Hello", "Hi")})
         expect(window.lens(re.compile("stale: app.py has changed"))).to_be_visible()
@@ -73,7 +74,7 @@ cases:
         expect(window.lens("▶ Run")).to_be_visible()
         run(EVALENS, "run", cwd=workspace, status=1)
         expect(window.lens(re.compile("^▶ Run · ✗ failed"))).to_be_visible()
-        expect(window.gutter("failed")).to_have_count(2)
+        expect(window.gutter("failed")).to_have_count(1)
 
     with open_window({"letter.eval.yaml": suite}) as window:
         expect(window.status()).to_have_text("1 failed")
@@ -125,3 +126,38 @@ cases:
         expect(window.hover_over_squiggle()).to_contain_text("Curt.")
         expect(window.status()).to_contain_text("$0.045")
         assert len(model.requests) == calls
+
+
+def test_a_killed_server_comes_back_with_its_results_and_says_so(open_window, ready_vscode, serve):
+    app = serve(says("Hi"), HANG, says("Hi"))
+    suite = f"""\
+target: {json.dumps(app.http())}
+concurrency: 1
+assert: [{{type: contains, value: Hi}}]
+cases:
+  - {{id: quick, input: a}}
+  - {{id: slow, input: b}}
+"""
+    with open_window({"notes.txt": "The suite is not on screen.", "chat.eval.yaml": suite}) as window:
+        window.page.locator('.activitybar a[aria-label^="Testing"]').click()
+        window.test("chat.eval.yaml").hover()
+        window.test("chat.eval.yaml").get_by_label("Run Test").click()
+        expect(window.status()).to_contain_text("1 of 2")
+        wait_until(lambda: len(app.requests) == 2, "the slow case is under way")
+
+        server = ready_vscode.language_server()
+        helpers = server.children(recursive=True)
+        assert helpers
+        server.kill()
+        expect(window.notification("")).to_have_text([re.compile("ended unexpectedly, and was started again")])
+        wait_until(lambda: not any(map(command_of, helpers)), "what the server had started has ended")
+        expect(window.status()).to_contain_text("1 passed")
+        window.expand_test("chat.eval.yaml")
+        window.expect_tests({"quick": "Passed", "slow": "Skipped"})
+
+        window.go_to_file("chat.eval.yaml")
+        window.lens("▶ Run").click()
+        window.expect_tests({"slow": "Passed"})
+        window.replace_line_end(2, "1", "x")
+        window.expect_underlined("x")
+    assert len(app.requests) == 3

@@ -5,7 +5,7 @@ import re
 
 from playwright.sync_api import expect
 
-from components.programs import wait_until
+from components.programs import EVALENS, run, wait_until
 from support.servers import HANG, says
 
 TICKETS = {
@@ -52,6 +52,10 @@ def test_the_testing_view_and_the_lenses_share_one_state(open_window, workspace)
         window.expand_test("ticket")
         window.expect_tests({"plain": "Passed", "ticket[2]": "Not yet run", "extra": "Not yet run"})
         expect_calls("billing")
+        # VS Code turns a suite green for one passed case, so the suite has to say how few that is.
+        expect(window.test("tickets.eval.yaml")).to_contain_text("1 of 5 passed")
+        expect(window.test("tickets.eval.yaml").locator(".codicon-warning")).to_be_visible()
+        expect(window.gutter("passed")).to_have_count(1)
 
         window.test("ticket[3]").click(button="right")
         window.choose("Hide Test")
@@ -59,6 +63,8 @@ def test_the_testing_view_and_the_lenses_share_one_state(open_window, workspace)
         window.expect_tests({"ticket[1]": "Passed", "ticket[2]": "Failed", "extra": "Errored"})
         expect(window.lens(re.compile("^▶ Run all 3 cases · ✓ 1 passed, ✗ 1 failed.*, 1 not run"))).to_be_visible()
         expect_calls("billing", "billing", "sales", "crash")
+        expect(window.test("ticket")).to_contain_text("1 of 3 passed")
+        expect(window.test("tickets.eval.yaml").locator(".codicon-warning")).to_be_hidden()
 
         window.run_command("Test: Rerun Failed Tests")
         expect_calls("sales", "crash")
@@ -85,6 +91,23 @@ def test_the_testing_view_and_the_lenses_share_one_state(open_window, workspace)
         window.page.locator(".testing-filter-action-item .view-line").click()
         window.page.keyboard.insert_text("@evalens:smoke")
         expect(window.tests()).to_have_text([re.compile("tickets.eval.yaml"), re.compile("renamed")])
+
+
+def test_a_case_is_not_green_until_each_target_has_passed(open_window, workspace):
+    suite = """\
+target: [{type: echo, name: old}, {type: echo, name: new}]
+cases:
+  - {id: both, input: x, assert: [{type: equals, value: x}]}
+"""
+    with open_window({"two.eval.yaml": suite}) as window:
+        run(EVALENS, "run", "--target", "old", cwd=workspace)
+        window.run_command("Testing: Focus on Test Explorer View")
+        window.expand_test("two.eval.yaml")
+        expect(window.test("both")).to_contain_text("not run on every target")
+        window.expect_tests({"both": "Skipped", "two.eval.yaml": "Skipped"})
+        window.run_command("Test: Run All Tests")
+        window.expect_tests({"both": "Passed", "two.eval.yaml": "Passed"})
+        expect(window.test("both")).not_to_contain_text("not run")
 
 
 def test_a_run_is_cancelled_from_the_testing_view(open_window, serve):
@@ -163,7 +186,7 @@ def test_the_panel_shows_a_conversation_as_text_in_the_editors_theme(open_window
         expect(panel.locator("body")).to_have_css("background-color", "rgb(0, 12, 24)")
 
 
-def test_ten_thousand_results(open_window):
+def test_ten_thousand_results_and_a_sample_of_them(open_window):
     suite = """\
 target: [{type: echo, name: old}, {type: echo, name: new}]
 cases:
@@ -171,9 +194,15 @@ cases:
 """
     rows = "n\n" + "".join(f"{n}\n" for n in range(1, 5002))
     with open_window({"many.eval.yaml": suite, "rows.csv": rows}) as window:
-        window.lens("▶ Run all 5,001 cases").first.click()
+        window.lens("▶ Run 20").click()
+        window.run_command("Testing: Focus on Test Explorer View")
+        window.expand_test("many.eval.yaml")
+        expect(window.test("row")).to_contain_text("20 of 5,001 passed")
+        window.expect_tests({"row": "Skipped", "many.eval.yaml": "Skipped"})
+
+        window.lens(re.compile("^▶ Run all 5,001 cases")).first.click()
         expect(window.status()).to_have_text("10,000 passed, 2 failed")
-        expect(window.gutter("failed")).to_have_count(2)
+        window.expect_tests({"row": "Failed"})
         window.status().click()
         panel = window.panel()
         expect(panel.get_by_role("columnheader").last).to_contain_text("5,000 of 5,001 passed")

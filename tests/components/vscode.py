@@ -61,6 +61,9 @@ class VSCode:
     def install(self, vsix: Path) -> None:
         run(*self.command, "--install-extension", vsix, "--force", env=self.environment)
 
+    def uninstall(self) -> None:
+        run(*self.command, "--uninstall-extension", "evalens.evalens", env=self.environment)
+
     @contextlib.contextmanager
     def start(
         self,
@@ -103,9 +106,8 @@ class VSCode:
                 raise
         # code-server would keep the window's extension host, and so its language server, for hours.
         for child in self.server.children():
-            with contextlib.suppress(psutil.NoSuchProcess):
-                if "--type=extensionHost" in child.cmdline():
-                    kill_tree(child)
+            if "--type=extensionHost" in command_of(child):
+                kill_tree(child)
 
     @contextlib.contextmanager
     def open(self, workspace: Path, file: str, **options) -> Iterator["Window"]:
@@ -113,8 +115,19 @@ class VSCode:
         with self.start(cwd=workspace, **options), self.window(workspace, file) as window:
             yield window
 
+    def language_server(self) -> psutil.Process:
+        [found] = (one for one in self.server.children(recursive=True) if command_of(one)[-1:] == ["lsp"])
+        return found
+
     def log(self) -> str:
         return "".join(path.read_text() for path in sorted(self.data.glob("logs/**/evalens.log")))
+
+
+def command_of(process: psutil.Process) -> list[str]:
+    """Empty for one that has ended."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.cmdline()
+    return []
 
 
 def code_server_command() -> list[Path]:
@@ -218,8 +231,9 @@ class Window:
         return self.page.locator(".test-explorer-tree .monaco-list-row")
 
     def test(self, name: str) -> Locator:
-        # A label is the name alone, or the name and then a description in an element of its own.
-        return self.tests().filter(has=self.page.locator(f"xpath=.//*[@class='label'][.//text()[.='{name}']]"))
+        # A label holds the name as text, and any icon or description in an element of its own.
+        label = f"xpath=.//*[@class='label'][text()[normalize-space()='{name}']]"
+        return self.tests().filter(has=self.page.locator(label))
 
     def expand_test(self, name: str) -> None:
         if self.test(name).get_attribute("aria-expanded") != "true":

@@ -21,7 +21,8 @@ export function registerCommands(session: Session): vscode.Disposable[] {
 async function run(session: Session, scope: "case" | "file"): Promise<unknown> {
   const editor = vscode.window.activeTextEditor;
   // A server knows better than a name whether a file has cases.
-  if (!editor || !(session.started ? isSynced : isEvalFile)(editor.document)) {
+  const mayHaveCases = session.started ? isSynced : isEvalFile;
+  if (!editor || !mayHaveCases(editor.document)) {
     void vscode.window.showInformationMessage("Open a suite (*.eval.yaml) or a dataset (*.cases.jsonl) to run it.");
     return undefined;
   }

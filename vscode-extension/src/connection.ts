@@ -1,14 +1,19 @@
 /** One language client, with the listeners that live as long as it does. */
 
 import * as vscode from "vscode";
-import { CloseAction, type ErrorHandler, LanguageClient } from "vscode-languageclient/node";
+import { CloseAction, ErrorAction, type ErrorHandler, LanguageClient } from "vscode-languageclient/node";
 import { DuplicateFilter } from "./duplicates";
 import { SYNCED_FILES, WATCHED_FILES } from "./files";
+import { keepLensesCurrent } from "./lenses";
 import type { Server } from "./locate";
-import { log, messageOf } from "./log";
+import { log, messageOf, showWarning } from "./log";
 import type { Mirror } from "./results/mirror";
 import { processOptions } from "./trust";
 import { reportViewports } from "./viewport";
+
+const RESTARTED =
+  "The evalens server ended unexpectedly, and was started again. Any run under way has stopped, " +
+  "and its finished results are kept.";
 
 export class Connection {
   readonly client: Client;
@@ -30,6 +35,7 @@ export class Connection {
           trustLocal: vscode.workspace.getConfiguration("evalens").get("trustLocal", false),
           python: server.python,
           results: true,
+          vscode: true,
         },
         initializationFailedHandler: () => false,
         synchronize: { fileEvents: watcher },
@@ -37,8 +43,13 @@ export class Connection {
         outputChannel: log,
       },
     );
-    const { client } = this;
-    this.listeners = vscode.Disposable.from(duplicates, watcher, reportViewports(client), mirror.follow(client));
+    this.listeners = vscode.Disposable.from(
+      duplicates,
+      watcher,
+      reportViewports(this.client),
+      keepLensesCurrent(this.client, mirror),
+      mirror.follow(this.client),
+    );
   }
 
   async open(): Promise<void> {
@@ -58,7 +69,10 @@ export class Connection {
   }
 }
 
-/** Leaves a failed start to `open` to report. The stock client retries, with several notifications each time. */
+/**
+ * The stock client retries a failed start, with several notifications each time, and restarts after a crash with none.
+ * This one leaves the first to `open` to report, and tells of the second.
+ */
 class Client extends LanguageClient {
   hasStarted = false;
 
@@ -69,8 +83,17 @@ class Client extends LanguageClient {
   override createDefaultErrorHandler(maxRestarts?: number): ErrorHandler {
     const stock = super.createDefaultErrorHandler(maxRestarts);
     return {
-      error: (...details) => stock.error(...details),
-      closed: () => (this.hasStarted ? stock.closed() : { action: CloseAction.DoNotRestart }),
+      // A write to a server that has just died fails, and `closed` then says all that there is to say.
+      error: async (...details) => {
+        const result = await stock.error(...details);
+        return { ...result, handled: result.action === ErrorAction.Continue };
+      },
+      closed: async () => {
+        if (!this.hasStarted) return { action: CloseAction.DoNotRestart };
+        const result = await stock.closed();
+        if (result.action === CloseAction.Restart) void showWarning(RESTARTED);
+        return result;
+      },
     };
   }
 }

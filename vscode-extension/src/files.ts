@@ -26,8 +26,8 @@ export function isEvalFile(document: vscode.TextDocument): boolean {
   const selector = [...SUITES, ...PARTS].map((pattern) => ({ scheme: "file", pattern }));
   if (vscode.languages.match(selector, document) > 0) return true;
   // Other tools' datasets have no fixed name.
-  const start = isSynced(document) && document.fileName.endsWith(".jsonl") && new vscode.Range(0, 0, 5, 0);
-  return start && /"(assertions|criteria|judge)"\s*:/.test(document.getText(start));
+  if (!isSynced(document) || !document.fileName.endsWith(".jsonl")) return false;
+  return /"(assertions|criteria|judge)"\s*:/.test(document.getText(new vscode.Range(0, 0, 5, 0)));
 }
 
 export async function workspaceHasSuites(): Promise<boolean> {

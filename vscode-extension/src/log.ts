@@ -21,3 +21,8 @@ export async function showError(error: unknown): Promise<void> {
     log.show();
   }
 }
+
+export async function showWarning(message: string): Promise<void> {
+  log.warn(message);
+  if (await vscode.window.showWarningMessage(message, "Show Log")) log.show();
+}

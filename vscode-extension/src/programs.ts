@@ -12,8 +12,11 @@ export const WINDOWS = process.platform === "win32";
 
 /** Every program of this name on PATH that may run, in order. */
 export function onPath(name: string): string[] {
-  const folders = (process.env.PATH ?? "").split(path.delimiter).filter((folder) => path.isAbsolute(folder));
-  return folders.map((folder) => withSuffix(path.join(folder, name))).filter((file) => mayRun(file) && exists(file));
+  return (process.env.PATH ?? "")
+    .split(path.delimiter)
+    .map((folder) => (WINDOWS ? folder.replaceAll('"', "") : folder)) // Windows allows an entry in quotes.
+    .map((folder) => withSuffix(path.join(folder, name)))
+    .filter((file) => path.isAbsolute(file) && mayRun(file) && isProgram(file));
 }
 
 /** The program that a setting names: by a name on PATH, or by a path, which may be relative to the workspace. */
@@ -27,7 +30,7 @@ export function configuredProgram(setting: "serverPath" | "python"): string | un
     log.info(`Ignoring evalens.${setting}: ${file} is inside a workspace that is not trusted.`);
     return undefined;
   }
-  if (!file || !exists(file)) {
+  if (!file || !isProgram(file)) {
     throw new SettingError(`The setting evalens.${setting} names "${value}", but there is no such program.`);
   }
   return file;
@@ -54,10 +57,11 @@ export function ask(program: string, args: string[]): Promise<string | undefined
   return run(program, args, AbortSignal.timeout(30_000)).catch(() => undefined);
 }
 
-export function exists(program: string): boolean {
+export function isProgram(file: string): boolean {
   try {
-    fs.accessSync(program, fs.constants.X_OK);
-    return true;
+    fs.accessSync(file, fs.constants.X_OK);
+    // Not `stat`, which fails on the aliases that the Microsoft Store's Python puts on PATH.
+    return !fs.lstatSync(file).isDirectory();
   } catch {
     return false;
   }

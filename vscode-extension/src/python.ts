@@ -3,7 +3,7 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
 import { log, messageOf } from "./log";
-import { ask, exists, onPath, WINDOWS } from "./programs";
+import { ask, isProgram, onPath, WINDOWS } from "./programs";
 import { workspaceFolders } from "./trust";
 
 export interface Python {
@@ -53,15 +53,17 @@ export function pythonIn(environment: string): string {
 export function workspacePythons(): string[] {
   if (!vscode.workspace.isTrusted) return [];
   const environments = workspaceFolders().flatMap((folder) => [path.join(folder, ".venv"), path.join(folder, "venv")]);
-  return environments.map(pythonIn).filter(exists);
+  return environments.map(pythonIn).filter(isProgram);
 }
 
 /** The interpreter of the environment that was active when the editor started. */
 export function activePython(): string | undefined {
   if (!vscode.workspace.isTrusted) return undefined;
   const { VIRTUAL_ENV: venv, CONDA_PREFIX: conda } = process.env;
-  const pythons = [venv && pythonIn(venv), conda && (WINDOWS ? path.join(conda, "python.exe") : pythonIn(conda))];
-  return pythons.find((python) => python && exists(python));
+  const pythons = [];
+  if (venv) pythons.push(pythonIn(venv));
+  if (conda) pythons.push(WINDOWS ? path.join(conda, "python.exe") : pythonIn(conda));
+  return pythons.find(isProgram);
 }
 
 /** The interpreters on PATH. Versioned names matter where plain `python3` is an old one, as on macOS. */

@@ -5,7 +5,8 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 
 export function workspaceFolders(): string[] {
-  return (vscode.workspace.workspaceFolders ?? []).map((folder) => folder.uri.fsPath);
+  const uris = (vscode.workspace.workspaceFolders ?? []).map((folder) => folder.uri);
+  return uris.filter(({ scheme }) => scheme === "file").map((uri) => uri.fsPath);
 }
 
 /** Whether code at this path may run. A link counts both where it is and where it leads. */

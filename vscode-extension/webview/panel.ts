@@ -18,7 +18,7 @@ function remote(method: keyof Host): (...params: unknown[]) => Promise<never> {
     });
 }
 
-const methods = ["suites", "summary", "rows", "detail", "open", "diff", "run"] as const;
+const methods = ["suites", "summary", "rows", "indexOf", "detail", "open", "diff", "run"] as const;
 const host = Object.fromEntries(methods.map((method) => [method, remote(method)])) as unknown as Host;
 const view = mount(document.body, host);
 

@@ -5,15 +5,13 @@ import type { Diff, Location } from "#page/types";
 
 const SCHEME = "evalens-diff";
 
-export function asLocation({ uri, range: { start, end } }: Location): vscode.Location {
-  const range = new vscode.Range(start.line, start.character, end.line, end.character);
-  return new vscode.Location(vscode.Uri.parse(uri), range);
+export function asRange({ start, end }: Location["range"]): vscode.Range {
+  return new vscode.Range(start.line, start.character, end.line, end.character);
 }
 
-export async function openLocation(location: Location): Promise<void> {
-  const { uri, range } = asLocation(location);
-  const selection = new vscode.Range(range.start, range.start);
-  await vscode.window.showTextDocument(uri, { selection, viewColumn: textColumn() });
+export async function openLocation({ uri, range: { start } }: Location): Promise<void> {
+  const selection = asRange({ start, end: start });
+  await vscode.window.showTextDocument(vscode.Uri.parse(uri), { selection, viewColumn: textColumn() });
 }
 
 /** Where text is being edited, so that what opens from the panel does not cover the panel. */

@@ -5,16 +5,27 @@
 
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
-import type { Cell, State } from "#page/types";
-import { facts, STATES } from "#page/words.js";
+import { Table } from "#page/table.js";
+import type { Cell } from "#page/types";
+import { STATES } from "#page/words.js";
 import { log, messageOf } from "../log";
 import type { Mirror } from "./mirror";
+import { paced, pauseMs } from "./pacing";
 import type { Changes, Run, Test } from "./protocol";
 import { TestTree } from "./tree";
+import { MOST_IN_GUTTER, report, Review, signature, type Verdict } from "./verdicts";
 
-const SYNC_DELAY_MS = 250;
-// A larger run logs only the outputs that did not pass.
+// VS Code keeps each output in memory, so a larger run logs only those that did not pass.
 const MOST_LOGGED = 200;
+
+/** One of the server's runs, while it is under way. */
+interface LiveRun {
+  run: vscode.TestRun;
+  total: number;
+  failures: number;
+  /** The cells that have come for each item that takes part. */
+  cells: Map<vscode.TestItem, Cell[]>;
+}
 
 export class Explorer implements vscode.Disposable {
   private readonly controller = vscode.tests.createTestController("evalens", "evalens");
@@ -24,25 +35,36 @@ export class Explorer implements vscode.Disposable {
 
   /** The view's own requests, by the ticket that the server gives back. */
   private readonly requests = new Map<string, vscode.TestRunRequest>();
-  private readonly runs = new Map<number, { run: vscode.TestRun; total: number; unanswered: Set<vscode.TestItem> }>();
-  /** By suite, the cases whose results have changed outside a run. */
-  private unsynced = new Map<string, Set<string>>();
-  private readonly shown = new WeakMap<vscode.TestItem, string>();
+  private readonly runs = new Map<number, LiveRun>();
+  /** The suites whose items may be behind the mirror. */
+  private readonly unsynced = new Set<string>();
+  /** The signature of each verdict that VS Code has been given. It remembers them by id, also for a deleted item. */
+  private readonly shown = new Map<string, string>();
   private timer: NodeJS.Timeout | undefined;
   // Finding an item may wait for the server, and events have to keep their order meanwhile.
   private queue = Promise.resolve();
 
   constructor(private readonly mirror: Mirror) {
-    this.tree = new TestTree(this.controller, mirror, (test) => this.syncSoon(test));
+    this.tree = new TestTree(this.controller, mirror, (suite) => this.syncSoon(suite));
     this.controller.resolveHandler = (item) => this.tree.load(item ?? null);
     this.controller.refreshHandler = () => this.tree.reload();
     const ask = (request: vscode.TestRunRequest) => this.ask(request);
     this.profile = this.controller.createRunProfile("Run", vscode.TestRunProfileKind.Run, ask, true);
     this.listeners = vscode.Disposable.from(
-      mirror.onReset(() => this.enqueue(() => this.tree.reload())),
+      mirror.onReset(() => {
+        // Nothing stays green on the word of a server that has gone.
+        for (const [suite] of this.controller.items) this.syncSoon(suite);
+        this.enqueue(() => this.tree.reload());
+      }),
+      // A file watcher hears nothing of the files in a folder that is deleted or renamed.
+      vscode.workspace.onDidDeleteFiles(() => this.tree.reloadSoon(null)),
+      vscode.workspace.onDidRenameFiles(() => this.tree.reloadSoon(null)),
       vscode.window.onDidChangeVisibleTextEditors(() => this.tree.loadVisible()),
       mirror.onTestsChanged((suite) => this.tree.reloadSoon(suite)),
-      mirror.onRun((run) => this.enqueue(() => this.showRun(run))),
+      mirror.onRun((run) => {
+        if (run.state === "started") this.enqueue(() => this.startRun(run));
+        if (run.state === "ended") this.enqueue(() => this.endRun(run));
+      }),
       mirror.onResults((changes) => this.enqueue(() => this.showResults(changes))),
     );
     this.enqueue(() => this.tree.reload());
@@ -61,7 +83,8 @@ export class Explorer implements vscode.Disposable {
   private async ask(request: vscode.TestRunRequest): Promise<void> {
     await this.tree.load(null);
     const chosen = request.include ?? [...this.controller.items].map(([, item]) => item);
-    const [tests, exclude] = [chosen, request.exclude ?? []].map((items) => items.map((one) => this.tree.testOf(one)));
+    const tests = chosen.map((item) => this.tree.testOf(item));
+    const exclude = request.exclude?.map((item) => this.tree.testOf(item)) ?? [];
     const ticket = randomUUID();
     this.requests.set(ticket, request);
     try {
@@ -72,30 +95,35 @@ export class Explorer implements vscode.Disposable {
     }
   }
 
-  private async showRun({ run: number, state, ticket, title, tests, exclude, total, stopped }: Run): Promise<void> {
-    if (state === "started") {
-      const [chosen, left] = [await this.items(tests), await this.items(exclude)];
-      const request = this.requests.get(ticket ?? "") ?? new vscode.TestRunRequest(chosen, left, this.profile);
-      // The server's store keeps results, and knows when they have gone stale. VS Code's would not.
-      const run = this.controller.createTestRun(request, title, false);
-      run.token.onCancellationRequested(() => vscode.commands.executeCommand("evalens.cancel", { run: number }));
-      const leaves = await this.leaves(chosen, new Set(left));
-      // Which cases a sample will take is not known.
-      const unanswered = new Set(leaves.length > total ? [] : leaves);
-      unanswered.forEach((item) => (unanswered.size === 1 ? run.started(item) : run.enqueued(item)));
-      this.runs.set(number, { run, total, unanswered });
+  private async startRun({ run: number, ticket, title, tests, exclude, total }: Run): Promise<void> {
+    const chosen = await this.items(tests);
+    const excluded = await this.items(exclude);
+    const leaves = await this.leaves(chosen, new Set(excluded));
+    const request = this.requests.get(ticket ?? "") ?? new vscode.TestRunRequest(chosen, excluded, this.profile);
+    // The server's store keeps results, and knows when they have gone stale. VS Code's would not.
+    const run = this.controller.createTestRun(request, title, false);
+    run.token.onCancellationRequested(() => vscode.commands.executeCommand("evalens.cancel", { run: number }));
+    // Which cases a sample will take is not known.
+    const awaited = leaves.length > total ? [] : leaves;
+    for await (const item of paced(awaited)) {
+      if (awaited.length === 1) run.started(item);
+      else run.enqueued(item);
     }
-    const shown = this.runs.get(number);
-    if (state === "ended" && shown) {
-      if (stopped) shown.run.appendOutput(terminalText(stopped));
-      shown.run.end();
-      this.runs.delete(number);
-      // What the run did not reach still has the result that it had.
-      for (const item of shown.unanswered) {
-        this.shown.delete(item);
-        this.syncSoon(this.tree.testOf(item));
-      }
+    this.runs.set(number, { run, total, failures: 0, cells: new Map(awaited.map((item) => [item, []])) });
+  }
+
+  private async endRun({ run: number, stopped }: Run): Promise<void> {
+    const live = this.runs.get(number);
+    if (!live) return;
+    if (stopped) live.run.appendOutput(terminalText(stopped));
+    live.run.end();
+    this.runs.delete(number);
+    // What the run did not reach, or reached on only some targets, is then put right.
+    for (const [item, cells] of live.cells) {
+      this.noteShown(item, { cells, isWhole: true });
+      this.unsynced.add(this.tree.testOf(item).suite);
     }
+    await this.sync();
   }
 
   private async items(tests: Test[]): Promise<vscode.TestItem[]> {
@@ -113,97 +141,77 @@ export class Explorer implements vscode.Disposable {
   }
 
   private async showResults({ run: number, cells, removed }: Changes): Promise<void> {
-    const shown = number === null ? undefined : this.runs.get(number);
-    for (const key of shown ? removed : [...removed, ...cells]) this.syncSoon(key);
-    if (!shown) return;
-    for (const cell of cells) {
+    const live = number === null ? undefined : this.runs.get(number);
+    const outsideRuns = live ? removed : [...removed, ...cells];
+    for (const suite of new Set(outsideRuns.map((key) => key.suite))) this.syncSoon(suite);
+    if (!live) return;
+    for await (const cell of paced(cells)) {
       const item = await this.tree.find(cell, cell.parent);
-      // The state of a case that stands in for its rows depends on them all, not only on this run's.
-      if (item?.id !== cell.case) {
-        this.syncSoon(cell);
-        continue;
-      }
-      shown.unanswered.delete(item);
-      const all = this.mirror.table(cell.suite).cellsOf(cell.case);
-      report(shown.run, item, cell, all);
-      this.noteShown(item, all);
-      if (cell.state === "passed" && shown.total > MOST_LOGGED) continue;
-      const heading = `${cell.case} on ${cell.target}: ${STATES[cell.state].word}`;
-      shown.run.appendOutput(terminalText(`${heading}\n${cell.preview ?? cell.note}\n`), undefined, item);
+      // The state of a case that stands in for its rows depends on them all, so it waits for the end of the run.
+      if (item?.id === cell.case) this.showCell(live, item, cell);
+      else this.unsynced.add(cell.suite);
     }
   }
 
-  private syncSoon({ suite, case: id }: Test): void {
-    if (!id) return;
-    this.unsynced.set(suite, (this.unsynced.get(suite) ?? new Set<string>()).add(id));
+  private showCell(live: LiveRun, item: vscode.TestItem, cell: Cell): void {
+    live.cells.set(item, [...(live.cells.get(item) ?? []), cell]);
+    // A message takes its place from the range that its item has now.
+    if (cell.failures.length && ++live.failures <= MOST_IN_GUTTER) item.range ??= this.tree.rangeOf(item);
+    report(live.run, item, cell);
+    if (cell.state === "passed" && live.total > MOST_LOGGED) return;
+    const heading = `${cell.case} on ${cell.target}: ${STATES[cell.state].word}`;
+    live.run.appendOutput(terminalText(`${heading}\n${cell.preview ?? cell.note}\n`), undefined, item);
+  }
+
+  private syncSoon(suite: string): void {
+    this.unsynced.add(suite);
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.enqueue(() => this.sync()), SYNC_DELAY_MS);
+    this.timer = setTimeout(() => this.enqueue(() => this.sync()), pauseMs(this.mirror.mostCases));
   }
 
   /** Shows what was re-graded, restored or run elsewhere. Only a run can give an item a state, so this makes one. */
   private async sync(): Promise<void> {
-    const changed = new Map<vscode.TestItem, Cell[]>();
-    const unsynced = this.unsynced;
-    this.unsynced = new Map();
-    for (const [suite, ids] of unsynced) {
-      const table = this.mirror.table(suite);
-      const items = new Set<vscode.TestItem | undefined>();
-      for (const id of ids) items.add(await this.tree.find({ suite, case: id }, table.cellsOf(id)[0]?.parent));
-      const byParent = rowSamples(table.cells());
-      for (const item of items) {
-        if (!item || [...this.runs.values()].some(({ unanswered }) => unanswered.has(item))) continue;
-        const rows = item.canResolveChildren ? undefined : byParent.get(item.id);
-        const cells = [...table.cellsOf(item.id), ...(rows?.values() ?? [])];
-        if (this.noteShown(item, cells)) changed.set(item, cells);
+    const suites = [...this.unsynced];
+    this.unsynced.clear();
+    const changed = new Map<vscode.TestItem, Verdict>();
+    for (const suite of suites) {
+      for (const [item, verdict] of await this.review(suite)) {
+        const isRunning = [...this.runs.values()].some((live) => live.cells.has(item));
+        if (!isRunning && this.noteShown(item, verdict)) changed.set(item, verdict);
       }
     }
     if (!changed.size) return;
     const request = new vscode.TestRunRequest([...changed.keys()], [], this.profile);
     const run = this.controller.createTestRun(request, "Stored results", false);
-    for (const [item, cells] of changed) {
-      if (!cells.length) run.skipped(item);
-      for (const cell of cells) report(run, item, cell, cells);
+    for await (const [item, { cells, isWhole }] of paced(changed)) {
+      for (const cell of cells) report(run, item, cell);
+      if (!isWhole) run.skipped(item);
     }
     run.end();
   }
 
-  /** Adds what VS Code has no icon for, and a row's input. Says whether the verdict differs from the one shown. */
-  private noteShown(item: vscode.TestItem, cells: Cell[]): boolean {
-    const unusual = cells.filter(({ state }) => state === "xfailed" || STATES[state].group === "outdated");
-    const rowInput = cells[0]?.case === item.id && cells[0].parent && cells[0].input?.slice(0, 80).replace(/\s+/g, " ");
-    item.description = facts(...new Set(unusual.map(({ state }) => STATES[state].word)), rowInput);
-    const before = this.shown.get(item) ?? "[]";
-    this.shown.set(item, JSON.stringify(cells.map((cell) => [cell.state, cell.failures.map((one) => one.message)])));
-    return before !== this.shown.get(item);
-  }
-}
-
-/** For each case with rows, one cell in each state that its rows are in. */
-function rowSamples(cells: Iterable<Cell>): Map<string, Map<State, Cell>> {
-  const samples = new Map<string, Map<State, Cell>>();
-  for (const cell of cells) {
-    if (!cell.parent) continue;
-    samples.set(cell.parent, (samples.get(cell.parent) ?? new Map<State, Cell>()).set(cell.state, cell));
-  }
-  return samples;
-}
-
-/** Of a case's targets, VS Code keeps the worst state and all the messages. What is out of date is never green. */
-function report(run: vscode.TestRun, item: vscode.TestItem, cell: Cell, all: Cell[]): void {
-  const milliseconds = cell.seconds * 1000;
-  // With no location of its own, a message's badge is on its case. On the assertion it would cover the inlay hint.
-  const messages = cell.failures.map(({ message, expected, actual }) => {
-    const shown = new vscode.TestMessage(all.length > 1 ? `${cell.target}: ${message}` : message);
-    if (typeof expected === "string" && typeof actual === "string") {
-      [shown.expectedOutput, shown.actualOutput] = [expected, actual];
+  private async review(suite: string): Promise<Map<vscode.TestItem, Verdict>> {
+    const item = await this.tree.find({ suite });
+    const table = this.mirror.tables.get(suite);
+    // Only what has results is worth loading.
+    if (item && table) await this.tree.load(item);
+    const review = new Review(this.tree, table ?? new Table());
+    for (const id of review.parents()) {
+      const parent = item?.children.get(id);
+      if (parent) await this.tree.load(parent);
     }
-    return shown;
-  });
-  if (!messages.length) messages.push(new vscode.TestMessage(cell.note));
-  if (cell.state === "passed") run.passed(item, milliseconds);
-  else if (cell.state === "failed") run.failed(item, messages, milliseconds);
-  else if (cell.state === "error") run.errored(item, messages, milliseconds);
-  else run.skipped(item);
+    if (item) review.visitSuite(item);
+    return review.verdicts;
+  }
+
+  /** Says whether the verdict differs from the one that was shown. */
+  private noteShown(item: vscode.TestItem, verdict: Verdict): boolean {
+    const key = `${this.tree.testOf(item).suite}#${item.id}`;
+    const before = this.shown.get(key) ?? "";
+    const now = signature(verdict);
+    this.shown.set(key, now);
+    return now !== before;
+  }
 }
 
 /** A run's output goes to a terminal, which would obey a model's escape sequences. */

@@ -23,6 +23,12 @@ export function showResults(mirror: Mirror, session: Session): vscode.Disposable
     return suite ? { suite } : undefined;
   }
 
+  function testOf(from: Test | vscode.TestItem): Test | undefined {
+    if ("suite" in from) return from;
+    // Beside other extensions' tests, the view has an item for all of ours, with no file.
+    return from.uri && explorer?.tree.testOf(from);
+  }
+
   return vscode.Disposable.from(
     diffs,
     panel,
@@ -36,8 +42,7 @@ export function showResults(mirror: Mirror, session: Session): vscode.Disposable
     vscode.commands.registerCommand("evalens.showDiff", (diff: Diff) => diffs.show(diff)),
     // A lens gives a test, the Testing view's menu an item, and the palette and the status bar nothing.
     vscode.commands.registerCommand("evalens.showResults", async (from?: Test | vscode.TestItem) => {
-      const test = from && ("suite" in from ? from : explorer?.tree.testOf(from));
-      if (await session.ensureRunning()) panel.show(test ?? currentSuite());
+      if (await session.ensureRunning()) panel.show((from && testOf(from)) ?? currentSuite());
     }),
   );
 }

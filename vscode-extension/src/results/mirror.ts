@@ -28,6 +28,11 @@ export class Mirror {
     return this.client?.isRunning() ?? false;
   }
 
+  /** How many cases with results the largest suite has. */
+  get mostCases(): number {
+    return Math.max(0, ...[...this.tables.values()].map((table) => table.size));
+  }
+
   follow(client: LanguageClient): vscode.Disposable {
     this.client = client;
     const listeners = vscode.Disposable.from(
@@ -71,7 +76,7 @@ export class Mirror {
   }
 
   private reset(): void {
-    for (const run of [...this.runs.values()]) this.noteRun({ ...run, state: "ended" });
+    for (const run of [...this.runs.values()]) this.noteRun({ ...run, state: "ended", stopped: "The server stopped." });
     this.tables.clear();
     this.events.reset.fire();
   }

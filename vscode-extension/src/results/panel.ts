@@ -9,16 +9,20 @@ import type { Call, Message } from "../../webview/messages";
 import { messageOf } from "../log";
 import { type Diffs, openLocation } from "./editors";
 import { type Mirror, suiteId } from "./mirror";
+import { pauseMs, throttle } from "./pacing";
 import type { Test, TestNode } from "./protocol";
-import { throttle } from "./throttle";
 
 export class Panel implements vscode.Disposable {
   private panel: vscode.WebviewPanel | undefined;
   private wanted: Test | undefined;
-  /** The server's answers, kept until something changes. Scrolling then asks it nothing. */
+  /** The server's answers, kept until shortly after something changes. Scrolling then asks it nothing. */
   private readonly overviews = new Map<string, Promise<Overview>>();
   private suites: Promise<TestNode[]> | undefined;
+  private expiry: NodeJS.Timeout | undefined;
   private readonly listeners: vscode.Disposable;
+  private readonly refresh = throttle(() => {
+    if (this.panel?.visible) this.post({ refresh: true });
+  });
 
   private readonly host: Required<Host> = {
     suites: async () => {
@@ -29,6 +33,7 @@ export class Panel implements vscode.Disposable {
     },
     summary: async (suite) => this.mirror.table(suite).summary(await this.overview(suite)),
     rows: async (suite, ...which) => this.mirror.table(suite).page(await this.overview(suite), ...which),
+    indexOf: async (suite, caseId) => this.mirror.table(suite).indexOf(await this.overview(suite), caseId),
     detail: (key) => this.mirror.request<Detail | null>("evalens/detail", key),
     open: (location) => void openLocation(location),
     diff: (diff) => void this.diffs.show(diff),
@@ -39,19 +44,15 @@ export class Panel implements vscode.Disposable {
     private readonly mirror: Mirror,
     private readonly diffs: Diffs,
   ) {
-    const refresh = throttle(() => {
-      this.overviews.clear();
-      if (this.panel?.visible) this.post({ refresh: true });
-    });
     const relist = () => {
       this.suites = undefined;
-      refresh();
+      this.noteChange();
     };
     this.listeners = vscode.Disposable.from(
-      mirror.onResults(refresh),
-      mirror.onRun(refresh),
+      mirror.onResults(() => this.noteChange()),
+      mirror.onRun(() => this.noteChange()),
       mirror.onReset(relist),
-      mirror.onTestsChanged((suite) => (suite === null ? relist() : refresh())),
+      mirror.onTestsChanged((suite) => (suite === null ? relist() : this.noteChange())),
     );
   }
 
@@ -75,8 +76,22 @@ export class Panel implements vscode.Disposable {
   }
 
   dispose(): void {
+    clearTimeout(this.expiry);
     this.listeners.dispose();
     this.panel?.dispose();
+  }
+
+  /** Cells show at once. The server's overviews are renewed after a pause, or at intervals during a run. */
+  private noteChange(): void {
+    this.refresh();
+    if (this.mirror.runs.size && this.expiry) return;
+    clearTimeout(this.expiry);
+    const expire = () => {
+      this.expiry = undefined;
+      this.overviews.clear();
+      this.refresh();
+    };
+    this.expiry = setTimeout(expire, pauseMs(this.mirror.mostCases));
   }
 
   private showWanted(): void {

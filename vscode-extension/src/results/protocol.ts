@@ -9,6 +9,8 @@ export interface Test {
 
 export interface TestNode extends Location, Test {
   tags: string[];
+  /** How many rows a case has, listed or not. */
+  rows: number;
   hasChildren: boolean;
 }
 

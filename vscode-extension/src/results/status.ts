@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import { facts, GROUPS, money, noCounts, number, STATES } from "#page/words.js";
 import type { Mirror } from "./mirror";
-import { throttle } from "./throttle";
+import { throttle } from "./pacing";
 
 const CANCEL_LINK = " · [Cancel](command:evalens.cancelRuns)";
 
@@ -17,12 +17,15 @@ export function showStatus(mirror: Mirror): vscode.Disposable {
     const runs = [...mirror.runs.values()];
     const sum = (name: "done" | "total" | "failed" | "costUsd") => runs.reduce((all, run) => all + (run[name] ?? 0), 0);
     const counts = noCounts();
-    for (const table of mirror.tables.values()) for (const cell of table.cells()) counts[STATES[cell.state].group]++;
+    for (const table of mirror.tables.values()) {
+      for (const cells of table.cases()) for (const { state } of cells) counts[STATES[state].group]++;
+    }
     const groups = GROUPS.filter(([group]) => counts[group]);
     const spent = spentByEnded + sum("costUsd");
 
-    const [done, total, failed] = [sum("done"), sum("total"), sum("failed")];
-    const progress = facts(`${number(done)} of ${number(total)}`, failed > 0 && `${number(failed)} failed`);
+    const failed = sum("failed");
+    const done = `${number(sum("done"))} of ${number(sum("total"))}`;
+    const progress = facts(done, failed > 0 && `${number(failed)} failed`);
     const standing = groups.map(([group, name]) => `${number(counts[group])} ${name.toLowerCase()}`).join(", ");
     item.text = runs.length
       ? facts(`$(loading~spin) ${progress}`, sum("costUsd") > 0 && money(sum("costUsd")))

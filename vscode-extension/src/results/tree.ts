@@ -2,27 +2,44 @@
 
 import * as vscode from "vscode";
 import { log, messageOf } from "../log";
-import { asLocation } from "./editors";
+import { asRange } from "./editors";
 import { type Mirror, suiteId } from "./mirror";
+import { pauseMs } from "./pacing";
 import type { Test, TestNode } from "./protocol";
 
 /** An item, or null for the root. */
 type Parent = vscode.TestItem | null;
 
 export class TestTree {
-  private readonly tests = new WeakMap<vscode.TestItem, Test>();
+  private readonly nodes = new WeakMap<vscode.TestItem, TestNode>();
   private readonly loads = new Map<Parent, Promise<void>>();
   private readonly timers = new Map<string | null, NodeJS.Timeout>();
 
-  /** `onAdded` hears of each new item, which has no state yet. */
+  /** `onLoaded` hears of each suite whose items have changed, and gives them their states and ranges. */
   constructor(
     private readonly controller: vscode.TestController,
     private readonly mirror: Mirror,
-    private readonly onAdded: (test: Test) => void,
+    private readonly onLoaded: (suite: string) => void,
   ) {}
 
+  nodeOf(item: vscode.TestItem): TestNode {
+    const node = this.nodes.get(item);
+    if (!node) throw new Error(`${item.id} is not one of evalens's tests.`);
+    return node;
+  }
+
   testOf(item: vscode.TestItem): Test {
-    return this.tests.get(item) ?? { suite: item.id };
+    const node = this.nodeOf(item);
+    return { suite: node.suite, case: node.case ?? undefined };
+  }
+
+  labelOf(item: vscode.TestItem): string {
+    const node = this.nodeOf(item);
+    return withoutIcons(node.case ?? vscode.workspace.asRelativePath(vscode.Uri.parse(node.uri)));
+  }
+
+  rangeOf(item: vscode.TestItem): vscode.Range {
+    return asRange(this.nodeOf(item).range);
   }
 
   /** Makes sure that the children are there. */
@@ -58,21 +75,21 @@ export class TestTree {
 
   /** Loads again all that had been loaded. */
   async reload(parent: Parent = null): Promise<void> {
-    if (parent && !this.loads.has(parent)) return;
+    // Without a server, what had been loaded is remembered for the next one.
+    if (!this.mirror.isConnected || (parent && !this.loads.has(parent))) return;
     this.loads.delete(parent);
     await this.load(parent);
     await Promise.all([...(parent?.children ?? this.controller.items)].map(([, child]) => this.reload(child)));
     if (!parent) await this.loadVisible();
   }
 
-  /** Waits for a pause in the typing, and for a longer one where there is more to load. */
   reloadSoon(suite: string | null): void {
     const item = suite === null ? null : this.controller.items.get(suite);
     if (item === undefined) return;
     clearTimeout(this.timers.get(suite));
     const loaded = [...this.loads.keys()].filter((one) => item && (one === item || one?.parent === item));
-    const delay = 200 + Math.min(3000, loaded.reduce((sum, one) => sum + (one?.children.size ?? 0), 0) / 2);
-    this.timers.set(suite, setTimeout(() => void this.reload(item), delay));
+    const count = loaded.reduce((sum, one) => sum + (one?.children.size ?? 0), 0);
+    this.timers.set(suite, setTimeout(() => void this.reload(item), pauseMs(count)));
   }
 
   private async fetch(parent: Parent): Promise<void> {
@@ -87,21 +104,18 @@ export class TestTree {
     const items = new Map(nodes.map((node, index) => this.item(children, node, index)).map((item) => [item.id, item]));
     for (const [id, item] of children) if (items.get(id) !== item) this.forget(item);
     children.replace([...items.values()]);
+    for (const suite of parent ? [this.nodeOf(parent).suite] : items.keys()) this.onLoaded(suite);
   }
 
   /** Keeps the item that is there, and with it the children that it has loaded. */
   private item(siblings: vscode.TestItemCollection, node: TestNode, index: number): vscode.TestItem {
-    const { uri, range } = asLocation(node);
-    const test = { suite: suiteId(node.suite), case: node.case ?? undefined };
-    const id = test.case ?? test.suite;
-    let item = siblings.get(id);
-    if (item?.uri?.toString() !== uri.toString()) {
-      item = this.controller.createTestItem(id, id, uri);
-      this.tests.set(item, test);
-      this.onAdded(test);
-    }
-    item.label = withoutIcons(test.case ?? vscode.workspace.asRelativePath(uri));
-    item.range = range;
+    const suite = suiteId(node.suite);
+    const id = node.case ?? suite;
+    const uri = vscode.Uri.parse(node.uri);
+    const old = siblings.get(id);
+    const item = old?.uri?.toString() === uri.toString() ? old : this.controller.createTestItem(id, id, uri);
+    this.nodes.set(item, { ...node, suite });
+    if (item !== old || !node.hasChildren) item.label = this.labelOf(item);
     item.sortText = String(index).padStart(9, "0");
     item.tags = node.tags.map((tag) => new vscode.TestTag(tag));
     item.canResolveChildren = node.hasChildren;

@@ -84,7 +84,8 @@ export function bar(shares) {
  * @param {(error: unknown) => void} onError
  */
 export function oneAtATime(load, onError) {
-  let [isBusy, isWanted] = [false, false];
+  let isBusy = false;
+  let isWanted = false;
   async function work() {
     isBusy = true;
     while (isWanted) {

@@ -92,7 +92,8 @@ export class Grid {
 
   /** Keeps the selection on its case as results arrive above it, and tells the owner what is selected. */
   #settle() {
-    const [cursor, { first, rows }] = [this.#cursor, this.#page];
+    const cursor = this.#cursor;
+    const { first, rows } = this.#page;
     if (cursor) {
       const index = rows.findIndex((row) => row.case === cursor.case);
       if (index >= 0) cursor.row = first + index;

@@ -24,8 +24,19 @@ export class Table {
     return [...(this.#cases.get(caseId)?.values() ?? [])];
   }
 
-  *cells() {
-    for (const cells of this.#cases.values()) yield* cells.values();
+  /** Each case's cells. */
+  *cases() {
+    for (const cells of this.#cases.values()) yield [...cells.values()];
+  }
+
+  /** How many cases have cells. */
+  get size() {
+    return this.#cases.size;
+  }
+
+  /** Where a case, or its first row, is among the unfiltered rows. @param {Overview} overview @param {string} caseId */
+  indexOf({ cases }, caseId) {
+    return cases.findIndex((id) => id === caseId || this.cellsOf(id)[0]?.parent === caseId);
   }
 
   /** @param {Overview} overview @returns {Summary} */

@@ -5,6 +5,8 @@ export interface Host {
   summary(suite: string): Promise<Summary>;
   /** `count` of the rows that pass the filter, from the one at index `first`. */
   rows(suite: string, filter: Filter, first: number, count: number): Promise<Page>;
+  /** The index of a case, or of its first row, with no filter. It is -1 if there is none. */
+  indexOf(suite: string, caseId: string): Promise<number>;
   detail(key: Key): Promise<Detail | null>;
   // The view offers these only if the host has them.
   open?: (location: Location) => void;
@@ -84,6 +86,8 @@ export interface Diff {
 
 export interface Cell extends Key {
   parent: string | null;
+  /** How many targets its case runs on. A report leaves it out. */
+  targets?: number;
   tags: string[];
   state: State;
   note: string;

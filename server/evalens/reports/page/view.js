@@ -1,6 +1,6 @@
 /**
  * The results view: `mount(element, host)`, styled by view.css. types.d.ts says what a host provides.
- * To inline it in a page, join these files without their `import` lines, into one module script.
+ * The HTML report joins these files into one script, without their `import` lines, so top-level names must differ.
  */
 
 /** @import { Filter, Host, Key, Summary, View } from "./types" */
@@ -82,7 +82,8 @@ class ResultsView {
   /** @param {string} suite @param {string} [caseId] @param {string} [target] */
   show(suite, caseId, target) {
     if (suite !== this.#suite || caseId !== undefined) {
-      [this.#suite, this.#search.value] = [suite, ""];
+      this.#suite = suite;
+      this.#search.value = "";
       this.#wanted = caseId === undefined ? undefined : { caseId, target };
       if (caseId !== undefined) this.#tab = "Cases";
       this.#setFilter(NO_FILTER);
@@ -110,8 +111,7 @@ class ResultsView {
     if (this.#wanted !== undefined) {
       const { caseId, target } = this.#wanted;
       this.#wanted = undefined;
-      const { rows } = await this.#host.rows(suite, NO_FILTER, 0, summary?.cases ?? 0);
-      const index = rows.findIndex((row) => row.cells.some((cell) => cell?.case === caseId || cell?.parent === caseId));
+      const index = await this.#host.indexOf(suite, caseId);
       const column = summary?.targets.findIndex(({ name }) => name === target);
       if (index >= 0) await this.#grid.goTo(index, column);
     }

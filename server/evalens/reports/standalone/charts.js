@@ -5,6 +5,7 @@ import { h } from "../page/dom.js";
 import { number, percent } from "../page/words.js";
 
 const SERIES_COLOURS = 6;
+// More than this would not fit on a screen.
 const MOST_TAGS = 30;
 const PLOT = { width: 460, height: 170, left: 38, right: 12, top: 10, bottom: 24 };
 
@@ -19,14 +20,16 @@ export function chartSections({ targets, tags, runs }) {
     const found = tags.filter((one) => one.tag === tag);
     return found.map((one, index) => figureRow(index ? "" : tag, one, series(one.target), targets.length > 1));
   });
-  const more = all.length > MOST_TAGS && h("p", "dim", `These are the lowest ${number(MOST_TAGS)} of ${number(all.length)} tags.`);
+  const cut = `These are the lowest ${number(MOST_TAGS)} of ${number(all.length)} tags.`;
+  const byTarget = targets.map((one) => figureRow(one.target, one, series(one.target), false));
+  const plots = [plot("Pass rate", "pass_rate", runs, names, series), plot("Score", "score", runs, names, series)];
   const legend = names.map((name) => h("span", `key ${series(name)}`, name));
   return [
-    chart("By target", figureTable("Target", targets.map((one) => figureRow(one.target, one, series(one.target), false)))),
-    byTag.length > 0 && chart("By tag", figureTable("Tag", byTag), more),
+    chart("By target", figureTable("Target", byTarget)),
+    byTag.length > 0 && chart("By tag", figureTable("Tag", byTag), all.length > MOST_TAGS && h("p", "dim", cut)),
     chart(
       "By run",
-      h("div", "plots", plot("Pass rate", "pass_rate", runs, names, series), plot("Score", "score", runs, names, series)),
+      h("div", "plots", ...plots),
       h("div", "legend", ...legend),
       runs.length < 2 && h("p", "dim", "No earlier run of the whole suite is stored where this report was made."),
     ),
@@ -40,7 +43,8 @@ function chart(title, ...content) {
 
 /** @param {string} name @param {HTMLElement[]} rows */
 function figureTable(name, rows) {
-  const heads = [name, "Pass rate, with its 95% interval", "", "Score", ""].map((text) => h(text ? "th" : "td", "", text));
+  const titles = [name, "Pass rate, with its 95% interval", "", "Score", ""];
+  const heads = titles.map((text) => h(text ? "th" : "td", "", text));
   return h("table", "figures-table", h("thead", "", h("tr", "", ...heads)), h("tbody", "", ...rows));
 }
 
@@ -63,7 +67,7 @@ function figureRow(name, { target, rate, score }, series, namesTarget) {
 function track(value, interval) {
   const [filled, whisker] = [h("span", "filled"), h("span", "whisker")];
   const [low = 0, high = 0] = interval ?? [];
-  const share = (/** @type {number} */ part) => `${String(Math.min(1, Math.max(0, part)) * 100)}%`;
+  const share = (/** @type {number} */ part) => `${String(clamped(part) * 100)}%`;
   filled.style.width = share(value ?? 0);
   Object.assign(whisker.style, { left: share(low), width: share(high - low) });
   return h("div", { class: "track", "aria-hidden": "true" }, filled, interval && whisker);
@@ -75,8 +79,9 @@ function track(value, interval) {
  */
 function plot(title, metric, runs, targets, series) {
   const { width, height, left, right, top, bottom } = PLOT;
-  const x = (/** @type {number} */ index) => left + (width - left - right) * (runs.length > 1 ? index / (runs.length - 1) : 0.5);
-  const y = (/** @type {number} */ value) => top + (height - top - bottom) * (1 - Math.min(1, Math.max(0, value)));
+  const isAlone = runs.length === 1;
+  const x = (/** @type {number} */ at) => left + (width - left - right) * (isAlone ? 0.5 : at / (runs.length - 1));
+  const y = (/** @type {number} */ value) => top + (height - top - bottom) * (1 - clamped(value));
   const shown = metric === "score" ? (/** @type {number} */ value) => String(Number(value.toFixed(3))) : percent;
   const grid = [0, 0.25, 0.5, 0.75, 1].flatMap((value) => [
     shape("line", { x1: left, x2: width - right, y1: y(value), y2: y(value) }),
@@ -88,13 +93,21 @@ function plot(title, metric, runs, targets, series) {
       return found ? [{ cx: x(index), cy: y(found.value), label: `${target}: ${shown(found.value)} in ${about}` }] : [];
     });
     const path = shape("polyline", { points: points.map(({ cx, cy }) => `${String(cx)},${String(cy)}`).join(" ") });
-    const dots = points.map(({ label, ...at }) => shape("circle", { ...at, r: 3.5, role: "img" }, shape("title", {}, label)));
+    const dots = points.map(({ label, cx, cy }) =>
+      shape("circle", { cx, cy, r: 3.5, role: "img" }, shape("title", {}, label)),
+    );
     return shape("g", { class: series(target) }, path, ...dots);
   });
-  const last = { x: x(runs.length - 1), y: height - 6, "text-anchor": runs.length > 1 ? "end" : "middle" };
-  const ends = [shape("text", last, "this run"), runs.length > 1 ? shape("text", { x: left, y: height - 6 }, runs[0]?.time ?? "") : ""];
+  const last = { x: x(runs.length - 1), y: height - 6, "text-anchor": isAlone ? "middle" : "end" };
+  const ends = [shape("text", last, "this run")];
+  if (!isAlone) ends.push(shape("text", { x: left, y: height - 6 }, runs[0]?.time ?? ""));
   const drawing = shape("svg", { viewBox: `0 0 ${String(width)} ${String(height)}` }, ...grid, ...ends, ...lines);
   return h("figure", "plot", h("figcaption", "dim", title), drawing);
+}
+
+/** @param {number} share */
+function clamped(share) {
+  return Math.min(1, Math.max(0, share));
 }
 
 /** @param {string} tag @param {Record<string, string | number>} attributes @param {(Node | string)[]} children */

@@ -14,6 +14,7 @@ export function reportHost(run) {
     suites: () => Promise.resolve(run.suites.map(({ file, name }) => ({ id: file, label: name }))),
     summary: (file) => Promise.resolve(find(file).table.summary(find(file).overview)),
     rows: (file, ...which) => Promise.resolve(find(file).table.page(find(file).overview, ...which)),
+    indexOf: (file, caseId) => Promise.resolve(find(file).table.indexOf(find(file).overview, caseId)),
     detail: (key) => {
       const result = find(key.suite).results.find((one) => one.case === key.case && one.target === key.target);
       return Promise.resolve(result ? asDetail(run, result) : null);
@@ -37,11 +38,16 @@ function loadSuite(run, file) {
 /** @param {RunJson} run @param {ResultJson} result @returns {Cell} */
 function asCell(run, result) {
   const { suite, target, tags, score, seconds, status } = result;
-  const waits = result.waits && status === "skipped" && (result.waits === "stale" ? "stale" : "waiting");
   const failed = result.assertions.filter((one) => one.status === "failed" || one.status === "error");
   return {
-    ...{ suite, case: result.case, target, parent: result.parent ?? null, tags, score, seconds },
-    state: waits || (result.xfail && status === "failed" ? "xfailed" : status),
+    suite,
+    case: result.case,
+    target,
+    parent: result.parent ?? null,
+    tags,
+    score,
+    seconds,
+    state: stateOf(result),
     note: result.message,
     passes: result.passes ?? Number(status === "passed"),
     attempts: result.attempts?.length ?? 1,
@@ -52,6 +58,12 @@ function asCell(run, result) {
     preview: result.output?.slice(0, PREVIEWED) ?? null,
     failures: status === "passed" ? [] : [...result.errors, ...failed].map(asFailure),
   };
+}
+
+/** @param {ResultJson} result @returns {Cell["state"]} */
+function stateOf({ status, waits, xfail }) {
+  if (status === "skipped" && waits) return waits === "stale" ? "stale" : "waiting";
+  return status === "failed" && xfail ? "xfailed" : status;
 }
 
 /** @param {unknown} input */
@@ -80,7 +92,10 @@ function asAttempt(attempt) {
     errors: errors.map(asFailure),
     turns: (attempt.turns ?? (output === null ? [] : [{ ...attempt, output }])).map(asTurn),
     assertions: attempt.assertions.map((one) => ({
-      ...{ label: null, turn: null, expected: null, actual: null },
+      label: null,
+      turn: null,
+      expected: null,
+      actual: null,
       ...one,
       location: asLocation(one),
     })),
@@ -89,7 +104,8 @@ function asAttempt(attempt) {
 
 /** @param {TurnJson} turn @returns {Turn} */
 function asTurn({ input, output, tool_calls: toolCalls, usage, seconds, cost_usd: costUsd }) {
-  const [inputTokens, outputTokens] = [usage?.input_tokens ?? null, usage?.output_tokens ?? null];
+  const inputTokens = usage?.input_tokens ?? null;
+  const outputTokens = usage?.output_tokens ?? null;
   return { input, output, toolCalls, inputTokens, outputTokens, seconds, costUsd };
 }
 

@@ -18,6 +18,7 @@ const OUTCOMES = [
 /** @type {Record<string, Group>} */
 const CHANGE_TONES = { regression: "failed", fix: "passed", added: "outdated", "not assessed": "skipped" };
 const FIRST_CHANGES = 6;
+// A broken dataset can have a note for each row, which would push the charts out of sight.
 const MOST_NOTES = 50;
 
 export function showReport() {
@@ -46,7 +47,8 @@ export function showReport() {
   }
 
   const [group, outcome] = OUTCOMES[data.exitCode];
-  const title = h("h1", "", h("span", `verdict ${group}`, icon(group), outcome), h("span", "counts", data.words.counts));
+  const heading = h("span", `verdict ${group}`, icon(group), outcome);
+  const title = h("h1", "", heading, h("span", "counts", data.words.counts));
   const header = h("header", "banner", title, h("p", "dim", facts(data.words.about, data.report.run.commit?.branch)));
   fill(document.body, h("div", "report", header, tabs, ...Object.values(panes)));
   choose("Summary");
@@ -60,6 +62,7 @@ async function summarySections({ report, words, charts }, host, open) {
     const tone = errors.includes(fault) ? "failed" : "error";
     return h("p", `note text ${tone}`, `${fault.file}:${String(fault.line)}: ${fault.message}`);
   });
+  const unshown = errors.length + warnings.length - notes.length;
   const suites = report.suites.map(async ({ file, name }, index) => {
     const summary = await host.summary(file);
     // The charts have these two, unless they are gates.
@@ -70,6 +73,7 @@ async function summarySections({ report, words, charts }, host, open) {
   return [
     words.stopped && h("p", "note text error", words.stopped),
     ...notes,
+    unshown > 0 && h("p", "dim", `And ${number(unshown)} more errors and warnings.`),
     report.comparison && comparisonSection(report.comparison, words, open),
     ...(await Promise.all(suites)),
   ];
@@ -78,7 +82,9 @@ async function summarySections({ report, words, charts }, host, open) {
 /** @param {ComparisonJson} comparison @param {PageData["words"]} words @param {(change: ChangeJson) => void} open */
 function comparisonSection({ reason, differences, target_changes, targets, changes }, words, open) {
   const rate = (/** @type {RateJson} */ { value, total, interval }) =>
-    value === null || !interval ? "none" : `${percent(value)} of ${number(total)} (${interval.map(percent).join(" to ")})`;
+    value === null || !interval
+      ? "none"
+      : `${percent(value)} of ${number(total)} (${interval.map(percent).join(" to ")})`;
   const shifts = targets.map(({ target, before, after, reading }) =>
     h("p", "", h("span", "name", target), `: ${rate(before)}, then ${rate(after)}. `, h("span", "dim", reading)),
   );
@@ -109,7 +115,8 @@ function comparisonSection({ reason, differences, target_changes, targets, chang
 function changeItem(change, namesTarget, open) {
   const { kind, before, after, regressed, notes } = change;
   const name = after ? button({ class: "link" }, () => open(change), change.case) : h("span", "", change.case);
-  const movement = before === after ? `${String(after)} both times` : `${before ?? "absent"}, then ${after ?? "absent"}`;
+  const [was, is] = [before ?? "absent", after ?? "absent"];
+  const movement = was === is ? `${is} both times` : `${was}, then ${is}`;
   const about = h("span", "dim", ` ${facts(namesTarget && `on ${change.target}`, movement, change.suite)}`);
   const failures = regressed.map(({ type, message }) => h("div", "text", h("code", "", type), ` ${message}`));
   const remarks = notes.map((note) => h("div", "text", ...withCode(note)));
