@@ -165,5 +165,5 @@ def _rows(link: Link) -> dict[FileSource, list[Block]]:
 def _twins(link: Link) -> set[tuple[Entry, int]]:
     """The cases that have an earlier one's id, with their ranks. Each is numbered by that, or is an error."""
     sources = (source for source in link.sources if source in link.linked.case_sources)
-    groups = (source.ids[name] for source in sources for name in source.ids._shared)
+    groups = (source.ids[name] for source in sources for name in source.ids.shared)
     return {(entry, rank) for group in groups for rank, entry in enumerate(group) if rank}

@@ -17,7 +17,8 @@ class Twins(dict[Key, list[Entry]]):
 
     def __init__(self, may_repeat: Callable[[Entry], bool] = lambda entry: False) -> None:
         self._may_repeat = may_repeat
-        self._shared: set[Key] = set()
+        # The keys that several entries have.
+        self.shared: set[Key] = set()
         # The entries that come after another with the same key, and should not.
         self.repeats: dict[Entry, Key] = {}
 
@@ -28,7 +29,7 @@ class Twins(dict[Key, list[Entry]]):
             self[key] = [entry]
             return
         insort(twins, entry, key=position_of)
-        self._shared.add(key)
+        self.shared.add(key)
         self._note_repeat(key, twins[1] if entry is twins[0] else entry)
 
     def forget(self, key: Key | None, entry: Entry) -> None:
@@ -42,12 +43,12 @@ class Twins(dict[Key, list[Entry]]):
         else:
             del self[key]
         if len(twins) < 2:
-            self._shared.discard(key)
+            self.shared.discard(key)
 
     def sort(self) -> None:
         """After a whole parse, in which entries can change places."""
         self.repeats.clear()
-        for key in self._shared:
+        for key in self.shared:
             self[key].sort(key=position_of)
             for entry in self[key][1:]:
                 self._note_repeat(key, entry)
