@@ -162,3 +162,42 @@ def test_an_edit_reads_one_case_again(name):
     assert not workspace.behind(path)
     assert source.entries[2:] == before[2:]
     assert source.entries[1] is not before[1]
+
+
+def test_a_case_is_compared_with_the_suites_assertions_as_either_is_edited():
+    own = "- {input: %s, assert: [{type: %s, value: x}]}\n"
+    text = "target: {type: echo}\nassert: [{type: contains, value: x}]\ncases:\n"
+    text += own % ("a", "contains") + own % ("b", "not-contains") + own % ("c", "contains")
+    workspace, path = opened("a.eval.yaml", text)
+
+    def found(old="", new=""):
+        workspace.replace(path, workspace.buffer(path).text.replace(old, new, 1))
+        for source in workspace.behind(path):
+            source.catch_up()
+        return sorted((one.line, one.code) for one in diagnose(workspace, [workspace.link(path)]))
+
+    assert found() == [(4, "duplicate-assertion"), (5, "contradiction"), (6, "duplicate-assertion")]
+    assert found("a, assert: [{type: ", "a, assert: [{type: not-")[:2] == [(4, "contradiction"), (5, "contradiction")]
+    assert found("c, assert: [{type: contains", "c, assert: [{type: regex") == [(n, "contradiction") for n in (4, 5)]
+    assert found("value: x", "value: y") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "line"),
+    [
+        (
+            "a.eval.yaml",
+            "target: {type: echo}\nassert: [{type: is-json}]\ncases:\n",
+            "- {input: 'N', expected: x, assert: [{type: is-json}, {type: contains, value: 'N'}]}\n",
+        ),
+        ("a.jsonl", "", '{"id": "N", "input": "x", "adapter": {"type": "cli", "command": "echo N"}}\n'),
+    ],
+)
+def test_what_a_keystroke_links_does_not_grow_with_the_cases(name, head, line):
+    def work(cases):
+        workspace, path = opened(name, head + "".join(line.replace("N", str(number)) for number in range(cases)))
+        linked = workspace.link(path).linked
+        assert sum(len(one.entries) for one in linked.findings) >= cases
+        return len(linked.source.groups), len(linked.findings)
+
+    assert work(3) == work(100)

@@ -1,5 +1,8 @@
 """Each mistake is reported on its own text, in plain words."""
 
+import subprocess
+import sys
+
 import pytest
 
 HEAD = "target: {type: echo}\ncases:\n"
@@ -272,3 +275,38 @@ def test_an_escaped_surrogate_pair_is_one_character_only_in_double_quotes(projec
     )
     result = project.run().result
     assert (result["status"], result["output"]) == ("failed", "😀")
+
+
+def test_files_of_one_name_in_two_folders_make_up_different_ids(project):
+    project.suite(HEAD + "  - include: a/x.cases.yaml\n  - include: b/x.cases.yaml\n")
+    project.write("a/x.cases.yaml", f"- {{input: x, {CHECK}}}")
+    project.write("b/x.cases.yaml", "- {input: x, assert: [{type: is-json}]}")
+    assert {one["case"].partition("[")[2]: one["status"] for one in project.run().results} == {
+        "": "passed",
+        "b]": "failed",
+    }
+
+
+def test_rows_with_no_fields_are_an_error_and_not_an_empty_case(project):
+    project.write("rows.jsonl", "{}\n{}\n")
+    project.suite(case("each: rows.jsonl", "input: x", CHECK))
+    assert project.run().statuses == ["error"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "package"),
+    [
+        ("a.eval.yaml", case("input: x", CHECK), "native"),
+        ("promptfooconfig.yaml", f"providers: [echo]\nprompts: [x]\ntests:\n- {CHECK}", "promptfoo"),
+    ],
+)
+def test_a_check_imports_only_the_format_of_its_files(project, name, text, package):
+    project.write(name, text)
+    code = (
+        "import sys; from evalens.cli import app; assert not app(['check'], standalone_mode=False); print(*sys.modules)"
+    )
+    imported = subprocess.check_output([sys.executable, "-c", code], cwd=project.root, text=True).split()
+    formats = [
+        one for one in ("native", "promptfoo", "agentv", "hasna", "evalarc") if f"evalens.formats.{one}" in imported
+    ]
+    assert formats == [package]

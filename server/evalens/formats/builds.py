@@ -55,8 +55,12 @@ def compile_errors(path: Path, files: Files) -> Iterator[Shared]:
         source = files.source(path, _CPP)
     except (Unreadable, ValueError):
         return
-    lines = source.head.block.text.split("\n")
-    for number, message in errors if digest == _digest(source.head.block.text) else ():
-        line = lines[(number := min(number, len(lines))) - 1]
-        end = len("\n".join(lines[:number]))
-        yield Shared(source, (source.head,), Finding("compile-error", message, offsets=(end - len(line.lstrip()), end)))
+    text = source.head.block.text
+    if digest != _digest(text):
+        return
+    lines = text.split("\n")
+    for number, message in errors:
+        through = lines[: max(number, 1)]
+        end = len("\n".join(through))
+        start = end - len(through[-1].lstrip())
+        yield Shared(source, (source.head,), Finding("compile-error", message, offsets=(start, end)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -154,18 +154,18 @@ class Vocabulary(NamedTuple):
     targets: dict[str, str]
 
 
-@dataclass(eq=False)
 class Linked:
     """A suite with the files that it draws on, checked as a whole."""
 
-    source: Source
-    findings: list[Shared] = field(default_factory=list)
-    # The files whose cases it runs, its own first.
-    case_sources: list[Source] = field(default_factory=list)
-    # The files whose rows its cases run over.
-    data_sources: list[Source] = field(default_factory=list)
-    # False if code generates some of its cases, so that only a run can count them.
-    is_counted: bool = True
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.findings: list[Shared] = []
+        # The files whose cases it runs, its own first.
+        self.case_sources: list[Source] = []
+        # The files whose rows its cases run over.
+        self.data_sources: list[Source] = []
+        # False if code generates some of its cases, so that only a run can count them.
+        self.is_counted = True
 
     @property
     def controls_line(self) -> int | None:

@@ -126,17 +126,18 @@ class Linker(Linked):
 
     def _in_several_files(self, index_of: Callable[[Source], Mapping[Any, Any]]) -> dict[Any, list[Source]]:
         """Each key that several files have, with those files in order. The largest is only looked up, never walked."""
-        by_size = sorted(self.case_sources, key=len)
-        holders: dict[Any, Source] = {}
-        shared: dict[Any, list[Source]] = {}
-        for source in by_size:
-            keys = index_of(source).keys()
-            for key in holders.keys() & keys:
-                shared.setdefault(key, [holders[key]]).append(source)
-            if source is not by_size[-1]:
-                holders.update(dict.fromkeys(keys, source))
-        order = {source: number for number, source in enumerate(self.case_sources)}
-        return {key: sorted(sources, key=order.__getitem__) for key, sources in shared.items()}
+        *smaller, largest = sorted(self.case_sources, key=len)
+        seen: set[Any] = set()
+        shared: set[Any] = set()
+        for source in smaller:
+            shared |= index_of(source).keys() & seen
+            seen.update(index_of(source))
+        shared |= index_of(largest).keys() & seen
+        holders: dict[Any, list[Source]] = {}
+        for source in self.case_sources if shared else ():
+            for key in index_of(source).keys() & shared:
+                holders.setdefault(key, []).append(source)
+        return holders
 
     def _check_count(self) -> None:
         if (count := self.count(self.source) or 0) > MAX_CASES:

@@ -147,7 +147,7 @@ def suggest(word: str, choices: Iterable[str], listing: str) -> tuple[str, str]:
     """The nearest right word or "", and a sentence that offers it or else lists the choices."""
     choices = list(choices)
     if best := nearest(word, choices):
-        return best, f" Did you mean `{best}`?"
+        return best, did_you_mean(best)
     shown = ", ".join(f"`{choice}`" for choice in choices[:30] if not choice.startswith("not-"))
     return "", f" {listing} {shown}." if choices else ""
 

@@ -42,7 +42,9 @@ def _reason(value: Any) -> Any:
     value = _scalar(value)
     if isinstance(value, str) and value.lower() in ("no", "off", "false"):
         raise refuse(f"`{value}` would be taken as the reason. Write `false` with no quotes, or take this key out.")
-    return "No reason was given." if value is True else None if value is False else _text(value)
+    if isinstance(value, bool):
+        return "No reason was given." if value else None
+    return _text(value)
 
 
 def _checked(find_error: Callable[[str], str | None], code: str, rendered: bool = True) -> AfterValidator:

@@ -5,6 +5,7 @@ Each `*_error` function gives what is wrong in plain words, or None. None of the
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
 from decimal import Decimal
@@ -76,7 +77,17 @@ def path_error(path: str) -> str | None:
     return None
 
 
-def schema_errors(schema: Any) -> Iterator[tuple[KeyPath, str]]:
+def schema_errors(schema: Any) -> tuple[tuple[KeyPath, str], ...]:
+    return _errors_in_json(json.dumps(schema))
+
+
+@lru_cache(maxsize=1024)
+def _errors_in_json(text: str) -> tuple[tuple[KeyPath, str], ...]:
+    """Checking a schema takes ten times as long as all the rest of a case, and cases tend to have the same ones."""
+    return tuple(_schema_errors(json.loads(text)))
+
+
+def _schema_errors(schema: Any) -> Iterator[tuple[KeyPath, str]]:
     from jsonschema import Draft202012Validator, FormatChecker, validators
     from jsonschema.exceptions import best_match
 

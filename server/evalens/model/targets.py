@@ -24,6 +24,11 @@ from evalens.model.fields import (
 from evalens.model.shapes import Mark, Spec, key, refuse, shape_of
 from evalens.model.templates import is_template, read_template
 
+# Of a program's command. These are EvalArc's limits, so that a candidate starts under either tool.
+MAX_ARGUMENTS = 64
+MAX_COMMAND_LENGTH = 8192
+_USUAL_STEPS = 12
+
 
 def _web_address(url: str) -> str:
     if "${env:" in url or is_template(url):
@@ -126,8 +131,8 @@ class PythonTarget(ProcessSpec):
 
 
 def check_arguments(command: list[str]) -> list[str]:
-    if len(command) > 64 or sum(map(len, command)) > 8192:
-        raise refuse("A command has at most 64 arguments, and 8,192 characters in all.")
+    if len(command) > MAX_ARGUMENTS or sum(map(len, command)) > MAX_COMMAND_LENGTH:
+        raise refuse(f"A command has at most {MAX_ARGUMENTS} arguments, and {MAX_COMMAND_LENGTH:,} characters in all.")
     for index, argument in enumerate(command):
         if not argument or "\0" in argument:
             raise refuse("An argument cannot be empty, or have a NUL character in it.", index)
@@ -165,7 +170,7 @@ class ProgramTarget(TargetSpec):
     environment: Function | None = key(
         "A Python class that is made from the case's input, and answers the program's tool calls.", "world.py:Shop"
     )
-    max_steps: Positive = key("With an `environment`: the most actions, with the one that finishes.", 20, 12)
+    max_steps: Positive = key("With an `environment`: the most actions, with the one that finishes.", 20, _USUAL_STEPS)
     backend: Backend = key(
         "`local` runs it on this machine with no isolation, and only with `--trust-local`.", "local", "docker"
     )
@@ -190,7 +195,7 @@ class ProgramTarget(TargetSpec):
             raise refuse("Name the sandbox's `image`, such as `python:3.12-slim`.", "type", code="missing-key")
         if self.environment and "protocol" in self.model_fields_set and self.protocol != "lines":
             raise refuse("An `environment` speaks to the program in `lines`.", "protocol")
-        if self.max_steps != 12 and not self.environment:
+        if self.max_steps != _USUAL_STEPS and not self.environment:
             raise refuse("`max_steps` goes with an `environment`.", "max_steps")
         return self
 

@@ -17,6 +17,7 @@ from evalens.formats.foreign.linked import ForeignLinked
 from evalens.formats.interface import Entry, Files, Kind, Pick, Source
 from evalens.formats.lowering import Broken, Lowerer
 from evalens.formats.validation import Checker, suggest
+from evalens.model.shapes import Mark
 from evalens.model.suite import Case, Generator, Metric, Place, Suite, Target
 from evalens.model.targets import ProgramTarget
 from evalens.syntax.block import Block
@@ -25,8 +26,9 @@ from evalens.syntax.toml_language import TOML
 from evalens.syntax.values import typed
 from evalens.syntax.yaml_language import YAML
 
+# EvalArc's own limits.
 MAX_JOBS = 100
-MAX_ATTEMPTS = 1000
+MAX_JOB_ATTEMPTS = 1000
 
 
 @cache
@@ -59,7 +61,8 @@ def _read_suite(path: Path, block: Block) -> Entry:
     entry, written = _entry(block, JOB, block.value), block.value or {}
     entry.id, entry.is_unnamed = str(written.get("id", "job")), "id" not in written
     folder = written.get("candidate")
-    entry.facts = Facts((Use("folder", folder, ("candidate",)),) if isinstance(folder, str) else (), True, True)
+    uses = (Use(Mark.FOLDER, folder, ("candidate",)),) if isinstance(folder, str) else ()
+    entry.facts = Facts(uses, is_case=True, has_assertions=True)
     for index, name in enumerate(entry.spec.gate.required_dimensions if entry.spec else ()):
         if name not in (known := _dimensions(entry.spec.task)):
             fix, advice = suggest(name, known, "It has")
@@ -82,8 +85,8 @@ class EvalArcLinked(ForeignLinked):
         if source.kind is SUITE_FILE and source.head.spec:
             if not 0 < len(source) <= MAX_JOBS:
                 self._refuse(f"A suite has from 1 to {MAX_JOBS} jobs.")
-            elif sum(one.spec.attempts for one in source.entries if one.spec) > MAX_ATTEMPTS:
-                self._refuse(f"A suite's jobs have at most {MAX_ATTEMPTS:,} attempts in all.")
+            elif sum(one.spec.attempts for one in source.entries if one.spec) > MAX_JOB_ATTEMPTS:
+                self._refuse(f"A suite's jobs have at most {MAX_JOB_ATTEMPTS:,} attempts in all.")
 
     def _refuse(self, message: str) -> None:
         self.report(head_site(self.source), Finding("limit", message, ("name",), "first line"))

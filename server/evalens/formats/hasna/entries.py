@@ -21,8 +21,8 @@ from evalens.syntax.json_language import JSON
 from evalens.syntax.spans import Finding
 from evalens.syntax.values import as_text
 
-# The value of an ADAPTER is its name and its JSON. DEFAULT is that of a case which has none.
-ADAPTER, DEFAULT = "adapter", "default"
+# The use of the project's target, by a case that has no adapter.
+DEFAULT = "default"
 
 _CHECKING = (
     *("assertions", "assert", "checks", "judge", "rubric", "value", "values", "min", "max", "threshold", "args"),
@@ -63,12 +63,11 @@ def _misdirected(finding: Finding) -> Finding:
 
 
 def _uses(spec: CaseSpec) -> Iterator[Use]:
-    if (adapter := spec.adapter) is None:
+    """Not the adapter itself, which can differ in each case."""
+    if spec.adapter is None:
         yield Use(DEFAULT, None, ())
-        return
-    yield Use(ADAPTER, (getattr(adapter, "model", adapter.type), adapter.model_dump_json()), ("adapter",))
-    if isinstance(adapter, FunctionAdapter):
-        yield Use(FILE, adapter.modulePath, ("adapter", "modulePath"))
+    elif isinstance(spec.adapter, FunctionAdapter):
+        yield Use(FILE, spec.adapter.modulePath, ("adapter", "modulePath"))
 
 
 def _check_case(spec: CaseSpec, keys: dict[str, list[dict[str, object]]]) -> Iterator[Finding]:
@@ -92,7 +91,7 @@ def _check_case(spec: CaseSpec, keys: dict[str, list[dict[str, object]]]) -> Ite
 DATASET = Kind(
     "hasna dataset",
     (),
-    lambda path: JSON if path.suffix == ".json" else LINES,
+    lambda path: JSON if path.suffix.lower() == ".json" else LINES,
     _read,
     Shape("list", item=_CASE.shape),
     has_cases=True,

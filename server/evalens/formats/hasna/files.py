@@ -1,11 +1,13 @@
 """A case, its judge and its adapter, as they are written."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from evalens.formats.foreign.reading import ForeignSpec
 from evalens.formats.hasna.assertions import AnyWritten
+from evalens.formats.limits import MAX_REPEAT
 from evalens.model.fields import Amount, Command, Count, Json, Name, Positive, Size, Text
 from evalens.model.shapes import Either, key, refuse
 from evalens.model.targets import Method, Url
@@ -129,10 +131,17 @@ class CaseSpec(ForeignSpec):
     adapter: Annotated[Adapter, Either("a mapping with a `type`")] | None = key(
         "What is under test. Default: the `target` of evalens.yaml.", {"type": "cli", "command": "node app.js"}
     )
-    repeat: Count = key("How many times to run it.", 3, 1)
+    repeat: Annotated[Count, Field(le=MAX_REPEAT)] = key("How many times to run it.", 3, 1)
     passThreshold: Amount = key("The share of the repeats that must pass.", 0.6, 1.0)
     tags: list[Text] = key("Names to select it by.", ["smoke"], [])
     metadata: dict[str, Json] = key("Anything else.", {"ticket": 412}, {})
+
+    @cached_property
+    def adapter_key(self) -> tuple[str, str] | None:
+        """Its adapter's name and settings. Cases for which these are equal share a target."""
+        if self.adapter is None:
+            return None
+        return vars(self.adapter).get("model", self.adapter.type), self.adapter.model_dump_json()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

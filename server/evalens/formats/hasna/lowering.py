@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from evalens.formats.facts import FILE, Use
 from evalens.formats.hasna import files
 from evalens.formats.hasna.checks import TOOL, spec_of
-from evalens.formats.hasna.entries import ADAPTER
 from evalens.formats.hasna.linked import NO_TARGET, HasnaLinked
 from evalens.formats.interface import Entry, Pick, Source
 from evalens.formats.lowering import Broken, Lowerer
@@ -38,11 +37,11 @@ class HasnaLowering(Lowerer[HasnaLinked]):
         self.require_sound(source, source.head)
         if self.settings and self.settings.project is not None and self.settings.borrowed:
             self.require_sound(self.settings.project, self.settings.project.head)
-        adapters = {key for facts in source.groups if (key := _adapter_of(facts))}
+        adapters = {key for entry in source.entries if (key := _adapter_of(entry))}
         namesakes = Counter([*(name for name, _ in adapters), *(one.name for one in self._defaults)])
         is_all = self.picks is None or any(pick.entry is None for pick in self.picks)
         for entry in source.entries if is_all else (pick.entry for pick in self.picks or () if pick.entry):
-            if (key := _adapter_of(entry.facts)) and key not in self._adapters:
+            if (key := _adapter_of(entry)) and key not in self._adapters:
                 # The only one of its name keeps that name as it is edited, so that its results go stale.
                 name = key[0] if namesakes[key[0]] == 1 else f"{key[0]}-{sha256(key[1].encode()).hexdigest()[:6]}"
                 place = Place(source.path, entry.block, ("adapter",))
@@ -81,7 +80,7 @@ class HasnaLowering(Lowerer[HasnaLinked]):
 
     def lower_case(self, source: Source, entry: Entry, case: Case) -> Case:
         spec: files.CaseSpec = entry.spec
-        targets = (self._adapters[key],) if (key := _adapter_of(entry.facts)) else self._defaults
+        targets = (self._adapters[key],) if (key := _adapter_of(entry)) else self._defaults
         if not targets:
             raise Broken([Fault(NO_TARGET, case.place)])
         has_embedder = bool(self.settings and self.settings.embedder)
@@ -115,8 +114,9 @@ class HasnaLowering(Lowerer[HasnaLinked]):
         return self._judges[key]
 
 
-def _adapter_of(facts: Any) -> tuple[str, str] | None:
-    return next((use.value for use in facts.uses if use.what == ADAPTER), None) if facts else None
+def _adapter_of(entry: Entry) -> tuple[str, str] | None:
+    spec: files.CaseSpec | None = entry.spec
+    return None if spec is None else spec.adapter_key
 
 
 def _model(vendor: str, model: str, key: str | None, **more: Any) -> TargetSpec:

@@ -42,7 +42,7 @@ def check_schema(written: Any, path: KeyPath) -> Iterator[Finding]:
         yield Finding("bad-schema", f"Only draft 7 is read here. {_ALWAYS_FAILS}", (*path, "$schema"))
         return
     schema = written | {"$schema": _DRAFT_7} if isinstance(written, dict) else written
-    if errors := list(schema_errors(schema)):
+    if errors := schema_errors(schema):
         yield from (Finding("bad-schema", f"{message} {_ALWAYS_FAILS}", (*path, *at)) for at, message in errors)
         return
     for finding in lint_schema(schema, path):

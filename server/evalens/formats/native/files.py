@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from evalens.formats import globs
+from evalens.formats.interface import Unreadable
 from evalens.formats.limits import MAX_CONCURRENCY, MAX_REPEAT
 from evalens.model.assertions import AnyAssertion
 from evalens.model.fields import (
@@ -293,13 +295,25 @@ class SuiteFile(DefaultFields, ScoringFields):
     after_each: Hooks | None = key("Runs after each case, also after a failure or a cancel.", "./save-logs.sh")
 
 
+def _usable_globs(formats: dict[str, Any]) -> dict[str, Any]:
+    for pattern in formats:
+        try:
+            globs.spellings(pattern)
+        except Unreadable as error:
+            raise refuse(str(error), pattern, code=error.code) from None
+    return formats
+
+
+FormatName = Literal["evalens", "promptfoo", "agentv", "hasna", "none"]
+
+
 class ProjectFile(DefaultFields):
     """The project: named targets, and defaults for the suites and datasets in and below its folder."""
 
     targets: dict[str, InlineTarget] = key(
         "Targets by name.", {"app": {"type": "python", "function": "app.py:answer"}}, {}
     )
-    formats: dict[str, Literal["evalens", "promptfoo", "agentv", "hasna", "none"]] = key(
+    formats: Annotated[dict[str, FormatName], AfterValidator(_usable_globs)] = key(
         "Which tool's format the files that match a glob are in, where their content does not say."
         " `none` leaves them alone.",
         {"evals/**/*.yaml": "promptfoo"},

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from msgspec.structs import replace
@@ -50,6 +50,8 @@ class Lowering(Lowerer["NativeLinked"]):
         self.spec = linked.spec
         self.shared: tuple[Assertion, ...] = ()
         self._spliced: dict[Source, list[Any]] = {}
+        # Cases that name the same file share its text.
+        self._text = cache(self.files.text)
 
     def lower_suite(self, suite: Suite) -> Suite:
         """It raises nothing, so that a suite with errors still has a result for each row."""
@@ -206,7 +208,7 @@ class Lowering(Lowerer["NativeLinked"]):
         path = beside(place.file, content.file)
         if is_template(content.file) or path.suffix.lower() in IMAGE_TYPES:
             return Attachment(place.file.parent, content.file)
-        return self.files.text(path)
+        return self._text(path)
 
 
 # Gives what `{file: path}` stands for at a place.
