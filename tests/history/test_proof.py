@@ -220,6 +220,12 @@ def test_freshness_follows_the_cases_and_the_code(project):
         project.write(name, before)
 
 
+def test_a_result_of_a_target_that_is_not_there_is_stale(project):
+    text = project.suite(suite(case("ok"))).cli("run", "--format", "json").stdout
+    project.write("run.json", text.replace('"target": "echo"', '"target": "other"'))
+    assert bundle(project, "run.json")["freshness"] == "stale"
+
+
 def test_freshness_follows_what_an_assertion_imports(project):
     project.write("check.py", "from helper import is_good")
     project.write("helper.py", "def is_good(output): return 'ok' in output")

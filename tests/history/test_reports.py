@@ -142,6 +142,23 @@ def test_no_format_lets_a_text_command_a_terminal_or_a_workflow(nasty):
         assert titles == (["The", "Gate", "Regression", "Weakened:"] if format == "github" else []), format
 
 
+@pytest.mark.skipif(os.name == "nt", reason="No file can have this name.")
+def test_no_name_at_the_start_of_a_line_commands_a_workflow(project):
+    command, file = "::error::made up", "::error::\x1b[2J\n::error::.eval.yaml"
+    check = {"type": "equals", "value": f"{command} ##teamcity[x]", "label": command}
+    written = suite(
+        case("bad", check), case("weak", {"type": "length", "min": 1}), metrics={command: {"confusion": True}}
+    )
+    project.write(file, written | {"after_all": "exit 1"}), project.write(f"2{file}", "cases: [{inptu: a}]")
+    lines = [["check"], ["run", "--dry-run"], ["runs", "show"], ["audit"], ["compare", "latest~1"]]
+    lines = [["run", "-v"], ["run", "--case", "weak"], *lines, *(["run", "--format", name] for name in FORMATS)]
+    for line in lines:
+        text = project.cli(*line).stdout
+        titles = {one.get("title") for _, one, _ in commands(text)}
+        assert text and "\x1b" not in text and "##teamcity[" not in text and None not in titles, line
+        assert bool(titles) == ("github" in line), line
+
+
 def test_text_stays_text_in_json_junit_csv_and_markdown(nasty):
     assert json.loads(nasty("json"))["results"][0]["output"] == NASTY
 

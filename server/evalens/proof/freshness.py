@@ -17,7 +17,7 @@ from evalens.project import disk
 from evalens.project.loading import UsageError, load
 from evalens.project.workspace import Workspace
 from evalens.runner.definitions import define, describe_suite
-from evalens.runner.git import commit_of
+from evalens.store.git import commit_of
 from evalens.runner.options import Options, Selection
 from evalens.runner.selection import select
 from evalens.targets.programs.candidate import folder_digest
@@ -66,13 +66,13 @@ def _of_suite(run: FinishedRun, info: SuiteInfo, workspace: Workspace, commit_no
     for role, was in info.conditions.items():
         if now.conditions.get(role) != was:
             yield "stale", f"the {role} has changed since the run."
+    targets = {one.name: one for one in suite.targets}
     for name in dict.fromkeys(one.target for one in results):
-        if now.targets.get(name) != info.targets.get(name):
+        if name not in targets or now.targets[name] != info.targets.get(name):
             yield "stale", f"the target `{name}` has changed since the run."
         else:
-            target = next(one for one in suite.targets if one.name == name)
             files = {key.removeprefix(FILE): was for key, was in sources[name].items() if key.startswith(FILE)}
-            yield from _of_target(run, suite, target, files, commit_now)
+            yield from _of_target(run, suite, targets[name], files, commit_now)
 
 
 def _of_target(
