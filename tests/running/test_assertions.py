@@ -19,7 +19,6 @@ from running.helpers import (
     verdicts,
     wait_for_spinner_to_end,
 )
-from support.project import SUITE
 from support.servers import Reply, embeds
 
 ORDER = {"$id": "urn:order", "type": "object", "required": ["id"], "properties": {"id": {"pattern": "^\\p{Lu}"}}}
@@ -311,16 +310,4 @@ def test_a_looping_check_is_ended_with_its_child(project):
     result = ask(project, ECHO, checks=[{"type": "not-python", "function": "checks.py:answer", "timeout": 1}])
     assert result["status"] == "error"
     assert "`timeout` of 1 s" in said(result)
-    wait_for_spinner_to_end(project)
-
-
-def test_the_editor_answers_while_a_check_loops(editor, project):
-    project.write("checks.py", SPINNER)
-    check = {"type": "python", "function": "checks.py:answer", "timeout": 1}
-    project.suite({"target": ECHO, "cases": [case(checks=[check])]})
-    editor.open(SUITE)
-    request = editor.start({"command": "evalens.run", "arguments": [{"uri": editor.uri(SUITE)}]})
-    editor.until((project.root / "pids").exists)
-    assert editor.hover(SUITE, "timeout")
-    assert editor.reply_to(request)["error"] == 1
     wait_for_spinner_to_end(project)

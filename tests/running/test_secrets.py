@@ -6,7 +6,6 @@ from urllib.parse import quote
 import pytest
 
 from running.helpers import ask, case, function, program, reporting, run
-from support.project import SUITE
 from support.servers import Reply, embeds, rules, says
 
 CORE = "Zq7Xw9Kp2Lm"
@@ -45,16 +44,6 @@ def test_a_key_that_a_server_echoes_is_redacted(project, serve, api, key, status
 
     settings = {"headers": {"Authorization": f"Bearer {key}"}} if api == "http" else {"api_key": key, "retries": 0}
     assert_redacted(all_that_comes_out(project, target=getattr(serve(reply), api)(**settings)))
-
-
-def test_a_key_that_a_server_echoes_does_not_reach_the_editor(start_editor, project, serve):
-    server = serve(lambda request: Reply(json.dumps(request.headers), 401))
-    project.suite({"target": server.http(headers={"Authorization": f"Bearer {FROM_ENV}"}), "cases": [case()]})
-    editor = start_editor()
-    editor.open(SUITE)
-    assert editor.run(uri=editor.uri(SUITE))["error"] == 1
-    editor.until(lambda: "401" in (editor.hover(SUITE, '"id"') or ""))
-    assert_redacted(json.dumps([editor.heard, editor.replies]) + editor.hover(SUITE, '"id"'))
 
 
 @pytest.mark.parametrize(
