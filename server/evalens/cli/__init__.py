@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import io
+import os
 import sys
 
 
@@ -12,11 +13,19 @@ def main() -> None:
     gc.disable()
     from evalens.cli.app import make_app
 
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Unbuffered, as CI images often set it, Python would take no notice of a write that a full disk cut short.
+    sys.stdout = open(sys.stdout.fileno(), "w", encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        make_app(sys.argv[1:])(prog_name="evalens")
+        try:
+            make_app(sys.argv[1:])(prog_name="evalens")
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
+        print(f"evalens: {error}", file=sys.stderr)
+        # An ordinary exit would try again to write the output.
+        os._exit(2)
     except Exception:
         # Python would exit with 1, which here means that an eval failed.
         sys.excepthook(*sys.exc_info())

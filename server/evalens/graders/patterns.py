@@ -6,6 +6,7 @@ A runaway match holds the GIL, and can only be ended by a kill, so any that coul
 from __future__ import annotations
 
 import asyncio
+import json
 import re
 import sys
 from contextlib import suppress
@@ -19,6 +20,8 @@ from evalens.targets.errors import CallError
 from evalens.targets.workers import Pool, Worker
 
 DEADLINE = 2.0
+# A long output takes time even where nothing runs away, so it gets a second more for this many characters.
+CHARACTERS_PER_SECOND = 1_000_000
 _START_UP = 30.0
 _WORKERS = 4
 # At the very worst, a fraction of a second.
@@ -88,10 +91,12 @@ async def _answer(worker: Worker, question: dict[str, Any], what: str) -> Any:
     if question["job"] not in worker.prepared:
         await worker.ask({"job": "prepare", "for": question["job"]}, "The pattern worker", _START_UP)
         worker.prepared.add(question["job"])
+    size = len(question["text"] if "text" in question else json.dumps(question["value"]))
+    deadline = DEADLINE + size // CHARACTERS_PER_SECOND
     try:
-        return await worker.ask(question, what, DEADLINE)
+        return await worker.ask(question, what, deadline)
     except CallError:
         if worker.child.exit_code is not None:
             raise
         advice = "A repeat inside a repeat, such as `(\\w+\\s?)+`, can take for ever."
-        raise CallError(f"{what} was ended after {DEADLINE:g} s of matching. {advice}") from None
+        raise CallError(f"{what} was ended after {deadline:g} s of matching. {advice}") from None

@@ -1,7 +1,10 @@
 """The base of all specs, and a view of their types that validation, completion, hover and docs share."""
 
 # Annotations are not postponed here: pydantic would evaluate those of `Spec` again for each subclass.
-from collections.abc import Callable
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
@@ -15,6 +18,9 @@ from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
 from evalens.model.templates import is_template
 from evalens.syntax.spans import KeyPath
+
+_NO_PLUGINS = "PYDANTIC_DISABLE_PLUGINS"
+_building = threading.RLock()
 
 
 class Spec(BaseModel):
@@ -112,9 +118,25 @@ class Either:
 
 @cache
 def adapter_of(annotation: Any) -> TypeAdapter[Any]:
-    adapter: TypeAdapter[Any] = TypeAdapter(annotation)
-    adapter.rebuild()
+    with _without_plugins():
+        adapter: TypeAdapter[Any] = TypeAdapter(annotation)
+        adapter.rebuild()
     return adapter
+
+
+@contextmanager
+def _without_plugins() -> Iterator[None]:
+    """One of the project's, such as a tracer, would be slow to load, and would be shown every file that is read."""
+    with _building:
+        before = os.environ.get(_NO_PLUGINS)
+        os.environ[_NO_PLUGINS] = "1"
+        try:
+            yield
+        finally:
+            if before is None:
+                del os.environ[_NO_PLUGINS]
+            else:
+                os.environ[_NO_PLUGINS] = before
 
 
 class Key(Struct, eq=False):

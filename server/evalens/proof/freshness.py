@@ -17,9 +17,9 @@ from evalens.project import disk
 from evalens.project.loading import UsageError, load
 from evalens.project.workspace import Workspace
 from evalens.runner.definitions import define, describe_suite
-from evalens.store.git import commit_of
 from evalens.runner.options import Options, Selection
 from evalens.runner.selection import select
+from evalens.store.git import commit_of
 from evalens.targets.programs.candidate import folder_digest
 
 Freshness = Literal["fresh", "stale", "unknown"]

@@ -20,7 +20,6 @@ from evalens.model.results import Result, Summary
 from evalens.model.suite import Fault, Suite
 from evalens.runner.control import Control, uninterrupted
 from evalens.runner.definitions import describe_suite
-from evalens.runner.git import commit_of
 from evalens.runner.metrics import Tally
 from evalens.runner.options import RECORDED, Options
 from evalens.runner.records import Records
@@ -31,6 +30,7 @@ from evalens.runner.shards import shard_of
 from evalens.runner.suite_run import SuiteRun
 from evalens.store.claims import Claim
 from evalens.store.codec import relative_name
+from evalens.store.git import commit_of
 from evalens.store.store import Store
 
 

@@ -9,9 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from evalens.store.git import is_tracked
+
 FORMAT_VERSION = 1
 # "EVLN", which tells our file from any other SQLite file.
 _APPLICATION_ID = 0x45564C4E
+_IDENTITY = {"application_id": _APPLICATION_ID, "user_version": FORMAT_VERSION}
 _BUSY_SECONDS = 10.0
 _TABLES = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value BLOB NOT NULL);
@@ -53,6 +56,8 @@ CREATE INDEX results_by_case ON results (suite, parent, name, target, input IS N
 CREATE INDEX results_by_input ON results (input) WHERE name != parent
 """
 
+_made_here: set[tuple[Path, bytes]] = set()
+
 
 class StoreError(Exception):
     """The store cannot be used. The message says why, and what to do."""
@@ -68,11 +73,44 @@ def connect(path: Path) -> sqlite3.Connection:
         if any(one.is_symlink() for one in (path.parent, path)) or (path.exists() and not path.is_file()):
             # A cloned repository could otherwise have us write anywhere.
             raise StoreError(f"{path} is not a regular file in a regular folder, so evalens does not use it.")
-        if not path.exists():
-            path.parent.mkdir(exist_ok=True)
-            if not os.path.lexists(ignore := path.with_name(".gitignore")):
-                ignore.write_text("*\n", encoding="utf-8")
-        return _prepared(sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None), path)
+        if is_new := not path.exists():
+            _make_folder(path.parent)
+        connection = _prepared(sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None), path)
+        try:
+            if not is_new and _came_with_repository(path, key_of(connection)):
+                raise StoreError(
+                    f"{path} is in the repository, so its results may not have been made here, and evalens does not"
+                    " use it. Remove it with `git rm -r .evalens`."
+                )
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+
+def key_of(connection: sqlite3.Connection) -> bytes:
+    """Each store gets a random one."""
+    row = connection.execute("SELECT CAST(value AS BLOB) FROM meta WHERE name = 'key'").fetchone()
+    if not row or not row[0]:
+        raise sqlite3.DatabaseError("it has no key")
+    return bytes(row[0])
+
+
+def _came_with_repository(path: Path, key: bytes) -> bool:
+    """The editor opens its store at each click and edit, which is too often to ask git."""
+    if (path, key) not in _made_here:
+        if is_tracked(path):
+            return True
+        _made_here.add((path, key))
+    return False
+
+
+def _make_folder(folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    ignore = folder / ".gitignore"
+    # A full disk can have left it empty.
+    if not ignore.is_symlink() and not (ignore.exists() and ignore.stat().st_size):
+        ignore.write_text("*\n", encoding="utf-8")
 
 
 def connect_in_memory() -> sqlite3.Connection:
@@ -119,9 +157,6 @@ def _prepared(connection: sqlite3.Connection, path: Path) -> sqlite3.Connection:
         connection.close()
         raise
     return connection
-
-
-_IDENTITY = {"application_id": _APPLICATION_ID, "user_version": FORMAT_VERSION}
 
 
 def _is_blank(connection: sqlite3.Connection) -> bool:

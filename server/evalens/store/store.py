@@ -14,7 +14,7 @@ from evalens.model.finished import RunInfo, names_of
 from evalens.model.observation import VARIABLE, Fingerprint, Sources
 from evalens.model.results import NO_JUDGE, Result, Summary
 from evalens.store.codec import Codec
-from evalens.store.database import connect, connect_in_memory, damaged, database_path, explained, transaction
+from evalens.store.database import connect, connect_in_memory, damaged, database_path, explained, key_of, transaction
 
 if TYPE_CHECKING:
     from evalens.model.changes import Baseline
@@ -52,7 +52,7 @@ class Store:
     def key(self) -> bytes:
         """Environment values are hashed with this. It never leaves the store, so no report helps to guess one."""
         with self._reading():
-            return bytes(self._rows("SELECT value FROM meta WHERE name = 'key'")[0][0])
+            return key_of(self._connection)
 
     def begin(self, run: RunInfo) -> None:
         with self._writing(run):

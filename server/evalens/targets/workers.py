@@ -95,6 +95,8 @@ class Pool:
         while worker.is_sound and self._waiting:
             if not (turn := self._waiting.popleft()).done():
                 turn.set_result(worker)
+                # The next question goes first, so that the worker is busy while this answer is dealt with.
+                await asyncio.sleep(0)
                 return
         self._busy -= 1
         if worker.is_sound:

@@ -1,6 +1,7 @@
 // Calls a project's JavaScript, one JSON line at a time, as worker.py calls its Python. It runs on Node 18 and later.
 "use strict";
 
+const { AsyncLocalStorage } = require("node:async_hooks");
 const fs = require("node:fs");
 const { createRequire } = require("node:module");
 const path = require("node:path");
@@ -83,9 +84,24 @@ function describe(error) {
   return { error: error?.name ?? "an error", detail: own.join("\n"), modules };
 }
 
+// An error in a timer, or in a promise that nothing awaits, belongs to the question whose code started that.
+// Once that is answered it can only be printed: it must not end the worker under a later question.
+const owner = new AsyncLocalStorage();
+process.on("uncaughtException", (error) => {
+  console.error(error);
+  owner.getStore()?.(error);
+});
+
+function guardedAnswer(question) {
+  return new Promise((resolve, reject) => {
+    // Node reports a promise that was rejected and not awaited before the next turn of its loop.
+    owner.run(reject, () => answer(question).then((reply) => setImmediate(resolve, reply), reject));
+  });
+}
+
 async function main() {
   for await (const line of readline.createInterface({ input: process.stdin })) {
-    const reply = await answer(JSON.parse(line)).catch(describe);
+    const reply = await guardedAnswer(JSON.parse(line)).catch(describe);
     write(`${mark}${JSON.stringify(reply)}\n`);
   }
   process.exit(0);
