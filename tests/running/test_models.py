@@ -228,3 +228,11 @@ def test_a_permanent_refusal_stops_the_run(project, serve, refusal):
     assert report.statuses == ["passed", "error", "skipped", "skipped"]
     assert (report.exit_code, len(server.requests)) == (2, 2)
     assert str(refusal.status) in report["c3"]["message"]
+
+
+def test_another_model_temperature_or_address_makes_the_stored_output_stale(project, serve):
+    server = serve(says("ok"))
+    run(project, target=server.openai(name="m"))
+    changes = [{"model": "other"}, {"params": {"temperature": 1}}, {"base_url": f"{server.url}/v2"}, {}]
+    statuses = [run(project, "--regrade", target=server.openai(name="m", **one)).result["status"] for one in changes]
+    assert (statuses, len(server.requests)) == (["skipped"] * 3 + ["passed"], 1)

@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 ENV_REFERENCE = re.compile(r"\$\{env:([A-Za-z_][A-Za-z0-9_]*)\}")
 _LONE = re.compile(r"\{\{-?((?:(?!\}\}|\{\{).)*?)-?\}\}", re.DOTALL)
 _BUILT_IN = frozenset({"loop", "range", "dict", "namespace", "cycler", "joiner", "caller", "varargs", "kwargs"})
+_PLACEHOLDER = re.compile(r"\{\{ *([A-Za-z_][A-Za-z0-9_]*) *\}\}")
+_NOT_VARIABLES = _BUILT_IN | {"true", "false", "none", "True", "False", "None", "not", "self"}
+# In the text around placeholders, Jinja would read these as tags, or change them.
+_NOT_LITERAL = re.compile(r"\{[{%#]|\{\Z|\r")
 
 
 class Reading(NamedTuple):
@@ -30,6 +34,19 @@ def lone_expression(text: str) -> str | None:
     return found[1] if (found := _LONE.fullmatch(text)) else None
 
 
+@lru_cache(maxsize=4096)
+def split_plain(text: str) -> tuple[list[str], list[str]] | None:
+    """The texts around its placeholders, and their names, if it has nothing but `{{ name }}` in it.
+
+    Most templates are so, and Jinja takes longer to import, and to read one, than the rest of the work on it.
+    """
+    pieces = _PLACEHOLDER.split(text)
+    literals, names = pieces[::2], pieces[1::2]
+    if any(map(_NOT_LITERAL.search, literals)) or not _NOT_VARIABLES.isdisjoint(names):
+        return None
+    return literals, names
+
+
 @cache
 def _parser() -> Environment:
     from jinja2 import Environment
@@ -39,6 +56,8 @@ def _parser() -> Environment:
 
 @lru_cache(maxsize=4096)
 def read_template(text: str) -> Reading:
+    if plain := split_plain(text):
+        return Reading(tuple(dict.fromkeys(plain[1])))
     from jinja2 import TemplateSyntaxError, nodes
 
     try:

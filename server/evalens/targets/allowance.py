@@ -53,6 +53,14 @@ def require_room(size: int) -> None:
         raise OverflowError(f"it gives more than {MAX_RENDERED:,} characters")
 
 
+def join_within_limit(parts: Iterable[str]) -> str:
+    kept, size = [], 0
+    for part in parts:
+        require_room(size := size + len(part))
+        kept.append(part)
+    return "".join(kept)
+
+
 def require_bits(bits: int) -> None:
     if bits > MAX_BITS:
         raise OverflowError(f"a number in it has more than {MAX_BITS:,} bits")

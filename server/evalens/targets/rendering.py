@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 from evalens.model.shapes import Spec, template_attributes
-from evalens.model.templates import is_template, lone_expression
+from evalens.model.templates import is_template, lone_expression, split_plain
 from evalens.syntax.values import as_text, map_text
-from evalens.targets.allowance import Allowance, allowance
+from evalens.targets.allowance import Allowance, allowance, join_within_limit
 from evalens.targets.errors import CallError
 
 if TYPE_CHECKING:
@@ -53,7 +53,23 @@ def render_text(text: str, scope: Scope, escape: Escape = str) -> str:
     if not is_template(text):
         return text
     with _rendering():
-        return _compile(text, str if lone_expression(text) else escape).render(scope)
+        escape = str if lone_expression(text) else escape
+        if (plain := split_plain(text)) and all(name in scope for name in plain[1]):
+            return join_within_limit(_filled(*plain, scope, escape))
+        return _compile(text, escape).render(scope)
+
+
+def _filled(literals: list[str], names: list[str], scope: Scope, escape: Escape) -> Iterator[str]:
+    for literal, name in zip(literals, names, strict=False):
+        yield literal
+        yield _printed(scope[name], escape)
+    yield literals[-1]
+
+
+def _printed(value: Any, escape: Escape) -> str:
+    if isinstance(value, dict | list | tuple | Iterator | range):
+        value = json.dumps(value, ensure_ascii=False, default=_listed)
+    return escape(as_text(value))
 
 
 def render_value(value: Any, scope: Scope) -> Any:
@@ -87,7 +103,8 @@ def _render_slot(text: str, scope: Scope) -> Any:
     if (expression := lone_expression(text)) is None:
         return render_text(text, scope)
     with _rendering():
-        value = _compile_expression(expression)(scope)
+        name = expression.strip()
+        value = scope[name] if split_plain(text) and name in scope else _compile_expression(expression)(scope)
         return value if isinstance(value, str | int | float) else json.loads(json.dumps(value, default=_listed))
 
 
@@ -117,15 +134,6 @@ def _compile_expression(expression: str) -> Callable[[Scope], Any]:
 
 @cache
 def _environment(escape: Escape) -> Environment:
-    from jinja2 import Undefined
-
     from evalens.targets.template_sandbox import Sandbox
 
-    def printed(value: Any) -> str:
-        if isinstance(value, Undefined):
-            return str(value)
-        if isinstance(value, dict | list | tuple | Iterator | range):
-            value = json.dumps(value, ensure_ascii=False, default=_listed)
-        return escape(as_text(value))
-
-    return Sandbox(printed)
+    return Sandbox(partial(_printed, escape=escape))

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from typing import Any, TypeVar
 
-from jinja2 import StrictUndefined, nodes, pass_context
+from jinja2 import StrictUndefined, Undefined, nodes, pass_context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
-from evalens.targets.allowance import allowance, growth, require_bits, require_room, size_of
+from evalens.targets.allowance import allowance, growth, join_within_limit, require_bits, require_room, size_of
 
 T = TypeVar("T")
 
@@ -22,16 +22,18 @@ class Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"+", "*", "**", "%"})
 
     def __init__(self, printed: Callable[[Any], str]) -> None:
-        super().__init__(
-            undefined=StrictUndefined, finalize=lambda value: _counted(printed(value)), keep_trailing_newline=True
-        )
+        def finalize(value: Any) -> str:
+            # An undefined name raises its own error here.
+            return str(value) if isinstance(value, Undefined) else _counted(printed(value))
+
+        super().__init__(undefined=StrictUndefined, finalize=finalize, keep_trailing_newline=True)
         self.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
         del self.globals["lipsum"]
         self.filters = {name: _limited(name, function) for name, function in self.filters.items()}
         # Taking the context keeps these two from being worked out at compile time.
         self.filters["_counted"] = pass_context(lambda _, value: _counted(value))
         self.filters["_stepped"] = pass_context(lambda _, items: _stepped(items))
-        self.concat = _joined  # type: ignore[method-assign, assignment]
+        self.concat = lambda parts: _counted(join_within_limit(parts))  # type: ignore[method-assign]
 
     def compile(self, source: Any, *arguments: Any, **options: Any) -> Any:
         tree = self.parse(source) if isinstance(source, str) else source
@@ -94,14 +96,6 @@ def _stepped(items: Iterable[T]) -> Iterator[T]:
     for item in items:
         allowance.get().step()
         yield item
-
-
-def _joined(parts: Iterable[str]) -> str:
-    kept, size = [], 0
-    for part in parts:
-        require_room(size := size + len(part))
-        kept.append(part)
-    return _counted("".join(kept))
 
 
 class _Limiter(NodeTransformer):
