@@ -14,8 +14,9 @@ from evalens.formats.names import native_kind
 from evalens.project import disk
 
 _SUFFIX = re.compile(r"\.(?:ya?ml|jsonl?|[ct]sv)\b", re.IGNORECASE)
+# A file's name is a value, so it follows one of these.
 _BEFORE_NAME = "\n\r\"':"
-_LONGEST_NAME = 1000
+_LONGEST_NAME = 200
 
 
 class Catalog:
@@ -50,7 +51,7 @@ class Catalog:
         for file in waiting:
             for name in _names_in(file, disk.stamp(file)):
                 path = beside(file, name)
-                # An escape or a quote in a name hides some of it.
+                # Only the end of a name is seen if it is very long, or has an escape or a quote in it.
                 namers[path if disk.stamp(path) else name[name.rindex(".") :].lower()].append(file)
                 if path not in seen and native_kind(path):
                     self._watch(path)

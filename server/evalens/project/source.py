@@ -83,11 +83,9 @@ class FileSource:
         """The item at a position, or else the frame."""
         index, frame = self.document.item_index(position), self.document.frame
         has_tail = self.kind.list_path and frame.gap != len(frame.text)
-        return (
-            self.head
-            if index < 0 or (has_tail and position >= frame.resume)
-            else self._entries[self.document.items[index]]
-        )
+        if index < 0 or (has_tail and position >= frame.resume):
+            return self.head
+        return self._entries[self.document.items[index]]
 
     def index(self, entry: Entry) -> int:
         return bisect_left(self.document.items, position_of(entry), key=lambda block: (block.line, block.column))
@@ -101,9 +99,11 @@ class FileSource:
         return index
 
     def unique_id(self, entry: Entry) -> str:
-        twins = self.ids.get(entry.id or "", []) if entry.is_unnamed else []
-        earlier = bisect_left(twins, position_of(entry), key=position_of) if len(twins) > 1 else 0
-        return f"{entry.id}-{earlier + 1}" if earlier else entry.id or ""
+        name = entry.id or ""
+        if not entry.is_unnamed or name not in self.ids.shared:
+            return name
+        earlier = bisect_left(self.ids[name], position_of(entry), key=position_of)
+        return f"{name}-{earlier + 1}" if earlier else name
 
     def errors(self, entry: Entry) -> list[Finding]:
         own = [finding for finding in entry.findings if finding.severity == "error"]
@@ -142,9 +142,8 @@ class FileSource:
     def plan(self, lines: list[str], edit: Edit) -> Plan:
         """The slow part of a whole parse. It changes nothing, so another thread can do it."""
         layout = self.document.plan(lines, edit)
-        return layout, {
-            block: self.kind.read(self.path, block) for block, _ in layout.items if block not in self._entries
-        }
+        new = (block for block, _ in layout.items if block not in self._entries)
+        return layout, {block: self.kind.read(self.path, block) for block in new}
 
     def adopt(self, plan: Plan) -> None:
         self._apply(self.document.adopt(plan[0]), plan[1], is_whole=True)

@@ -205,6 +205,7 @@ class Workspace:
     def links(self, path: Path) -> list[Link]:
         """What a file is checked and run under: the suites that use it, else itself."""
         known = self.identify(path)
+        # A suite, or a project file.
         if known and (known[1].is_suite or known[1].list_path is None):
             owners = [path, *sorted(self.file(path).users - {path})]
             return [link for link in self._readable(owners) if link.linked.source.kind.is_suite or link.owner == path]
@@ -289,7 +290,7 @@ class Workspace:
         file = self.file(path)
         file.is_open = False
         self._opened.discard(path)
-        # It may have been saved since they were made.
+        # A catalog holds for what was on disk, and this may have been saved since.
         if self.identify(path):
             self._catalogs.clear()
         if file.users:
@@ -300,7 +301,8 @@ class Workspace:
     def edit(self, path: Path, start: Position, end: Position, text: str) -> None:
         """A source that needs a whole parse for this is left behind, for `catch_up` or a plan to bring level."""
         (buffer := self.buffer(path)).edit(start, end, text)
-        if len(buffer.lines) <= _SHORT_FILE or end[0] - start[0] > 1 or text.count("\n") > 1:
+        is_keystroke = end[0] - start[0] <= 1 and text.count("\n") <= 1
+        if len(buffer.lines) <= _SHORT_FILE or not is_keystroke:
             self._recognise(path, self.file(path), is_steady=True)
         self._follow(path)
 
@@ -330,11 +332,11 @@ class Workspace:
     def refresh(self, rescan: bool = False) -> list[Path]:
         """Take in what has changed on disk, and return those files. `rescan` also looks for new suites."""
         changed = [path for path, file in self._files.items() if not file.is_open and file.stamp != disk.stamp(path)]
-        rescan = rescan or any(self._files[path].format for path in changed)
+        rescan = rescan or any(self._files[path].format for path in changed) or not self._recogniser.is_current
         for path in changed:
             self._reload(path, self._files[path])
-        if rescan or not self._recogniser.is_current:
-            self._recogniser, rescan = Recogniser(), True
+        if rescan:
+            self._recogniser = Recogniser()
             changed += self._recognise_again()
         if rescan or any(self.identify(path) for path in changed):
             self._roots.clear()

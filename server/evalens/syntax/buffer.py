@@ -48,6 +48,7 @@ class Buffer:
         old, new = self.lines, split_lines(text.removeprefix("\ufeff"))
         if old == new:
             return
+        # How many lines are the same at each end. The last line has no line break, so it is never in the head.
         most = min(len(old), len(new)) - 1
         head = next((n for n in range(most) if old[n] != new[n]), most)
         tail = next((n for n in range(most - head + 1) if old[-1 - n] != new[-1 - n]), most - head + 1)

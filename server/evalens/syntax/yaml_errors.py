@@ -9,7 +9,7 @@ import yaml
 from evalens.syntax.spans import Finding
 from evalens.syntax.values import FENCE, NO_BREAK_SPACE, TOO_DEEP
 
-QUOTE_IT = "Put the whole value in quotes."
+_QUOTE_IT = "Put the whole value in quotes."
 # The cause of an error is looked for this close to it, so that a long line costs no more.
 _NEAR = 200
 _BEFORE_VALUE = re.compile(r" *(?:- +)*(?:[\w.-]+: +)?")
@@ -38,6 +38,7 @@ _INDENTATION = "This line is not indented like the keys or items that it belongs
 
 
 def explain(error: yaml.MarkedYAMLError, text: str) -> Finding:
+    """libyaml says what it expected. This looks at the line for what the writer probably did."""
     problem, context = error.problem or "", error.context or ""
     at = error.problem_mark.index if error.problem_mark else 0
     never_closed = "flow" in context and not text[at:].strip()
@@ -64,19 +65,19 @@ def explain(error: yaml.MarkedYAMLError, text: str) -> Finding:
         if found := _around(_BARE_TEMPLATE, text, start, end, at):
             return _bare_template(found)
         if found := _around(_BRACKETS_IN_FLOW, text, start, end, at):
-            return _misread(f"Inside `{{ }}` or `[ ]`, a bracket ends an unquoted value. {QUOTE_IT}", found)
+            return _misread(f"Inside `{{ }}` or `[ ]`, a bracket ends an unquoted value. {_QUOTE_IT}", found)
     if at >= value_at and value.startswith(tuple("*&!@`%|>")):
         return _misread(
-            f"A value that starts with `{value[0]}` means something else in YAML. {QUOTE_IT}", (value_at, end)
+            f"A value that starts with `{value[0]}` means something else in YAML. {_QUOTE_IT}", (value_at, end)
         )
     if "mapping values" in problem and text[start:value_at].rstrip().endswith(":"):
-        return _misread(f"YAML reads a `:` and a space inside a value as another key. {QUOTE_IT}", (value_at, end))
+        return _misread(f"YAML reads a `:` and a space inside a value as another key. {_QUOTE_IT}", (value_at, end))
     if problem in _PROBLEMS:
         return Finding("syntax", _PROBLEMS[problem], offsets=(at, at + 2 if "escape" in problem else max(end, at)))
     if at > value_at and value.startswith(tuple("\"'[{")):
         closer = "quote" if value[0] in "\"'" else "bracket"
         return _misread(
-            f"YAML ends this value at its closing {closer}, but more text follows. {QUOTE_IT}", (value_at, end)
+            f"YAML ends this value at its closing {closer}, but more text follows. {_QUOTE_IT}", (value_at, end)
         )
     if "did not find expected" in problem or "mapping values" in problem:
         return Finding("syntax", _INDENTATION, offsets=(first, end))
@@ -84,6 +85,7 @@ def explain(error: yaml.MarkedYAMLError, text: str) -> Finding:
 
 
 def collection_as_key(text: str, at: int) -> Finding:
+    """Mostly it is a template with no quotes: YAML reads `{{ x }}` as a mapping whose key is `{ x }`."""
     start, end = _line_around(text, at)
     if text.startswith("{{", at - 1):
         closer = text.rfind("}}", at, end)
@@ -102,11 +104,11 @@ def dropped_comment(text: str, start: int, at: int) -> Finding:
 
 def dropped_tag(text: str, at: int) -> Finding:
     end = _line_around(text, at)[1]
-    return _misread(f"YAML reads `{text[at:end].split()[0]}` as a tag, and drops it. {QUOTE_IT}", (at, end))
+    return _misread(f"YAML reads `{text[at:end].split()[0]}` as a tag, and drops it. {_QUOTE_IT}", (at, end))
 
 
 def dropped_anchor(name: str, offsets: tuple[int, int]) -> Finding:
-    return _misread(f"YAML reads `&{name}` as an anchor and drops it, and no `*{name}` uses it. {QUOTE_IT}", offsets)
+    return _misread(f"YAML reads `&{name}` as an anchor and drops it, and no `*{name}` uses it. {_QUOTE_IT}", offsets)
 
 
 def unknown_alias(name: str, offsets: tuple[int, int]) -> Finding:
@@ -120,7 +122,7 @@ def split_at_comma(offsets: tuple[int, int]) -> Finding:
 
 
 def _bare_template(offsets: tuple[int, int]) -> Finding:
-    return _misread(f"YAML reads a bare `{{` as the start of a mapping, not of a template. {QUOTE_IT}", offsets)
+    return _misread(f"YAML reads a bare `{{` as the start of a mapping, not of a template. {_QUOTE_IT}", offsets)
 
 
 def _misread(message: str, offsets: tuple[int, int]) -> Finding:
