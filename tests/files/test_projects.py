@@ -211,3 +211,17 @@ def test_a_lone_file_in_the_home_folder_starts_no_search_of_all_of_it(project, m
     project.suite(ECHO + "cases: [{include: a.cases.yaml}]")
     project.write("far/b.eval.yaml", ECHO + "cases: [{include: ../a.cases.yaml}]")
     assert [link.owner.name for link in Workspace().links(data)] == ["a.eval.yaml"]
+
+
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_when_two_cases_with_one_id_change_places_the_later_is_the_duplicate(project, is_whole):
+    cases = [f"{{id: a, input: {number}, assert: [{{type: is-json}}]}}" for number in (1, 2)]
+    first, second = (f"  {case},\n" if is_whole else f"- {case}\n" for case in cases)
+    path, workspace = project.root / "a.eval.yaml", Workspace()
+    workspace.open(path, ECHO + (f"cases: [\n{first}{second}]" if is_whole else f"cases:\n{first}{second}"))
+    workspace.link(path)
+    workspace.edit(path, (2, 0), (4, 0), second + first)
+    for source in workspace.behind(path):
+        source.catch_up()
+    (problem,) = workspace.problems(path, workspace.links(path))
+    assert (problem.block.line, problem.finding.message) == (3, "The id `a` is already used on line 3.")

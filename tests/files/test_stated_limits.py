@@ -53,6 +53,8 @@ ROWS = {
     "Lenses": "ide.lenses:MOST_CASES",
     "The outline": "ide.outline:MOST_ITEMS",
     "Results of a search": "ide.outline:MOST_FOUND",
+    "Definitions or": "ide.definitions:MOST_PLACES",
+    "A diff on": "ide.lenses:LONGEST_DIFF",
     "An output that the editor": "ide.accepting:MAX_ACCEPTED",
     "Results that an added": "ide.accepting:_MOST_RESULTS",
     "Rows of one case": "ide.tree:MOST_ROWS",

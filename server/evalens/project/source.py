@@ -146,16 +146,16 @@ class FileSource:
         return layout, {block: self.kind.read(self.path, block) for block in new}
 
     def adopt(self, plan: Plan) -> None:
-        self._apply(self.document.adopt(plan[0]), plan[1], is_whole=True)
+        self._apply(self.document.adopt(plan[0]), plan[1])
 
-    def _apply(self, change: Change, ready: dict[Block, Entry], is_whole: bool = False) -> None:
+    def _apply(self, change: Change, ready: dict[Block, Entry]) -> None:
         removed = [self._entries.pop(block) for block in change.removed if block in self._entries]
         added = [ready.get(block) or self.kind.read(self.path, block) for block in change.added]
         for entry in removed:
             self._forget(entry)
         for entry in added:
             self._note(entry)
-        if is_whole:
+        if change.is_reordered:
             self.ids.sort()
             self.contents.sort()
         self._dropped_anchors = {}

@@ -46,7 +46,7 @@ class Twins(dict[Key, list[Entry]]):
             self.shared.discard(key)
 
     def sort(self) -> None:
-        """After a whole parse, in which entries can change places."""
+        """After entries have changed places."""
         self.repeats.clear()
         for key in self.shared:
             self[key].sort(key=position_of)

@@ -37,6 +37,8 @@ _content = attrgetter("text", "gap", "parsed.findings")
 class Change(Struct):
     removed: list[Block]
     added: list[Block]
+    # Some of the blocks that were kept have changed places with each other.
+    is_reordered: bool
 
 
 class Layout(Struct):
@@ -203,7 +205,11 @@ class Document:
 
     def _retire(self, old: list[Block], new: list[Block]) -> Change:
         kept = set(old) & set(new)
-        change = Change([block for block in old if block not in kept], [block for block in new if block not in kept])
+        change = Change(
+            removed=[block for block in old if block not in kept],
+            added=[block for block in new if block not in kept],
+            is_reordered=[block for block in old if block in kept] != [block for block in new if block in kept],
+        )
         for block in change.removed:
             block.retire()
         if any(block.parsed.defines for block in change.removed):
