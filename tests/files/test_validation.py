@@ -302,10 +302,8 @@ def test_rows_with_no_fields_are_an_error_and_not_an_empty_case(project):
 )
 def test_a_check_imports_only_the_format_of_its_files(project, name, text, package):
     project.write(name, text)
-    code = (
-        "import sys; from evalens.cli import app; assert not app(['check'], standalone_mode=False); print(*sys.modules)"
-    )
-    imported = subprocess.check_output([sys.executable, "-c", code], cwd=project.root, text=True).split()
+    code = "import atexit, sys, evalens.cli; atexit.register(lambda: print(*sys.modules)); evalens.cli.main()"
+    imported = subprocess.check_output([sys.executable, "-c", code, "check"], cwd=project.root, text=True).split()
     formats = [
         one for one in ("native", "promptfoo", "agentv", "hasna", "evalarc") if f"evalens.formats.{one}" in imported
     ]
