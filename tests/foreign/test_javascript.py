@@ -64,3 +64,13 @@ def test_only_javascript_needs_node(project, monkeypatch):
     report = run(project, case(js("true")), case(OK, {"type": "python", "value": "True"}))
     assert report.statuses == ["error", "passed"]
     assert "needs Node.js" in said(report.results[0])
+
+
+def test_a_stray_error_belongs_to_the_assertion_that_caused_it(project):
+    late = js("setTimeout(() => { throw new Error('late'); }, 50);\nreturn true;")
+    slow = js("await new Promise((done) => setTimeout(done, 300));\nreturn true;")
+    unawaited = js("Promise.reject(new Error('unawaited'));\nreturn true;")
+    tests = case(late, out="a"), case(slow, out="b"), case(unawaited, out="c")
+    report = run(project, *tests, evaluateOptions={"maxConcurrency": 1})
+    assert report.statuses == ["passed", "passed", "failed"]
+    assert "unawaited" in said(report.results[2])

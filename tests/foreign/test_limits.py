@@ -142,6 +142,12 @@ def test_agentv_variables_are_limited(project):
     assert [code for code, _ in errors(project)] == ["limit"]
 
 
+@pytest.mark.parametrize("execution", [{"trials": {"count": 1001}}, {"targets": ["default"] * 1001}])
+def test_agentv_trials_and_targets_are_limited(project, execution):
+    ((_, message),) = errors(agentv.suite(project, agentv.case("a", "x", agentv.has("x")), execution=execution))
+    assert "1000" in message.replace(",", "")
+
+
 def test_a_chain_of_agentv_targets_is_limited(project):
     chain = {f"t{n}": {"use_target": f"t{n + 1}"} for n in range(20)} | {"t20": agentv.COPY}
     agentv.targets(project, {"use_target": "t0"}, **chain)

@@ -29,6 +29,7 @@ from evalens.model.suite import Assertion, Place
 if TYPE_CHECKING:
     from evalens.formats.agentv.lowering import AgentvLowering
 
+# AgentV has none. A script may call a model, so it gets as long as a target does.
 SCRIPT_TIMEOUT = 600.0
 
 

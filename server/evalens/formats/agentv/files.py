@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 from evalens.formats.agentv.assertions import PASS_MARK, AnyWritten, Rubrics
 from evalens.formats.agentv.fields import Fraction, Line, Prose, TargetName, Word, only_text
 from evalens.formats.foreign.reading import ForeignSpec, idle_key, unsupported_key
+from evalens.formats.limits import MAX_REPEAT
 from evalens.model.fields import Flag, Json, Positive, Size
 from evalens.model.shapes import Either, Mark, key, refuse
 
@@ -149,7 +150,7 @@ class MatrixTarget(ForeignSpec):
 class Trials(ForeignSpec):
     """Runs each test more than once."""
 
-    count: Positive = key("How many times.", 3, ...)
+    count: Annotated[Positive, Field(le=MAX_REPEAT)] = key("How many times.", 3, ...)
     strategy: Literal["pass_at_k", "mean", "confidence_interval"] = key(
         "What must reach the threshold: any one score, their mean, or the lower end of its 95% interval.",
         "mean",

@@ -21,7 +21,7 @@ from evalens.formats.foreign.linked import ForeignLinked
 from evalens.formats.foreign.reading import unsupported
 from evalens.formats.guide import Put
 from evalens.formats.interface import Entry, Files, Kind, Pick, Source, Unreadable, Vocabulary, beside
-from evalens.formats.limits import MAX_SPLICED, MAX_SPLICED_IN_ALL
+from evalens.formats.limits import MAX_SPLICED, MAX_SPLICED_IN_ALL, MAX_TARGETS
 from evalens.formats.lints import warning
 from evalens.formats.lowering import UNSUPPORTED
 from evalens.formats.validation import did_you_mean, nearest, suggest
@@ -130,6 +130,9 @@ class AgentvLinked(ForeignLinked):
             with suppress(Unreadable):
                 workspace = self.files.source(beside(site.source.path, settings.workspace), entries.WORKSPACE)
                 self._check_uses(head_site(workspace))
+        if len(settings.execution.targets) > MAX_TARGETS:
+            self.refuse(f"A suite has at most {MAX_TARGETS:,} targets.", ("execution", "targets"))
+            return
         for _, name, path in matrix(settings):
             if name == "default" and not path and not self._is_known(name):
                 if self.project is None or self.project.lacks("target"):

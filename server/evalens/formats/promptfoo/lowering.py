@@ -48,6 +48,7 @@ class Lowering(Lowerer["PromptfooLinked"]):
         self._repeat = 1
         # Many tests share what these give.
         self._frame_faults: Callable[[Source], list[Fault]] = cache(lambda source: self.faults(source, source.head))
+        self._part_faults = cache(lambda part: self._faults_at(part.site, part.path))
         self._shared_layer = cache(self._read_shared_layer)
         self._name_of = cache(lambda part: kinds.id_of(part.site.source.path, part.written).rpartition("-")[0])
 
@@ -123,9 +124,7 @@ class Lowering(Lowerer["PromptfooLinked"]):
         case = Case("", _frame_place(own.site.source, own.path))
         name = "/".join(self._name_of(part) for part in layers.parts if part is not self._default)
         try:
-            if faults := [
-                one for one in self._faults_at(own.site, own.path) if layers in mixes.get(one.place.finding, ())
-            ]:
+            if faults := [one for one in self._part_faults(own) if layers in mixes.get(one.place.finding, ())]:
                 raise Broken(faults)
             case, variants = self._lowered(case, layers, list(map(self._shared_layer, layers.parts)))
         except (Broken, Unreadable) as error:
@@ -138,7 +137,7 @@ class Lowering(Lowerer["PromptfooLinked"]):
         spared = [(*part.path, "options", "provider"), (*part.path, "provider")]
         if part is self._default and part.facts.is_case:
             spared.append((*part.path, "assert"))
-        faults = [one for one in self._faults_at(part.site, part.path) if one.place.finding not in self.linked.mixes]
+        faults = [one for one in self._part_faults(part) if one.place.finding not in self.linked.mixes]
         if faults := _outside(faults, spared):
             raise Broken(faults)
         source, assertion_faults = part.site.source, self._faults_at(part.site, (*part.path, "assert"))

@@ -18,11 +18,11 @@ from evalens.model.messages import ToolCall, as_messages
 from evalens.syntax.json_language import read_json
 from evalens.targets.errors import CallError
 from evalens.targets.foreign import workspace
+from evalens.targets.foreign.code import MAX_RESULT_BYTES
 from evalens.targets.foreign.prompts import attached
 from evalens.targets.foreign.shell import system_shell
 from evalens.targets.processes import run_to_exit
 
-_MAX_BYTES = 10_000_000
 # What a script prints when it means to give a verdict, and AgentV takes for a pass.
 _MEANT_AS_VERDICT = re.compile(
     r'"(?:score|pass|passed)"\s*:|\'score\'\s*:|\A(?:-?0(?:\.\d*)?|\.\d+|false|fail(?:ed)?)\Z', re.I
@@ -39,7 +39,7 @@ async def run_script(spec: GraderScript, config: Any, subject: str, scene: Scene
     in_files = services.environment.from_files(Path(os.path.normpath(place.folder / spec.home)))
     env = services.process_env(place.folder, in_files | ({"AGENTV_WORKSPACE_PATH": str(folder)} if folder else {}))
     stdin = json.dumps(_snake_cased(payload))
-    child = await run_to_exit(command, stdin, place.folder / spec.folder, env, spec.timeout, _MAX_BYTES)
+    child = await run_to_exit(command, stdin, place.folder / spec.folder, env, spec.timeout, MAX_RESULT_BYTES)
     printed, complaint = child.stdout.decode(errors="replace").strip(), child.take_stderr().strip()
     # The shell's own codes for a program that it could not start, and a signal.
     if child.exit_code and (complaint or printed.startswith(("{", "[")) or not 0 < child.exit_code < 126):

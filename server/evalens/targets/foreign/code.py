@@ -17,7 +17,9 @@ from evalens.targets.errors import CallError
 from evalens.targets.functions import Function, Returned
 from evalens.targets.services import Services
 
+# For a transform or a response's parser, which their tools give no limit. They only reshape one reply.
 TIMEOUT = 30.0
+# What the user's code returns, or a grader's script prints. It is as much as a target's output by default.
 MAX_RESULT_BYTES = 10_000_000
 
 
