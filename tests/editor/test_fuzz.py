@@ -16,7 +16,7 @@ SUFFIXES = (".yaml", ".json", ".jsonl", ".csv", ".toml", ".md")
 OTHER_FILES = {
     "arc/suite.toml": 'schema_version = "evalarc.suite-config.v1"\nname = "é"\n\n[[jobs]]\nid = "desk"\n'
     'task = "support-routing"\ncandidate = "bot"\ngate = { min_mean_score = 0.9 }\n',
-    "support-bot/flow.cases.json": '[\n {"id": "🙂", "input": "é", "assert": [{"type": "is-json"}]},\n {"input": "b"}\n]',
+    "support-bot/flow.cases.json": '[\n {"input": "🙂é", "assert": [{"type": "is-json"}]},\n {"input": "b"}\n]',
     "support-bot/alias.eval.yaml": "cases:\r\n- {id: a, input: &x 🙂, assert: &y [{type: is-json}]}\r\n"
     "- {id: b, input: *x, assert: *y}\r\n",
 }
@@ -157,7 +157,8 @@ def test_a_malformed_message_is_refused_and_harms_nothing(editor):
 def a_case(chance, number):
     word = chance.choice("ab")
     if chance.random() < 0.2:
-        return f'  - {{id: c{number}, each: rows.csv, input: "{{{{ q }}}}", assert: [{{type: contains, value: {word}}}]}}\n'
+        rows = 'each: rows.csv, input: "{{ q }}"'
+        return f"  - {{id: c{number}, {rows}, assert: [{{type: contains, value: {word}}}]}}\n"
     name = chance.choice([f"id: c{number}, ", f"id: c{number}, ", "id: twin, ", ""])
     check = chance.choice([f"{{type: contains, value: {word}}}", "{include: shared.assert.yaml}"])
     return f"  - {{{name}input: {chance.choice('ab')}, assert: [{check}]}}\n"

@@ -50,11 +50,8 @@ def outline(source: FileSource, guide: Guide, viewport: tuple[int, int]) -> list
 
 
 def _symbol(block: Block, heading: Heading) -> Symbol:
-    node = block.index.get(heading.path)
-    if node is None or not heading.path:
-        span = item_span(block)
-    else:
-        span = block.span_at((node.key_start, node.end))
+    node = block.index.get(heading.path) if heading.path else None
+    span = block.span_at((node.key_start, node.end)) if node else item_span(block)
     # What an alias brings in has no text of its own here.
     children = (one for one in heading.children[:MOST_ITEMS] if one.path in block.index)
     symbols = sorted((_symbol(block, one) for one in children), key=lambda one: one.span)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from evalens.formats.interface import Entry, Linked, Pick
+from evalens.formats.interface import Linked, Pick
 from evalens.model.suite import Place
 
 # A case with more rows than this is one node, since a tree of them all would stall the client.
@@ -26,17 +26,13 @@ def case_nodes(linked: Linked) -> Iterator[Node]:
         for entry in (*source.entries, source.head):
             if entry.id is not None:
                 name, rows = source.unique_id(entry), linked.count(source, entry) or 0
-                yield Node(name, name, Place(source.path, entry.block), tags_of(entry), rows)
+                yield Node(name, name, Place(source.path, entry.block), entry.tags, rows)
 
 
 def row_nodes(linked: Linked, case: str) -> Iterator[Node]:
     for lowered in linked.suite(picks_for(linked, [case])).cases:
         for row in lowered.rows or ():
             yield Node(f"{lowered.id}[{row.id}]", row.id, row.place, lowered.tags)
-
-
-def tags_of(entry: Entry) -> tuple[str, ...]:
-    return tuple(getattr(entry.spec, "tags", None) or ())
 
 
 def picks_for(linked: Linked, ids: Iterable[str]) -> list[Pick]:

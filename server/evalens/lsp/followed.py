@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from operator import is_not
 from typing import NamedTuple
 
 from evalens.formats.interface import Entry, Pick
 from evalens.lsp.code_files import CodeFiles
 from evalens.lsp.display import Display
+from evalens.lsp.numbering import Numbering
 from evalens.lsp.regrading import PAUSE, Regrader
 from evalens.lsp.runner_link import RunnerLink
 from evalens.model.results import Result
 from evalens.project.source import FileSource
 from evalens.project.workspace import Link
-from evalens.syntax.block import Block
 
 # Re-grading more results than this waits for a pause in the typing.
 _QUICK_RESULTS = 100
@@ -37,17 +36,20 @@ class Followed:
         self._regrader = Regrader(link, display, runner, self._post_regraded)
         self._code = CodeFiles(link.root, link.owner)
         self._basis = _basis(link)
-        self._rows, self._twins = _rows(link), _twins(link)
+        self._numbering = Numbering(link)
         # The cases that a run ended without reaching.
         self._unrun: set[str] = set()
 
     def notice(self, link: Link, edits: list[Edited]) -> None:
         """What may no longer hold is marked at once, and graded again soon after."""
+        # An edit of any file that it draws on makes a new link.
+        if link is self._regrader.link:
+            return
         self._regrader.link, linked = link, link.linked
         own = [edit for edit in edits if edit.source in linked.case_sources or edit.source in linked.data_sources]
         basis = _basis(link)
-        if basis != self._basis or any(map(self._renumbers_rows, own)) or self._renames_twins(link, own):
-            self._basis, self._rows, self._twins = basis, _rows(link), _twins(link)
+        if basis != self._basis or any(self._numbering.has_shifted(edit.source, edit.added) for edit in own):
+            self._basis, self._numbering = basis, Numbering(link)
             self.doubt_all()
             return
         for source, removed, added in own:
@@ -58,22 +60,6 @@ class Followed:
                 size = sum(linked.count(source, pick.entry) or 1 for pick in picks)
                 self._regrader.grade_edited(picks, self._delay(size))
                 self._display.soon()
-
-    def _renumbers_rows(self, edit: Edited) -> bool:
-        """Whether it has moved rows that it did not change. A row's id is its number."""
-        if (before := self._rows.get(edit.source)) is None:
-            return False
-        now = self._rows[edit.source] = list(edit.source.document.items)
-        changed = sum(entry.block.is_item for entry in edit.added)
-        return len(before) != len(now) or sum(map(is_not, before, now)) > changed
-
-    def _renames_twins(self, link: Link, edits: list[Edited]) -> bool:
-        """Whether they have changed the rank of a case that they did not touch, among those with its id."""
-        if not edits:
-            return False
-        before, self._twins = self._twins, _twins(link)
-        touched = {entry for edit in edits for entry in (*edit.removed, *edit.added)}
-        return any(entry not in touched for entry, _ in before ^ self._twins)
 
     def look_at_code(self) -> None:
         if self._code.have_changed():
@@ -156,14 +142,3 @@ class Followed:
 def _basis(link: Link) -> Hashable:
     """Changes with all the text that its results depend on, apart from each case's and row's own."""
     return link.basis, frozenset(link.sources)
-
-
-def _rows(link: Link) -> dict[FileSource, list[Block]]:
-    return {source: list(source.document.items) for source in link.sources if source in link.linked.data_sources}
-
-
-def _twins(link: Link) -> set[tuple[Entry, int]]:
-    """The cases that have an earlier one's id, with their ranks. Each is numbered by that, or is an error."""
-    sources = (source for source in link.sources if source in link.linked.case_sources)
-    groups = (source.ids[name] for source in sources for name in source.ids.shared)
-    return {(entry, rank) for group in groups for rank, entry in enumerate(group) if rank}
