@@ -80,7 +80,7 @@ class History(Runs):
         except ValueError:
             raise damaged(archive.path, f"the baseline `{name}` cannot be read") from None
 
-    def parts(self, name: str) -> list[FinishedRun]:
+    def parts(self, name: str, with_passes: bool = True) -> list[FinishedRun]:
         """By a JSON file, a baseline, `latest`, an id or a prefix, or a folder of shards' files, in that order."""
         path = self.folder / name
         if name.lower().endswith(".json") and not os.path.isdir(path):  # noqa: PTH112
@@ -88,7 +88,7 @@ class History(Runs):
         if name in self._baselines():
             return [self.baseline(name)]
         try:
-            return [self.load(self.find(name))]
+            return [self.load(self.find(name), with_passes)]
         except UsageError:
             if not name or not os.path.lexists(path):
                 raise
@@ -100,9 +100,9 @@ class History(Runs):
             raise UsageError(f"The run {before.info.id} is the latest, so there is no later one to compare it with.")
         return self.resolve(["latest"])
 
-    def resolve(self, names: Sequence[str]) -> FinishedRun:
-        """One whole run. Several names are its shards."""
-        return merge([part for name in names for part in self.parts(name)])
+    def resolve(self, names: Sequence[str], with_passes: bool = True) -> FinishedRun:
+        """One whole run. Several names are its shards. `with_passes` is as for `load`."""
+        return merge([part for name in names for part in self.parts(name, with_passes)])
 
 
 def _shard_files(folder: Path, name: str) -> list[Path]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from evalens.model.finished import FinishedRun, RunInfo
-from evalens.model.results import INTERRUPTED, Summary
+from evalens.model.results import INTERRUPTED, Result, Summary
 from evalens.project import disk
 from evalens.project.loading import UsageError
 from evalens.reports.contents import Listed
@@ -107,11 +107,23 @@ class Runs:
         unfinished = Summary(stopped=INTERRUPTED, exit_code=2)
         return Listed(info, _summed(info, summary, [parts.get(suite.file, unfinished) for suite in info.suites]))
 
-    def load(self, run: str) -> FinishedRun:
+    def load(self, run: str, with_passes: bool = True) -> FinishedRun:
+        """Without passes, it may leave out the results that simply passed. Its summary still counts them."""
         info, archives, parts = self._parts(run)
         positions = {suite.file: index for index, suite in enumerate(info.suites)}
-        results = [one for archive in archives for one in archive.results(run) if one.suite in positions]
-        loaded = FinishedRun(info, Summary(), sorted(results, key=lambda one: (positions[one.suite], one.order)))
+
+        def ordered(results: Iterable[Result]) -> list[Result]:
+            known = (one for one in results if one.suite in positions)
+            return sorted(known, key=lambda one: (positions[one.suite], one.order))
+
+        # A shard, or a run that was interrupted, is yet to be summed up from all its results.
+        is_summed = not info.shard and positions.keys() <= parts.keys()
+        if not with_passes and is_summed and not (summary := self.listed(run).summary).flaky:
+            return FinishedRun(
+                info, summary, ordered(one for archive in archives for one in archive.results(run, with_passes=False))
+            )
+        results = ordered(one for archive in archives for one in archive.results(run))
+        loaded = FinishedRun(info, Summary(), results)
         for result in results:
             loaded.summary.count(result)
         sums = [parts.get(one.file) or sum_up(one, loaded.by_suite[one.file], INTERRUPTED) for one in info.suites]

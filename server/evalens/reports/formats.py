@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
@@ -33,6 +34,11 @@ def render(contents: Contents, format: str, colour: bool = False) -> str:
         raise UsageError(f"There is no format `{format}`. The formats are {', '.join(FORMATS)}.")
     text: str = import_module(f"evalens.reports.{FORMATS[format][0]}").render(contents)
     return text if colour or format != "terminal" else without_colour(text)
+
+
+def needs_passes(formats: Iterable[str], is_verbose: bool) -> bool:
+    """Whether the results that simply passed, which may be very many, are in any of these reports."""
+    return is_verbose or any(one not in ("terminal", "markdown", "github") for one in formats)
 
 
 def render_comparison(comparison: Comparison, format: str, limit: int) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -19,10 +19,27 @@ from evalens.model.suite import Fault, Metric, Place, StoredPlace
 from evalens.reports import run_schema as shapes
 from evalens.store.portable import read_definition, read_targets, validated
 
+_BATCH = 2000
+# Those that every platform can give a local time for.
+_YEARS = range(1971, 3000)
+_METRIC = tuple(name for name in Metric.__struct_fields__ if name != "place")
+_GRADE = ("type", "status", "score", "message", "label", "turn", "expected", "actual", "ignore_case")
+
 
 def read_run(data: Any, folder: Path) -> FinishedRun:
-    """Its paths are taken to start from `folder`. Raises ValueError."""
-    return _Reader(folder).run(validated(shapes.RunJson, data))
+    """Its paths are taken to start from `folder`. This uses up the results in `data`. Raises ValueError."""
+    if not isinstance(results := data.get("results"), list):
+        raise ValueError("`results` must be a list")
+    return _Reader(folder).run(validated(shapes.RunJson, data | {"results": []}), _drained(results))
+
+
+def _drained(results: list[Any]) -> Iterator[shapes.ResultJson]:
+    """Checking makes a copy, so this checks a batch at a time, and lets go of it."""
+    for start in range(0, len(results), _BATCH):
+        # Under these keys, an error names the result's place in the file.
+        batch = {"results": dict(enumerate(results[start : start + _BATCH], start))}
+        results[start : start + _BATCH] = [None] * len(batch["results"])
+        yield from validated(dict[str, dict[int, shapes.ResultJson]], batch)["results"].values()
 
 
 class _Reader:
@@ -32,7 +49,7 @@ class _Reader:
         self._sources: dict[Path, dict[str, Sources]] = {}
         self._is_regraded = False
 
-    def run(self, data: shapes.RunJson) -> FinishedRun:
+    def run(self, data: shapes.RunJson, written: Iterable[shapes.ResultJson]) -> FinishedRun:
         about, commit, shard = data["run"], data["run"]["commit"], data["run"]["shard"]
         if shard and shard["number"] > shard["total"]:
             raise ValueError("`run.shard` has a number above its total")
@@ -49,7 +66,7 @@ class _Reader:
             Shard(**shard) if shard else None,
             Commit(**commit) if commit else None,
         )
-        results = sorted(map(self._result, data["results"]), key=lambda one: one.order)
+        results = sorted(map(self._result, written), key=lambda one: one.order)
         return FinishedRun(info, self._summary(data["summary"], results), results)
 
     def _suite(self, data: shapes.SuiteJson) -> SuiteInfo:
@@ -71,11 +88,8 @@ class _Reader:
         return summary
 
     def _measurement(self, data: shapes.MeasurementJson) -> Measurement:
-        if (
-            data["name"] == "pass_rate"
-            and (rate := data["value"]) is not None
-            and not (0 <= rate <= 1 <= data["count"])
-        ):
+        rate = data["value"] if data["name"] == "pass_rate" else None
+        if rate is not None and not (0 <= rate <= 1 and data["count"]):
             raise ValueError(f"a `pass_rate` of {rate:g} over {data['count']:,} results cannot be")
         if data["gate"] and data["min"] is None:
             raise ValueError(f"the gate on `{data['name']}` has no `min`")
@@ -111,7 +125,8 @@ class _Reader:
                 raise ValueError(f"`groups` names assertion {part}, and there are only {len(leaves)}")
             return leaves[part]
 
-        turns: Sequence[Any] = data["turns"] if "turns" in data else () if data["output"] is None else (data,)
+        # A single call has its one turn's fields in the attempt itself.
+        turns: Sequence[Any] = data.get("turns", [] if data["output"] is None else [data])
         exchanges = tuple(map(_exchange, turns))
         return Attempt(
             data["attempt"],
@@ -135,12 +150,6 @@ class _Reader:
 
     def _place(self, data: shapes.PlaceJson) -> Place:
         return self._at(data["file"], data["line"])
-
-
-# Those that every platform can give a local time for.
-_YEARS = range(1971, 3000)
-_METRIC = tuple(name for name in Metric.__struct_fields__ if name != "place")
-_GRADE = ("type", "status", "score", "message", "label", "turn", "expected", "actual", "ignore_case")
 
 
 def _only(data: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
