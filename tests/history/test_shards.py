@@ -54,6 +54,7 @@ def test_a_case_stays_in_its_shard_as_others_are_added(project):
 def test_an_empty_shard_is_fine_but_a_run_that_checked_nothing_is_not(project):
     parts = shards(project.suite(suite(case("ok"))), 3)
     assert [part["summary"]["exit_code"] for part in parts] == [0, 0, 0]
+    assert [project.cli("runs").stdout.count(f" {word}  ") for word in ("empty", "error")] == [2, 0]
     assert data(project, "report", "out")["summary"]["passed"] == 1
     shards(project.suite(suite(case("ok", skip="Slow."))), 3)
     assert project.cli("report", "out").exit_code == 2

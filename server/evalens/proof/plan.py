@@ -20,6 +20,7 @@ from evalens.store.codec import relative_name
 from evalens.store.portable import validated
 from evalens.syntax.values import as_text
 
+# Of a check's `expected`, which is only for a reader.
 _LONGEST = 2000
 
 

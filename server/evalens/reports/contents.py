@@ -15,6 +15,7 @@ from evalens.model.results import Measurement, Summary
 if TYPE_CHECKING:
     from evalens.reports.comparison import Comparison
 
+# How many cases a report for people lists by default.
 MOST_LISTED = 50
 
 

@@ -17,6 +17,7 @@ from evalens.reports.words import closing, gate_text, has_several_targets, name_
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
+# GitHub cuts an annotation that is much longer.
 _LONGEST_MESSAGE = 4000
 _LONGEST_TITLE = 250
 

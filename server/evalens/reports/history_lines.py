@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from evalens.model.finished import FinishedRun, RunInfo
+from evalens.model.results import Summary
 from evalens.reports.colours import bold
 from evalens.reports.contents import Listed
 from evalens.reports.paths import shown_path
@@ -30,7 +31,7 @@ def run_table(runs: Sequence[Listed], baselines: Mapping[str | None, list[str]])
             local_time(info.started),
             info.origin,
             str(info.commit or ""),
-            "unfinished" if summary.stopped else _VERDICTS[summary.exit_code],
+            _verdict(summary),
             ", ".join(text for _, text in counts(summary)),
             "" if summary.cost_usd is None else f"${summary.cost_usd:.4f}",
             _what_ran(info) + "".join(f" [{name}]" for name in baselines.get(info.id, ())),
@@ -38,6 +39,13 @@ def run_table(runs: Sequence[Listed], baselines: Mapping[str | None, list[str]])
         for info, summary in runs
     ]
     return table(("Run", "Started", "From", "Commit", "Verdict", "Results", "Cost", "Suites"), rows)
+
+
+def _verdict(summary: Summary) -> str:
+    if summary.stopped:
+        return "unfinished"
+    # A shard that got no case exits with 0, but has passed nothing.
+    return "empty" if summary.checked_nothing and not summary.exit_code else _VERDICTS[summary.exit_code]
 
 
 def _what_ran(info: RunInfo) -> str:
@@ -56,7 +64,7 @@ def about_lines(run: FinishedRun) -> Iterator[str]:
     """What a run records of itself."""
     info = run.info
     if about := identity(info):
-        branch = f" on {info.commit.branch}" if info.commit and info.commit.branch else ""
+        branch = f", branch {info.commit.branch}" if info.commit and info.commit.branch else ""
         yield bold(one_line(f"{about[0].upper()}{about[1:]}{branch}, from the {info.origin}"))
     conditions = {**info.conditions, **info.options}
     yield one_line("Conditions: " + ", ".join(f"{name} {value}" for name, value in conditions.items()))

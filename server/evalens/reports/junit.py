@@ -17,6 +17,7 @@ from evalens.reports.words import gate_text, name_of, problems, unfinished
 
 _TAGS = {"failed": "failure", "error": "error", "skipped": "skipped"}
 _GATES = {"held": "passed", "missed": "failed", "undecided": "error", "not judged": "skipped"}
+# CI systems hold the whole file in memory, and show a message as a heading.
 _LONGEST_OUTPUT = 10_000
 _LONGEST_MESSAGE = 500
 

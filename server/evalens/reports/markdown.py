@@ -35,6 +35,7 @@ _VERDICTS = ("✅ Passed", "❌ Failed", "⚠️ Could not tell")
 _HEADINGS = {"regression": "Regressions", "fix": "Fixes"}
 # Words, numbers and punctuation of which GitHub makes no link, mention or markup.
 _INERT = re.compile(r"(?:[A-Za-z ,]|(?<=[a-z])-(?=[a-z])|(?<= )\d+(?:\.\d+)?(?=[ .])|\.$)*")
+# For each case, so that one does not fill the comment.
 _MOST_PROBLEMS = 5
 _LONGEST = 1000
 

@@ -15,7 +15,8 @@ from evalens.reports.statistics import interval_of, span
 from evalens.reports.text import cut, indented, one_line, plain, plural
 from evalens.reports.words import Problem
 
-_MOST_CLASSES = 30
+# About a screen of each.
+_MOST_CLASSES = 40
 _LONGEST_OUTPUT = 2000
 
 
