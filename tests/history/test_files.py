@@ -97,6 +97,13 @@ def test_a_pipe_is_refused_and_not_waited_for(made, given):
         assert "is not a regular file" in refusal(made, *command)
 
 
+def test_a_mistake_deep_in_a_long_run_is_named_by_its_place(made, given):
+    run = json.loads((made.root / "run.json").read_bytes())
+    first = run["results"][0]
+    given.write_text(json.dumps(run | {"results": [*[first] * 2500, first | {"status": "good"}]}))
+    assert "`results.2500.status`" in refusal(made, "report", "x.json")
+
+
 def test_a_plan_of_null_is_not_the_lack_of_a_plan(made, given):
     given.write_text("null")
     assert "The plan is not valid" in refusal(made, *READERS["plan.json"])

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -78,10 +79,23 @@ def test_a_run_records_its_commit_its_fingerprints_and_its_conditions(project):
     project.suite(suite(case("ok", contains("o")), target={"type": "echo", "name": "echo"}, before_all="echo"))
     project.run("--no-judge", "--budget", 2)
     second = data(project, "runs", "show")
-    assert second["run"]["commit"]["is_dirty"] and f"commit {head[:8]}+ on trunk" in project.cli("runs", "show").stdout
+    assert (
+        second["run"]["commit"]["is_dirty"]
+        and f"commit {head[:8]}+, branch trunk" in project.cli("runs", "show").stdout
+    )
     assert (second["run"]["conditions"]["judging"], second["run"]["options"]) == ("off", {"budget_usd": 2})
     assert first["results"][0]["fingerprint"] != second["results"][0]["fingerprint"]
     assert first["suites"][0]["targets"] != second["suites"][0]["targets"]
+
+
+@pytest.mark.parametrize("format", ["terminal", "markdown", "github"])
+@pytest.mark.parametrize("repeat", [{}, {"repeat": 2, "min_passes": 1}])
+def test_a_report_that_lists_no_passes_still_counts_them_and_lists_flaky_ones(project, serve, format, repeat):
+    cases = [case("once", **repeat), case("good"), case("bad", contains("x")), case("later", skip="Slow.")]
+    project.suite(suite(*cases, target=serve("no", "ok").http())).run("--concurrency", 1, "-o", "run.json")
+    stored, whole = (project.cli("report", name, "--format", format).stdout for name in ("latest", "run.json"))
+    assert re.sub(r" in [\d.]+ s", "", stored) == re.sub(r" in [\d.]+ s", "", whole)
+    assert ("1 flaky" in stored) == bool(repeat) and "once" in stored
 
 
 def test_a_click_is_not_the_latest_run_and_is_listed_only_on_request(project):

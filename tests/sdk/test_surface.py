@@ -79,6 +79,12 @@ def test_the_cli_does_not_load_the_sdk():
     assert python("-c", "import sys; from evalens import cli; print('evalens.sdk' in sys.modules)").stdout == "False\n"
 
 
+def test_grading_loads_no_library_that_it_does_not_use():
+    code = "import sys, evalens as ev; assert ev.grade('a', ev.Contains('a')); print(*sys.modules)"
+    loaded = set(python("-c", code).stdout.split())
+    assert "evalens.sdk" in loaded and not loaded & {"httpx2", "typer", "rich", "docker", "jsonschema", "pygls"}
+
+
 def test_the_docs_samples_run(project):
     project.write("faq.eval.yaml", "target: {type: echo}\ncases: [{id: refund, input: a, assert: [{type: is-json}]}]")
     assert runpy.run_path(str(project.write("samples.py", SAMPLES)))["report"].passed

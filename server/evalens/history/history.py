@@ -77,7 +77,7 @@ class History(Runs):
             return self.load(baseline.run)
         try:
             return read_snapshot(json.loads(self.export(name)), archive.root)
-        except ValueError:
+        except (ValueError, RecursionError):
             raise damaged(archive.path, f"the baseline `{name}` cannot be read") from None
 
     def parts(self, name: str, with_passes: bool = True) -> list[FinishedRun]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 from msgspec.structs import astuple
 
@@ -19,10 +19,12 @@ from evalens.reports.contents import MOST_LISTED, Contents
 from evalens.reports.files import Destination, write_whole
 from evalens.reports.formats import Format, render
 from evalens.reports.plan import plan_json, plan_lines
-from evalens.runner.estimate import Planned
 from evalens.sdk.collector import collector_paused
 from evalens.sdk.comparing import Comparison, Gate
 from evalens.sdk.parts import StrPath
+
+if TYPE_CHECKING:
+    from evalens.runner.estimate import Planned
 
 T = TypeVar("T")
 
@@ -178,7 +180,7 @@ class Plan:
 
 
 _PUBLIC: dict[type, type] = {model.Result: Result, model.Grade: Grade}
-_RECORDS = frozenset({model.Result, model.Grade, model.Attempt, model.Measurement, model.Summary, Planned})
+_RECORDS = frozenset({model.Result, model.Grade, model.Attempt, model.Measurement, model.Summary})
 _WITH_PLACES = frozenset({*_RECORDS, Place, Fault, tuple, list})
 
 

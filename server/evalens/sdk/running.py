@@ -9,9 +9,10 @@ from contextlib import aclosing, closing
 from pathlib import Path
 from typing import Any, Unpack
 
+from msgspec.structs import replace
+
 from evalens.project import disk, loading
 from evalens.project.loading import Diagnostic, UsageError
-from evalens.runner.estimate import estimate
 from evalens.runner.selection import count_results
 from evalens.sdk.batch import Batch, SuiteError
 from evalens.sdk.collector import collector_paused
@@ -93,11 +94,15 @@ def stream(suite: Runnable, **options: Unpack[RunOptions]) -> Stream:
 
 def dry_run(suite: Runnable, **options: Unpack[RunOptions]) -> Plan:
     """The calls that `run` would make, and an estimate of their cost. It calls nothing, and needs no keys."""
+    # It brings the HTTP client with it, which a run on a function has no use for.
+    from evalens.runner.estimate import estimate
+
     job = Job(suite, options, lazily=False)
     if job.options.mode != "run":
         raise UsageError("`dry_run` plans a run, so it does not take `regrade`.")
     with collector_paused():
-        return Plan([public(one, job.locate) for one in estimate(job.suites, job.options)])
+        items = estimate(job.suites, job.options)
+        return Plan([replace(one, place=job.locate(one.place), errors=public(one.errors, job.locate)) for one in items])
 
 
 def _one_case(suite: Runnable, case: str | Case | Mapping[str, Any], options: CaseOptions) -> Job:
