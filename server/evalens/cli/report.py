@@ -25,9 +25,11 @@ def report(
         from evalens.history.runs import runs_before
         from evalens.reports.comparison import Comparison
         from evalens.reports.contents import Contents
+        from evalens.reports.formats import needs_passes
 
         files = reporting.destinations(output)
-        run = stored.resolve(runs or ["latest"])
+        formats = [format.value, *(one.format for one in files)]
+        run = stored.resolve(runs or ["latest"], baseline is not None or needs_passes(formats, verbose))
         comparison = None if baseline is None else Comparison(stored.resolve([baseline]), run, baseline, strict, True)
         contents = Contents(run, comparison, lambda: runs_before(run.info, stored.folder), verbose, limit)
         raise typer.Exit(reporting.deliver(contents, format, files))

@@ -91,6 +91,7 @@ def run(
         from evalens.project.loading import UsageError, load
         from evalens.project.workspace import Workspace
         from evalens.reports.contents import Contents
+        from evalens.reports.formats import needs_passes
         from evalens.runner.options import Options, Selection
         from evalens.runner.selection import select
         from evalens.runner.shards import parse_shard
@@ -129,8 +130,7 @@ def run(
             raise UsageError("Gates are judged on the merged run, so give --baseline to `evalens report`.")
     if dry_run:
         raise typer.Exit(_list_calls(suites, options, format))
-    # The terminal's report has no need of the results that simply passed, which may be too many to keep.
-    keeps_all = bool(files or before or verbose or format is not ReportFormat.terminal)
+    keeps_all = before is not None or needs_passes([format.value, *(one.format for one in files)], verbose)
     finished = asyncio.run(_execute(suites, options, keeps_all))
     comparison = None
     if before:

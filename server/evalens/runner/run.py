@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing, nullcontext
+from itertools import groupby
 from pathlib import Path
 from secrets import token_hex
 
@@ -113,28 +114,32 @@ class Run:
         is_recorded = options.mode != "live" and (options.store or options.shard or options.origin == "cli")
         if is_recorded and self.suites:
             self._commit = asyncio.ensure_future(self._note_commit())
-        for suite in self.suites:
-            has_hooks = suite.hooks and self.options.mode == "run"
-            async with self.runner.hook_locks[suite.file] if has_hooks else nullcontext():
-                with closing(Records(suite.root, self.info, self.options, self.runner.stand_ins)) as records:
-                    if suite is self.suites[0] and records.is_lasting and not options.resumes:
-                        held.enter_context(closing(Claim(self.info)))
-                        if self._commit and options.mode == "run" and options.origin != "editor":
-                            # Killed before its first result, it must not leave the run before it as `latest`.
-                            await self._commit
-                            records.begin()
-                    part = await self._run_suite(suite, records)
-                    if self._commit:
-                        await self._commit
-                    records.add_summary(suite.file, part)
-            summary.absorb(part)
-            summary.stopped = self._control.stopped or summary.stopped
-            if records.problem and records.problem != summary.store_problem:
-                summary.store_problem = records.problem
-                summary.warnings.append(Fault(f"Results are not being stored. {records.problem}", suite.place))
+        for root, suites in groupby(self.suites, key=lambda suite: suite.root):
+            with closing(Records(root, self.info, options, self.runner.stand_ins)) as records:
+                for suite in suites:
+                    await self._add_suite(suite, records, held)
         summary.seconds = time.perf_counter() - started
         summary.require_a_verdict(self.info.is_one_of_several)
         return summary
+
+    async def _add_suite(self, suite: Suite, records: Records, held: ExitStack) -> None:
+        summary, options = self.summary, self.options
+        async with self.runner.hook_locks[suite.file] if suite.hooks and options.mode == "run" else nullcontext():
+            if suite is self.suites[0] and records.is_lasting and not options.resumes:
+                held.enter_context(closing(Claim(self.info)))
+                if self._commit and options.mode == "run" and options.origin != "editor":
+                    # Killed before its first result, it must not leave the run before it as `latest`.
+                    await self._commit
+                    records.begin()
+            part = await self._run_suite(suite, records)
+            if self._commit:
+                await self._commit
+            records.add_summary(suite.file, part)
+        summary.absorb(part)
+        summary.stopped = self._control.stopped or summary.stopped
+        if records.problem and records.problem != summary.store_problem:
+            summary.store_problem = records.problem
+            summary.warnings.append(Fault(f"Results are not being stored. {records.problem}", suite.place))
 
     async def _note_commit(self) -> None:
         commit, earlier = await asyncio.to_thread(commit_of, self.suites[0].root), self.options.resumes

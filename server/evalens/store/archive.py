@@ -61,10 +61,11 @@ class Archive(Store):
         with self._reading():
             return Counter(dict(self._rows(f"SELECT status, count(*) FROM results WHERE run = {_RUN} GROUP BY 1", run)))
 
-    def results(self, run: str) -> list[Result]:
+    def results(self, run: str, with_passes: bool = True) -> list[Result]:
+        query = f"SELECT data FROM results WHERE run = {_RUN} AND (? OR status != 'passed')"
         with self._reading():
-            rows = self._rows(f"SELECT data FROM results WHERE run = {_RUN}", run)
-            return [self._codec.read_result(data) for (data,) in rows]
+            # One row at a time: all their text at once would take a third as much memory as the results do.
+            return [self._codec.read_result(data) for (data,) in self._connection.execute(query, (run, with_passes))]
 
     def failing(self, suite: Path) -> list[Failure]:
         """The cases, with their targets, whose last verdict in any run was a failure or an error."""

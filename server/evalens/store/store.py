@@ -42,6 +42,7 @@ class Store:
         self._connection = connect_in_memory() if in_memory else connect(self.path)
         self._codec = Codec(root, self._keep_sources, self._fetch_sources)
         self._run_numbers: dict[str, int] = {}
+        self._described: set[Hashable] = set()
         self._source_numbers: dict[Sources, int] = {}
         self._sources: dict[int, Sources] = {}
 
@@ -105,7 +106,9 @@ class Store:
             name, data = self._codec.name_of(suite), self._codec.write(summary)
             self._rows("INSERT OR REPLACE INTO summaries VALUES (?,?,?)", number, name, data)
             # The commit may not have been known when the first result came.
-            self._rows("UPDATE runs SET data = ? WHERE number = ?", self._codec.write(run), number)
+            if (run.id, run.commit) not in self._described:
+                self._rows("UPDATE runs SET data = ? WHERE number = ?", self._codec.write(run), number)
+                self._described.add((run.id, run.commit))
 
     def reopen(self, run: RunInfo, suite: Path, due: Collection[tuple[str, str]]) -> None:
         """Makes a suite unfinished again. Of its results, only those of the cases and targets that are `due` stay."""
@@ -208,6 +211,7 @@ class Store:
                 yield self._run_numbers[run.id]
         except BaseException:
             self._run_numbers.clear()
+            self._described.clear()
             self._source_numbers.clear()
             raise
 

@@ -73,6 +73,7 @@ class Pool:
         self._idle: list[Worker] = []
         self._busy = 0
         self._patience = _FIRST_WAIT
+        self._usual_seconds = 0.0
         # Each gets a worker, or None if it is to start its own.
         self._waiting: deque[asyncio.Future[Worker | None]] = deque()
 
@@ -106,7 +107,9 @@ class Pool:
             await worker.child.end()
 
     def note_answer(self, seconds: float) -> None:
-        self._patience = _WAIT if seconds < QUICK else 0
+        # A running mean, since one answer can be slow by chance.
+        self._usual_seconds += (seconds - self._usual_seconds) / 8
+        self._patience = _WAIT if self._usual_seconds < QUICK else 0
         if not self._patience:
             self._stop_waiting()
 
