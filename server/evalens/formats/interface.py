@@ -17,6 +17,7 @@ from evalens.model.suite import Suite
 from evalens.syntax.block import Block
 from evalens.syntax.language import Language
 from evalens.syntax.spans import Finding, KeyPath
+from evalens.syntax.values import as_text
 
 
 class Entry(Struct, eq=False):
@@ -33,6 +34,14 @@ class Entry(Struct, eq=False):
     is_unnamed: bool = False
     # Equal for cases that send and check the same.
     content: int | None = None
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        """As they are written, so an entry with errors has them too."""
+        value = self.block.value
+        if not isinstance(value, dict) or not (tags := value.get("tags")):
+            return ()
+        return tuple(str(as_text(one)) for one in (tags if isinstance(tags, list) else [tags]))
 
 
 @dataclass(frozen=True, eq=False)

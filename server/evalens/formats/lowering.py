@@ -58,11 +58,7 @@ class Lowerer(Generic[AnyLinker]):
 
     def tags_of(self, entry: Entry) -> tuple[str, ...]:
         """A case that cannot run keeps them, so that a run by tag does not pass by leaving it out."""
-        value = entry.block.value
-        tags = value.get("tags") if isinstance(value, dict) else None
-        if not tags:
-            return ()
-        return tuple(map(str, tags if isinstance(tags, list) else [tags]))
+        return entry.tags
 
     def suite(self) -> Suite:
         source = self.linked.source

@@ -12,7 +12,7 @@ from typing import Any
 from lsprotocol import types
 
 from evalens.formats.interface import Entry, Linked, Unreadable
-from evalens.ide.tree import case_nodes, tags_of
+from evalens.ide.tree import case_nodes
 from evalens.ide.wording import without_links
 from evalens.lsp.cells import Cells
 from evalens.lsp.editor import Editor
@@ -149,4 +149,4 @@ class Display:
 
 
 def _outline(entries: list[Entry]) -> list[Any]:
-    return [(entry.id, tags_of(entry), entry.block.text.count("\n")) for entry in entries]
+    return [(entry.id, entry.tags, entry.block.text.count("\n")) for entry in entries]
