@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
@@ -307,7 +307,7 @@ class Control(NamedTuple):
     dimension: str | None = None
 
 
-class Suite(Struct, frozen=True):
+class Suite(Struct, frozen=True, dict=True):
     file: Path
     root: Path
     place: Place
@@ -337,4 +337,12 @@ class Suite(Struct, frozen=True):
         """One for each result of the case. Where errors left the suite no target, that is None."""
         if not self.targets:
             return (None,)
-        return self.targets if case.targets is None else tuple(one for one in self.targets if one.name in case.targets)
+        if case.targets is None:
+            return self.targets
+        positions = sorted({self._positions[name] for name in case.targets if name in self._positions})
+        return tuple(self.targets[position] for position in positions)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        """Where each case has a target of its own, there are too many to search."""
+        return {one.name: position for position, one in enumerate(self.targets)}
