@@ -12,7 +12,7 @@ from evalens.formats.agentv import entries, files
 from evalens.formats.agentv.folders import Folders
 from evalens.formats.agentv.language import LIST_NAMES
 from evalens.formats.agentv.providers import MAX_ALIASES
-from evalens.formats.agentv.reading import DEPENDS, ONLY_ON, OUTLINE, TYPES, Outline
+from evalens.formats.agentv.reading import DEPENDS, ONLY_ON, OUTLINE, TYPES, Outline, Reading
 from evalens.formats.agentv.substitution import ENV, Variables
 from evalens.formats.agentv.survey import CUSTOM, PROMPT, READER, TARGET, check_prompt
 from evalens.formats.facts import CASES, FILE, Site, Use, head_site, sites
@@ -71,7 +71,8 @@ class AgentvLinked(ForeignLinked):
         """None if they have errors."""
         if self.frame is None:
             return files.SuiteSpec.model_construct()
-        return self.frame.head.spec and self.frame.head.spec.spec  # type: ignore[no-any-return]
+        reading: Reading | None = self.frame.head.spec
+        return reading.spec if reading else None
 
     def _open_settings(self) -> None:
         source, folders = self.source, self.folders

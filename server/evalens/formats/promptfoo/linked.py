@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +39,7 @@ class PromptfooLinked(ForeignLinked):
         self.mixes: dict[Finding | None, set[Layers]] = {}
         # None if the config is not well formed.
         self.lineup: Lineup | None = None
-        self._items_of: Callable[[Source], list[Any]] = cache(_items_of)
+        self._item_values: dict[Source, list[Any]] = {}
         self.layering = Layering(self)
         self.follow()
         if (config := source.head.spec) is not None:
@@ -145,7 +144,9 @@ class PromptfooLinked(ForeignLinked):
         # A frame's value is without its items.
         if list_path is None or not len(home) or not pointer.startswith("".join(f"/{step}" for step in list_path)):
             return home.head.block.value, home
-        items = self._items_of(home)
+        if home not in self._item_values:
+            self._item_values[home] = [entry.block.value for entry in home.entries]
+        items = self._item_values[home]
         return {list_path[0]: items} if list_path else items, home
 
     @property
@@ -154,10 +155,6 @@ class PromptfooLinked(ForeignLinked):
 
     def suite(self, picks: list[Pick] | None = None) -> Suite:
         return Lowering(self, picks).suite()
-
-
-def _items_of(source: Source) -> list[Any]:
-    return [entry.block.value for entry in source.entries]
 
 
 def _size(layers: Layers) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -46,8 +46,8 @@ class Lowering(Lowerer["PromptfooLinked"]):
         self._variables = Variables(linked)
         self._grading = Grading(self)
         self._repeat = 1
+        self._faults_of_frames: dict[Source, list[Fault]] = {}
         # Many tests share what these give.
-        self._frame_faults: Callable[[Source], list[Fault]] = cache(lambda source: self.faults(source, source.head))
         self._part_faults = cache(lambda part: self._faults_at(part.site, part.path))
         self._shared_layer = cache(self._read_shared_layer)
         self._name_of = cache(lambda part: kinds.id_of(part.site.source.path, part.written).rpartition("-")[0])
@@ -77,6 +77,11 @@ class Lowering(Lowerer["PromptfooLinked"]):
         if source is self.linked.source and (lineup := self.linked.lineup):
             scoped += [*(one.path for one in lineup.prompts), *(one.provider.path for one in lineup.columns[None])]
         return _outside(self._frame_faults(source), scoped)
+
+    def _frame_faults(self, source: Source) -> list[Fault]:
+        if source not in self._faults_of_frames:
+            self._faults_of_frames[source] = self.faults(source, source.head)
+        return self._faults_of_frames[source]
 
     def _faults_at(self, site: Site, path: KeyPath) -> list[Fault]:
         entry = next(iter(site.entries))
