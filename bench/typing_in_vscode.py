@@ -77,6 +77,7 @@ def show_results(window: Window) -> list[float]:
     window.run_command("Testing: Focus on Test Explorer View")
     window.expand_test(SUITE)
     window.expect_tests({"parcel-0": "Passed"})
+    window.page.locator(".result-summary .codicon-testing-passed-icon").wait_for()
     window.status().click()
     window.panel().get_by_text(f"{CASES:,} of {CASES:,} passed").wait_for()
     window.run_command("View: Focus First Editor Group")

@@ -120,9 +120,11 @@ exec(sys.argv[2])
 
 def test_a_missing_or_broken_server_is_reported(vscode, workspace):
     write_project(workspace)
+    (workspace / "tools/evalens").mkdir(parents=True)
     with vscode.open(workspace, "app.eval.yaml", settings={"evalens.serverPath": "tools/evalens"}) as window:
         expect(window.notification('evalens.serverPath names "tools/evalens"')).to_be_visible()
 
+        (workspace / "tools/evalens").rmdir()
         write_files(workspace, {"tools/evalens": "#!/bin/sh\necho 'No module named pygls' >&2\nexit 1\n"})
         window.run_command("Notifications: Clear All Notifications")
         window.run_command("evalens: Restart Server")

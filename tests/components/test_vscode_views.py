@@ -74,6 +74,8 @@ def test_the_testing_view_and_the_lenses_share_one_state(open_window, workspace)
         expect(peek.locator(".original .view-lines").first).to_have_text("billing")
         expect(peek.locator(".modified .view-lines").first).to_have_text("sales")
 
+        # The tooltip of the row under the mouse would cover the next one.
+        window.page.mouse.move(0, 0)
         window.test("extra").click(button="right")
         window.choose("Show Results")
         expect(window.panel().locator(".detail h2")).to_have_text("extra")
