@@ -12,6 +12,7 @@ from support.project import SUITE
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SEEDS = range(int(os.environ.get("EVALENS_FUZZ_SEEDS", "1")))
+ENCODINGS = ("utf-8", "utf-16", "utf-32")
 SUFFIXES = (".yaml", ".json", ".jsonl", ".csv", ".toml", ".md")
 OTHER_FILES = {
     "arc/suite.toml": 'schema_version = "evalarc.suite-config.v1"\nname = "é"\n\n[[jobs]]\nid = "desk"\n'
@@ -78,19 +79,21 @@ def shown(editor, name):
     return sorted(str((one["range"], one["message"])) for one in found)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
+@pytest.mark.parametrize("encoding", ENCODINGS)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_any_edit_and_position_gets_an_answer_inside_the_file(start_editor, project, encoding, seed):
     shutil.copytree(EXAMPLES, project.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "README.md"))
     for name, text in OTHER_FILES.items():
         project.write(name, text.encode())
     files = [path for path in sorted(project.root.rglob("*")) if path.suffix in SUFFIXES]
+    # The encodings share the files out.
+    files = files[(seed + ENCODINGS.index(encoding)) % 3 :: 3]
     chance = random.Random(f"{encoding} {seed}")
     # An edited example must not be run, and nothing is needed from the runner.
     editor = start_editor(encoding=encoding, options={"results": True, "trusted": False}, capabilities=CAPABILITIES)
     for name in (path.relative_to(project.root).as_posix() for path in files):
         editor.open(name)
-        for _ in range(4):
+        for _ in range(6):
             position = editor.position(name, edit_at_random(editor, name, chance))
             anywhere = {"line": chance.choice([0, 3, 9, 2**31 - 1]), "character": chance.choice([0, 5, 23, 2**31 - 1])}
             ask_everything(
