@@ -23,7 +23,7 @@ from evalens.syntax.json_language import read_json
 from evalens.targets.errors import CallError, Raised, timed_out, too_large
 from evalens.targets.services import Services
 from evalens.targets.shim import worker as shim
-from evalens.targets.workers import Pool, Worker
+from evalens.targets.workers import Worker
 
 # Starting the interpreter and importing the project get this much time on top of a call's timeout.
 _START_UP = 20.0
@@ -82,22 +82,25 @@ class Function:
             yield partial(self._call_here, self.callable)
             return
         key, pool = self._key, self._pool()
-        worker = await pool.take()
+        worker, taken = await pool.take(), time.perf_counter()
+        calls: list[float] = []
         try:
             if key not in worker.prepared:
                 question = self.loading | {"function": key}
                 answer = await worker.ask(question, f"Loading {self.what}", self.timeout + _START_UP)
                 self._check(answer, "cannot be loaded:", CallError)
                 worker.prepared.add(key)
-            yield partial(self._call_in, pool, worker, key)
+            yield partial(self._call_in, worker, key, calls)
         finally:
+            # A call that raised has no time of its own, and between turns the worker also waits for their judges.
+            pool.note_answer(calls[0] if len(calls) == 1 else time.perf_counter() - taken)
             await pool.give_back(worker)
 
-    async def _call_in(self, pool: Pool, worker: Worker, key: str, arguments: list[Any]) -> Returned:
+    async def _call_in(self, worker: Worker, key: str, calls: list[float], arguments: list[Any]) -> Returned:
         question = {"function": key, "arguments": arguments, "limit": self.limit}
         answer = await worker.ask(question, self.what, self.timeout, self.limit * _ESCAPING + 1_000_000)
         self._check(answer, "raised")
-        pool.note_answer(answer["seconds"])
+        calls.append(answer["seconds"])
         return Returned(self._read(answer["json"]), answer["seconds"], tuple(sorted(answer["modules"].items())))
 
     async def _call_here(self, function: Callable[..., Any], arguments: list[Any]) -> Returned:

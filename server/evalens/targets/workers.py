@@ -14,9 +14,8 @@ from evalens.targets.processes import Child
 
 # While answers take less than this many seconds, waiting for a busy worker is quicker than starting another.
 QUICK = 0.002
-# The longest of such waits: for the first worker, which has yet to start, and after that.
-_FIRST_WAIT = 0.25
-_WAIT = 0.05
+# The longest of such waits. It covers the start of the first worker, and a busy machine.
+_PATIENCE = 0.5
 
 
 class Worker:
@@ -72,7 +71,6 @@ class Pool:
         self._mark = mark.encode()
         self._idle: list[Worker] = []
         self._busy = 0
-        self._patience = _FIRST_WAIT
         self._usual_seconds = 0.0
         # Each gets a worker, or None if it is to start its own.
         self._waiting: deque[asyncio.Future[Worker | None]] = deque()
@@ -82,7 +80,7 @@ class Pool:
         while self._idle and self._idle[-1].child.exit_code is not None:
             await self._idle.pop().child.end()
         worker = self._idle.pop() if self._idle else None
-        if worker is None and self._busy and self._patience and (worker := await self._wait()):
+        if worker is None and self._busy and self._usual_seconds < QUICK and (worker := await self._wait()):
             return worker
         self._busy += 1
         try:
@@ -109,8 +107,7 @@ class Pool:
     def note_answer(self, seconds: float) -> None:
         # A running mean, since one answer can be slow by chance.
         self._usual_seconds += (seconds - self._usual_seconds) / 8
-        self._patience = _WAIT if self._usual_seconds < QUICK else 0
-        if not self._patience:
+        if self._usual_seconds >= QUICK:
             self._stop_waiting()
 
     async def close(self) -> None:
@@ -121,7 +118,7 @@ class Pool:
         loop = asyncio.get_running_loop()
         turn: asyncio.Future[Worker | None] = loop.create_future()
         self._waiting.append(turn)
-        timer = loop.call_later(self._patience, _send_away, turn)
+        timer = loop.call_later(_PATIENCE, _send_away, turn)
         try:
             return await turn
         except asyncio.CancelledError:
