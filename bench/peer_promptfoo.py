@@ -343,6 +343,7 @@ def shapes() -> dict[str, dict]:
     app = "def call_api(prompt, options, context):\n    return {'output': prompt}\n"
     return {
         "1 case, no JavaScript": {CONFIG: head | {"tests": [parcel(0)]}},
+        "1,000 cases, no JavaScript": {CONFIG: head | {"tests": list(map(parcel, range(1000)))}},
         "500 rows of CSV": {
             CONFIG: head | {"tests": "file://tests.csv"},
             "tests.csv": "number,note,__expected1,__expected2\n" + rows,

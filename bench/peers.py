@@ -14,6 +14,7 @@ import statistics
 import subprocess
 import sys
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,6 +29,7 @@ from common import EVALENS, REPOSITORY, Table, find_node, project, stopwatch
 PEERS = {"agentv": peer_agentv, "promptfoo": peer_promptfoo}
 MODULES = REPOSITORY / "bench/rivals/node_modules"
 REPEATS, CLICKS = 3, 20
+BETWEEN_CLICKS_SECONDS = 0.3
 
 
 def verdicts() -> Table:
@@ -79,6 +81,7 @@ def clicks(suite: Path) -> list[float]:
     taken = []
     with Editor([EVALENS, "lsp"], suite, env=environment(suite.parent)) as editor:
         for _ in range(CLICKS + 1):
+            time.sleep(BETWEEN_CLICKS_SECONDS)
             with stopwatch(taken):
                 summary = editor.run(editor.document)
             if not summary["passed"]:

@@ -103,3 +103,16 @@ def test_scenarios_are_in_the_tree_and_are_graded_live(editor, calls):
     editor.replace(CONFIG, "Bo", "Ada")
     editor.until_title(CONFIG, "providers", "passed")
     assert (editor.diagnostics(CONFIG), calls()) == ([], 1)
+
+
+def test_each_click_sees_the_javascript_and_the_variables_as_they_are_then(editor, project, node):
+    project.write("check.js", "module.exports = () => process.env.MOOD === 'good';")
+    project.write(".env", "MOOD=good")
+    test = {"description": "Checks", "assert": [{"type": "javascript", "value": "file://check.js"}]}
+    project.write(CONFIG, {"providers": ["echo"], "prompts": ["Hi"], "tests": [test]})
+    editor.open(CONFIG)
+    passes = [editor.run(uri=editor.uri(CONFIG))["passed"]]
+    for name, text in (("check.js", "module.exports = () => process.env.MOOD === 'bad';"), (".env", "MOOD=bad")):
+        project.write(name, text)
+        passes.append(editor.run(uri=editor.uri(CONFIG))["passed"])
+    assert passes == [1, 0, 1]

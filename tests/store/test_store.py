@@ -12,8 +12,9 @@ import pytest
 from evalens.project.loading import load
 from evalens.project.workspace import Workspace
 from evalens.runner.options import Options, Selection
-from evalens.runner.run import Run, Runner
+from evalens.runner.run import Run
 from evalens.runner.selection import select
+from evalens.runner.warm import Runner
 from support.servers import HANG, Reply, rules
 
 

@@ -54,8 +54,8 @@ def audit(
         from evalens.reports.audit import audit_json, audit_lines
         from evalens.runner.audit import Audit
         from evalens.runner.options import Options, Selection
-        from evalens.runner.run import Runner
         from evalens.runner.selection import select
+        from evalens.runner.warm import Runner
 
         options = Options(concurrency, trust_local=trust_local)
         selection = Selection(

@@ -160,8 +160,8 @@ def _list_calls(suites: list[Suite], options: Options, format: ReportFormat) -> 
 
 
 async def _execute(suites: list[Suite], options: Options, keeps_all: bool) -> FinishedRun:
-    from evalens.runner.run import Run, Runner
     from evalens.runner.selection import count_results
+    from evalens.runner.warm import Runner
 
     results: list[Result] = []
 
@@ -171,6 +171,10 @@ async def _execute(suites: list[Suite], options: Options, keeps_all: bool) -> Fi
         advance(current.summary)
 
     async with Runner() as runner:
+        if suites:
+            await runner.get_ready_for(suites[0])
+        from evalens.runner.run import Run
+
         current = Run(runner, suites, options, on_result)
         with (
             _progress_bar(count_results(current.suites)) as advance,

@@ -20,8 +20,9 @@ from evalens.project.loading import UsageError
 from evalens.runner import wire
 from evalens.runner.audit import Audit
 from evalens.runner.options import Options
-from evalens.runner.run import Run, Runner
+from evalens.runner.run import Run
 from evalens.runner.selection import count_results, select
+from evalens.runner.warm import Runner
 
 
 class Host:
@@ -55,6 +56,9 @@ class Host:
             self.send(number, _failure())
         finally:
             self.runs.pop(number, None)
+        if self.runner.spare.last and message.options.mode != "live" and not self.is_closing:
+            # The next click is likely to need the same.
+            await self.runner.spare.start(self.runner.spare.last)
 
     async def _execute(self, number: int, message: wire.Start) -> Summary | wire.Quote | wire.Rejected:
         choose = partial(select, message.suites, message.selection, message.options)

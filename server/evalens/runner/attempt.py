@@ -127,7 +127,7 @@ class Conversation:
                 continue
             if recalled := self._recall(slot):
                 slot.grade = recalled
-            elif paid and {spec.label, "score"}.isdisjoint(self.stage.measured) and self._is_lost:
+            elif paid and {spec.label, "score"}.isdisjoint(self.stage.measured) and self._is_lost(self.card.score):
                 slot.skip("It costs money, and the case had already failed.")
             else:
                 slot.grade = await self._decide(slot)
@@ -166,9 +166,8 @@ class Conversation:
     def _expected(self, slot: Slot) -> Any:
         return self.script.expected if slot.turn is None else self.script.lines[slot.turn].expected
 
-    @property
-    def _is_lost(self) -> bool:
-        return bool(self._missteps) or not self.card.can_pass
+    def _is_lost(self, score: float) -> bool:
+        return bool(self._missteps) or not self.card.can_pass(score)
 
     def _scene(self, slot: Slot) -> Scene:
         end = len(self.exchanges) if slot.turn is None else slot.turn + 1
@@ -189,11 +188,12 @@ class Conversation:
     def conclude(self, number: int, seconds: float) -> Attempt:
         card, secrets = self.card, self.kit.services.secrets
         pending = [slot for slot in card.slots if slot.grade is None]
+        reached = card.score
         status: Status
         note = ""
         if self.faults or card.has_error:
             status = "error"
-        elif self._is_lost:
+        elif self._is_lost(reached):
             status = "failed"
         elif pending or self.interruption:
             status, note = "skipped", self.interruption or NO_JUDGE
@@ -205,9 +205,9 @@ class Conversation:
             slot.skip("There was no answer to check." if self.faults else slot.excuse or self.interruption or NO_JUDGE)
         score = None
         if status in ("passed", "failed"):
-            score = 0.0 if self._missteps else round(card.score, 12)
-        if status == "failed" and self.case.threshold and card.score < self.case.threshold and not self._missteps:
-            note = f"Its score of {card.score:.3g} is below the `threshold` of {self.case.threshold:g}."
+            score = 0.0 if self._missteps else round(reached, 12)
+        if status == "failed" and self.case.threshold and reached < self.case.threshold and not self._missteps:
+            note = f"Its score of {reached:.3g} is below the `threshold` of {self.case.threshold:g}."
         observation = Observation(tuple(self.exchanges)) if self.exchanges else None
         if observation and secrets:
             observation = observation.with_text(secrets.redact)

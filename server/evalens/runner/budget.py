@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator, Hashable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from decimal import Decimal
 
 from evalens.targets.errors import BudgetSpent
@@ -99,12 +99,15 @@ class Tab:
             if charge.cost is not None:
                 self.cost = charge.cost + (self.cost or 0)
 
+    def reported(self, target: Hashable) -> AbstractAsyncContextManager[Charge]:
+        return self._learning(target) if self.is_capped else self.reserve(Decimal(0))
+
     @asynccontextmanager
-    async def reported(self, target: Hashable) -> AsyncIterator[Charge]:
+    async def _learning(self, target: Hashable) -> AsyncIterator[Charge]:
         """Its first call goes alone, to learn what to set aside for the others."""
         highest = self.budget.highest
         async with AsyncExitStack() as alone:
-            if self.is_capped and target not in highest:
+            if target not in highest:
                 await alone.enter_async_context(self.budget.first_calls.setdefault(target, asyncio.Lock()))
                 if target in highest:
                     await alone.aclose()

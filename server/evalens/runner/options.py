@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from functools import partial
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -48,7 +46,7 @@ class Options(Struct, frozen=True):
     # What the SDK passes in place of a `file.py:function`.
     callables: Mapping[str, Callable[..., Any]] = {}
     # Awaited before each attempt. The SDK waits here for its reader, and for more generated cases.
-    pace: Callable[[], Awaitable[None]] = partial(asyncio.sleep, 0)
+    pace: Callable[[], Awaitable[None]] | None = None
     # Whether the results go to the project's store.
     store: bool = False
     # `regrade` grades the stored outputs and calls no target. `live` does so without spending or running any code.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import sys
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing, nullcontext
 from itertools import groupby
@@ -15,7 +14,6 @@ from secrets import token_hex
 from msgspec.structs import replace
 
 from evalens import __version__
-from evalens.graders.patterns import Patterns
 from evalens.model.finished import FinishedRun, RunInfo, suite_names
 from evalens.model.results import Result, Summary
 from evalens.model.suite import Fault, Suite
@@ -29,30 +27,10 @@ from evalens.runner.resume import Resume
 from evalens.runner.selection import count_results, pairs_of
 from evalens.runner.shards import shard_of
 from evalens.runner.suite_run import SuiteRun
+from evalens.runner.warm import Runner
 from evalens.store.claims import Claim
 from evalens.store.codec import relative_name
 from evalens.store.git import commit_of
-from evalens.store.store import Store
-
-
-class Runner:
-    """What stays warm from one run to the next. None of it holds the user's code."""
-
-    def __init__(self) -> None:
-        self.patterns = Patterns()
-        # A runaway pattern that is being typed must not hold up a run.
-        self.live_patterns = Patterns()
-        self.stand_ins: dict[Path, Store] = {}
-        # Two runs of one suite would tear down each other's set-up.
-        self.hook_locks: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
-
-    async def __aenter__(self) -> Runner:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await uninterrupted(asyncio.gather(self.patterns.close(), self.live_patterns.close()))
-        for store in self.stand_ins.values():
-            store.close()
 
 
 class Run:
@@ -162,12 +140,11 @@ class Run:
                 summary.warnings.append(Fault(message, result.place.at("xfail")))
             self.on_result(result)
 
-        patterns = self.runner.live_patterns if self.options.mode == "live" else self.runner.patterns
         kind: type[SuiteRun] = SuiteRun if self.options.mode == "run" else Regrade
         if self.options.resumes:
             kind = Resume
             records.reopen(suite.file, set(pairs_of(suite)))
-        run = (self.kind or kind)(suite, self.options, patterns, self._control, records, report)
+        run = (self.kind or kind)(suite, self.options, self.runner, self._control, records, report)
         await run.run(self.summary.total)
         summary.faults = [*(() if summary.total else suite.errors), *run.faults]
         if isinstance(suite.cases, Sequence) and (lost := count_results([suite]) - summary.total) > 0:

@@ -90,9 +90,9 @@ class Scorecard:
         parts = [(aggregate(turn_scores), len(turn_scores))] if turn_scores else []
         return _weighted([*parts, *((score, 1) for score in overall)])
 
-    @property
-    def can_pass(self) -> bool:
-        return self._suffices(self.score, [*(slot for turn in self._turns for slot in turn), *self._overall])
+    def can_pass(self, score: float) -> bool:
+        """Given its `score`."""
+        return self._suffices(score, [*(slot for turn in self._turns for slot in turn), *self._overall])
 
     def turn_can_pass(self, index: int) -> bool:
         turn = self._turns[index]

@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalens.graders.patterns import Patterns
 from evalens.graders.scene import Kit
 from evalens.model.assertions import Judge, Similar
 from evalens.model.results import CANCELLED, Attempt, Result
@@ -28,6 +27,7 @@ from evalens.runner.options import Options
 from evalens.runner.records import Records
 from evalens.runner.repeats import is_settled, verdict
 from evalens.runner.script import Script, Unrenderable, write_script
+from evalens.runner.warm import Runner
 from evalens.targets.errors import BudgetSpent, CallError, Refused
 from evalens.targets.registry import caller_for
 from evalens.targets.secrets import Secrets
@@ -35,6 +35,8 @@ from evalens.targets.services import Services
 from evalens.targets.session import Caller
 
 DEFAULT_CONCURRENCY = 4
+# A target that never waits would keep a cancel from being heard, so the loop gets a turn at least this often.
+_DEAF_SECONDS = 0.005
 Paid = TypeVar("Paid", Target, Embedder)
 
 
@@ -55,7 +57,7 @@ class SuiteRun:
         self,
         suite: Suite,
         options: Options,
-        patterns: Patterns,
+        runner: Runner,
         control: Control,
         records: Records,
         report: Callable[[Result], None],
@@ -67,7 +69,8 @@ class SuiteRun:
         self.report = report
         self.services = Services(suite.root, Secrets(), options.python, options.callables)
         self.services.trust_local = options.trust_local
-        self.kit = Kit(self.services, patterns)
+        self.services.spare = runner.spare
+        self.kit = Kit(self.services, runner.live_patterns if options.mode == "live" else runner.patterns)
         fingerprints = Fingerprinter(suite, self.services.environment, records.key, options.mode != "live")
         self.definitions = Definitions(suite.root, fingerprints)
         self.stage = Stage(self.kit, fingerprints, options.use_judge, {metric.name for metric in suite.metrics})
@@ -184,9 +187,13 @@ class SuiteRun:
         return None
 
     async def _work(self, work: Iterator[tuple[Job, int]]) -> None:
+        heard = 0.0
         while True:
-            # A target that never waits would otherwise keep a cancel from being heard.
-            await self.options.pace()
+            if self.options.pace:
+                await self.options.pace()
+            elif time.perf_counter() - heard > _DEAF_SECONDS:
+                await asyncio.sleep(0)
+                heard = time.perf_counter()
             job, number = next(work, (None, 0))
             if job is None:
                 return

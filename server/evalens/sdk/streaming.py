@@ -17,7 +17,8 @@ from evalens.model import results as model
 from evalens.model.finished import FinishedRun, RunInfo
 from evalens.project.loading import UsageError
 from evalens.runner.control import uninterrupted
-from evalens.runner.run import Run, Runner
+from evalens.runner.run import Run
+from evalens.runner.warm import Runner
 from evalens.sdk.job import Job
 from evalens.sdk.loops import PATTERNS, borrowed_loop
 from evalens.sdk.results import Report, Result, public

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import os
-import shutil
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
@@ -13,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evalens.targets.environment import Environment
-from evalens.targets.errors import CallError
 from evalens.targets.leftovers import Leftover, new_mark
+from evalens.targets.node import Launch, Spare
 from evalens.targets.secrets import Secrets
 from evalens.targets.workers import Pool
 
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
     from evalens.targets.web import Web
 
 _SHIM = Path(__file__).parent / "shim" / "worker.py"
-_NODE_MARK = "<evalens-answer>"
 _IN_ENVIRONMENT = ("Scripts/python.exe", "python.exe") if os.name == "nt" else ("bin/python",)
 
 
@@ -36,6 +34,7 @@ class Services:
         self.callables = callables
         # Whether the user has allowed a `program` to run outside the sandbox.
         self.trust_local = False
+        self.spare = Spare()
         self.cleanup = AsyncExitStack()
         self.cleanup.callback(self._end_daemons)
         self._marked: Leftover | None = None
@@ -91,12 +90,12 @@ class Services:
     def node_pool(self, folder: Path, env: Mapping[str, str]) -> Pool:
         key = "node", folder, *env.items()
         if key not in self._pools:
-            variables = self.process_env(folder, env)
-            if (node := shutil.which("node", path=variables["PATH"])) is None:
-                raise CallError("JavaScript needs Node.js 18 or later, and there is no `node` on the PATH.")
-            command = [node, str(_SHIM.with_suffix(".cjs")), str(self.root), _NODE_MARK]
-            self._add_pool(key, Pool(command, folder, variables, _NODE_MARK))
+            self._add_pool(key, self.spare.pool_for(self.node_launch(folder, env)))
         return self._pools[key]
+
+    def node_launch(self, folder: Path, env: Mapping[str, str]) -> Launch:
+        """Only other tools' files have JavaScript, and they give it what is in `.env`."""
+        return Launch.of(self.root, folder, self.project_env(folder, {**self.environment.from_files(folder), **env}))
 
     def _add_pool(self, key: Any, pool: Pool) -> None:
         if not self._pools:

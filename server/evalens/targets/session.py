@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from decimal import Decimal
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
@@ -92,23 +93,21 @@ class Caller(Generic[Spec]):
     async def send(self, request: Request) -> Reply:
         raise NotImplementedError
 
-    @asynccontextmanager
-    async def connect(self) -> AsyncIterator[Send]:
+    def connect(self) -> AbstractAsyncContextManager[Send]:
         """A target that keeps something for a whole session overrides this in place of `send`."""
-        yield self.send
+        return nullcontext(self.send)
 
     @asynccontextmanager
     async def session(self) -> AsyncIterator[Send]:
         async with self.connect() as send:
+            yield partial(self._send_counted, send) if self.spec.reports_cost else send
 
-            async def send_counted(request: Request) -> Reply:
-                async with request.meter.reported(self) as charge:
-                    reply = await send(request)
-                    if reply.exchange.cost_usd is not None:
-                        charge.cost = Decimal(repr(reply.exchange.cost_usd))
-                    return reply
-
-            yield send_counted if self.spec.reports_cost else send
+    async def _send_counted(self, send: Send, request: Request) -> Reply:
+        async with request.meter.reported(self) as charge:
+            reply = await send(request)
+            if reply.exchange.cost_usd is not None:
+                charge.cost = Decimal(repr(reply.exchange.cost_usd))
+            return reply
 
     def require_price(self) -> None:
         """Raises CallError if a budget could not cap it although it is a model."""

@@ -12,8 +12,9 @@ from evalens.model.results import CANCELLED, Result, Summary
 from evalens.model.suite import Place, Suite
 from evalens.runner.audit import controls, damage
 from evalens.runner.options import Options
-from evalens.runner.run import Run, Runner
+from evalens.runner.run import Run
 from evalens.runner.suite_run import SuiteRun
+from evalens.runner.warm import Runner
 
 
 class Audit:

@@ -5,14 +5,13 @@ const { AsyncLocalStorage } = require("node:async_hooks");
 const fs = require("node:fs");
 const { createRequire } = require("node:module");
 const path = require("node:path");
-const readline = require("node:readline");
 const { fileURLToPath, pathToFileURL } = require("node:url");
 
-const [root, mark] = process.argv.splice(2);
-const realRoot = fs.realpathSync(root);
+const [root, folder, mark] = process.argv.splice(2);
 const AsyncFunction = (async () => {}).constructor;
 const functions = new Map();
 const modules = {};
+let realRoot;
 let debug;
 
 // Node cannot move its own stdout, so a child process may still write there. The mark tells answers from that.
@@ -66,6 +65,7 @@ function finite(_, value) {
 }
 
 async function answer(question) {
+  if (!realRoot) enterProject();
   if (!("arguments" in question)) {
     functions.set(question.function, await load(question));
     return {};
@@ -99,12 +99,20 @@ function guardedAnswer(question) {
   });
 }
 
-async function main() {
-  for await (const line of readline.createInterface({ input: process.stdin })) {
-    const reply = await guardedAnswer(JSON.parse(line)).catch(describe);
-    write(`${mark}${JSON.stringify(reply)}\n`);
-  }
-  process.exit(0);
+// A worker that is started ahead must not hold its folder, which may be renamed or made anew before the run.
+process.chdir(path.parse(process.cwd()).root);
+
+function enterProject() {
+  process.chdir(folder);
+  realRoot = fs.realpathSync(root);
 }
 
-main();
+// The next question comes only once this one is answered, so a line break can only be at the end of a piece.
+const pieces = [];
+process.stdin.on("data", async (piece) => {
+  pieces.push(piece);
+  if (piece.at(-1) !== 0x0a) return;
+  const reply = await guardedAnswer(JSON.parse(Buffer.concat(pieces.splice(0)))).catch(describe);
+  write(`${mark}${JSON.stringify(reply)}\n`);
+});
+process.stdin.on("end", () => process.exit(0));
