@@ -1,4 +1,4 @@
-"""Suites for AgentV, which leave out what docs/agentv.md lists as different. See peers.py."""
+"""Suites for AgentV, which leave out what docs/other-tools.md lists as different. See peers.py."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Suites for promptfoo, which leave out what docs/promptfoo.md lists as different. See peers.py."""
+"""Suites for promptfoo, which leave out what docs/other-tools.md lists as different. See peers.py."""
 
 import json
 import re
