@@ -1,9 +1,11 @@
 """Suites that are built in code."""
 
+import copy
 import dataclasses
 import functools
 import inspect
 import json
+import pickle
 import sys
 from pathlib import Path
 
@@ -41,6 +43,19 @@ def test_a_run_returns_data_and_neither_prints_nor_writes(project, capfd):
     assert json.loads(json.dumps(report.to_json()))["results"][1] == report["bad"].to_json()
     assert capfd.readouterr() == ("", "")
     assert list(project.root.iterdir()) == []
+
+
+@pytest.mark.parametrize("is_in_a_file", [False, True])
+def test_a_report_can_be_pickled_and_copied(project, is_in_a_file):
+    suite = shouting(GOOD, BAD, metrics={"pass_rate": ev.Metric(min=1)})
+    if is_in_a_file:
+        suite = "a.eval.yaml"
+        head = "target: {type: echo}\nmetrics: {pass_rate: {min: 1}}\ncases:\n"
+        project.write(suite, head + "  - {id: bad, input: b, assert: [{type: equals, value: c}]}\n")
+    report = ev.run(suite, baseline=ev.run(suite))
+    for twin in (pickle.loads(pickle.dumps(report)), copy.deepcopy(report)):
+        assert (twin.results, twin.summary, str(twin)) == (report.results, report.summary, str(report))
+        assert not twin and not twin["bad"] and not twin["bad"].assertions[0]
 
 
 def test_a_failure_points_at_its_line_of_python():

@@ -13,17 +13,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from evalens.formats.native import entries, kinds
-from evalens.model.suite import Place, Problem, Suite
+from evalens.model.suite import Place, Problem, StoredPlace, Suite
 from evalens.project.disk import absolute
 from evalens.project.loading import Diagnostic, UsageError
 from evalens.project.source import FileSource
 from evalens.project.workspace import Workspace
 from evalens.sdk.parts import Origin, Part, Root
 from evalens.sdk.writing import Callables, Unwritable, write
-from evalens.syntax.block import Block, Clock
-from evalens.syntax.json_language import JSON, JsonLines
-from evalens.syntax.language import LineList, Parsed
-from evalens.syntax.spans import Edit, KeyPath
+from evalens.syntax.block import Block
+from evalens.syntax.json_language import JsonLines
+from evalens.syntax.language import LineList
+from evalens.syntax.spans import KeyPath
 
 _BUFFER_NAME = "(code).eval.yaml"
 _ERRORS_SHOWN = 20
@@ -131,4 +131,4 @@ def _step(value: Any, step: str | int) -> Any:
 
 @lru_cache(maxsize=4096)
 def _place(origin: Origin) -> Place:
-    return Place(absolute(origin.file), Block("", origin.line - 1, 0, Parsed(None), JSON, Clock(Edit())))
+    return StoredPlace(absolute(origin.file), origin.line)

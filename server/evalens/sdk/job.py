@@ -7,6 +7,7 @@ from collections import ChainMap, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -18,7 +19,7 @@ from evalens.history import again
 from evalens.history.history import History
 from evalens.model import results as model
 from evalens.model.finished import RunInfo
-from evalens.model.suite import Case, Place
+from evalens.model.suite import Case, Place, StoredPlace
 from evalens.project.loading import UsageError
 from evalens.runner.generation import generate
 from evalens.runner.options import Selection
@@ -175,8 +176,11 @@ class Job:
         # The first two maps are the chain's own, and the first batch's.
         self._callables.maps[2:] = [one.batch.callables for one in self._drawn]
 
-    def locate(self, place: Place) -> Place:
-        return self._first.locate(place) if self._first else place
+    def locate(self, place: Place, batch: Batch | None = None) -> Place:
+        """As just a file and a line, so that what holds it is plain data, which can be copied and pickled."""
+        if batch := batch or self._first:
+            place = batch.locate(place)
+        return StoredPlace(place.file, place.line)
 
     def located(self, info: RunInfo) -> RunInfo:
         """With the places of its metrics, which may be in code."""
@@ -194,4 +198,4 @@ class Job:
             if not drawn.waiting:
                 self._drawn.remove(drawn)
                 self._gather_callables()
-        return cast(Result, public(result, drawn.batch.locate if drawn else self.locate))
+        return cast(Result, public(result, partial(self.locate, batch=drawn.batch) if drawn else self.locate))
