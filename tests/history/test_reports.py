@@ -126,6 +126,20 @@ def test_the_terminal_is_compact_or_verbose_and_lists_failures_first_within_its_
     assert re.findall(r"(?m)^\S+: \w+ (\w+)$", limited) == ["bad", "down"] and "3 more are not listed" in limited
 
 
+def test_the_values_of_metrics_line_up_whatever_their_names(project):
+    text = (
+        project.suite("""
+        target: {type: echo}
+        metrics: {pass_rate: {min: 1}, recovers_from_a_crash: {min: 1}}
+        cases: [{id: a, input: a, assert: [{type: contains, value: a, label: recovers_from_a_crash}]}]
+    """)
+        .cli("run")
+        .stdout
+    )
+    first, second = (line.index("1.000") for line in text.splitlines() if "1.000" in line)
+    assert first == second
+
+
 def test_markdown_fits_a_comment(project):
     project.suite(suite(*(case(f"c{n}", *map(contains, "abcde"), input="x" * 2000) for n in range(60)))).run()
     text = project.cli("report", "--format", "markdown").stdout

@@ -41,10 +41,13 @@ def audit_lines(report: AuditReport) -> Iterator[str]:
         yield indented(trial.message)
     if more:
         yield f"{more:,} more are not listed. `--format json` has them all."
-    for reason, count in Counter(one.message for one in report.trials if one.outcome == "skipped").most_common(10):
+    skips = Counter(one.message for one in report.trials if one.outcome == "skipped")
+    for reason, count in skips.most_common(10):
         yield f"{coloured('skipped')} {plural(count, 'case')}: {one_line(reason)}"
     cost = "" if report.cost_usd is None else f", and cost ${report.cost_usd:.4f}"
-    yield f"\n{one_line(conclusion(report))} It took {report.seconds:.2f} s{cost}."
+    if listed or skips:
+        yield ""
+    yield f"{one_line(conclusion(report))} It took {report.seconds:.2f} s{cost}."
 
 
 def conclusion(report: AuditReport) -> str:

@@ -109,10 +109,11 @@ def _metric_lines(measurements: list[Measurement], compares: bool) -> Iterator[s
             groups[shown_path(one.suite), one.target].append(one)
     for (suite, target), group in groups.items():
         yield bold(one_line(f"{suite}, on {target}"))
+        width = max(len(one_line(one.name)) for one in group)
         for one in group:
             gate = f"  {coloured(one.gate, f'gate of {one.min:g} {one.gate}')}" if one.gate else ""
             interval = f" (95% interval {span(ends)})" if (ends := interval_of(one)) else ""
-            yield f"  {one_line(one.name):<12} {_share(one.value)} of {one.count:,}{interval}{gate}"
+            yield f"  {one_line(one.name):<{width}}  {_share(one.value)} of {one.count:,}{interval}{gate}"
             if one.classes:
                 yield from _class_lines(one.classes)
     if groups:
