@@ -1,6 +1,11 @@
 """How many workers a run starts, and which patterns need one."""
 
+import math
+
 import pytest
+
+from evalens.graders.backtracking import most_steps
+from evalens.targets import workers
 
 SLOW = """
 import os, pathlib, time
@@ -17,7 +22,8 @@ def cases(count, assertion):
     return [{"id": f"c{number}", "input": "x", "assert": [assertion]} for number in range(count)]
 
 
-def test_slow_calls_get_a_worker_each(project):
+def test_slow_calls_get_a_worker_each_without_a_long_wait(project, monkeypatch):
+    monkeypatch.setattr(workers, "_PATIENCE", 1000)
     project.write("app.py", SLOW)
     target = {"type": "python", "function": "app.py:answer", "timeout": 30}
     report = project.suite({"target": target, "cases": cases(4, {"type": "equals", "value": "met"})}).run()
@@ -62,6 +68,12 @@ def test_a_runaway_pattern_with_no_repeated_group_is_ended_too(project, pattern)
     case = {"input": "a" * 90, "assert": [{"type": "regex", "value": pattern}]}
     report = project.suite({"target": {"type": "echo"}, "cases": [case]}).run()
     assert report.statuses == ["error"] and "was ended after" in report.result["assertions"][0]["message"]
+
+
+@pytest.mark.parametrize("anchor", [r"\b", r"\B"])
+def test_a_repeated_anchor_is_not_matched_in_the_runner(anchor):
+    """The engine would fill the memory with its repeats, however short the text is."""
+    assert most_steps(anchor + "{999999999}", "", 1) == math.inf
 
 
 @pytest.mark.parametrize("padding", [0, 100_000])

@@ -9,6 +9,8 @@ from functools import lru_cache
 # One item of a pattern: an escape, a character class, a repeat with any `?` that makes it lazy, or one character.
 _ITEM = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|\(\?|(?:[*+?]|\{\d+(?:,\d*)?\})\??|.", re.DOTALL)
 _BACK_REFERENCE = re.compile(r"\\[1-9k]")
+# A group has choices of its own. The others take no character, so the text does not limit their count.
+_UNSAFE_TO_REPEAT = (")", r"\b", r"\B", "^", "$")
 # With this many choices, no text is short enough.
 _MOST_CHOICES = 30
 
@@ -24,12 +26,12 @@ def most_steps(pattern: str, flags: str, length: int) -> float:
 
 @lru_cache(maxsize=1024)
 def _choices(pattern: str) -> tuple[int, int] | None:
-    """None for a repeated group or a back-reference, whose choices multiply without a bound."""
+    """None for a repeated group or anchor, or a back-reference, whose work has no such bound."""
     repeats = forks = 0
     previous = ""
     for item in _ITEM.findall(pattern):
         is_repeat = item[0] in "*+" or (item[0] == "{" and len(item) > 1)
-        if (is_repeat and previous == ")") or _BACK_REFERENCE.fullmatch(item):
+        if (is_repeat and previous in _UNSAFE_TO_REPEAT) or _BACK_REFERENCE.fullmatch(item):
             return None
         repeats += is_repeat
         forks += item[0] in "?|"

@@ -84,14 +84,18 @@ class Function:
         key, pool = self._key, self._pool()
         worker, taken = await pool.take(), time.perf_counter()
         calls: list[float] = []
+        watch = None
         try:
             if key not in worker.prepared:
                 question = self.loading | {"function": key}
                 answer = await worker.ask(question, f"Loading {self.what}", self.timeout + _START_UP)
                 self._check(answer, "cannot be loaded:", CallError)
                 worker.prepared.add(key)
+                watch = pool.watch_first_call()
             yield partial(self._call_in, worker, key, calls)
         finally:
+            if watch:
+                watch.cancel()
             # A call that raised has no time of its own, and between turns the worker also waits for their judges.
             pool.note_answer(calls[0] if len(calls) == 1 else time.perf_counter() - taken)
             await pool.give_back(worker)

@@ -16,6 +16,8 @@ from evalens.targets.processes import Child
 QUICK = 0.002
 # The longest of such waits. It covers the start of the first worker, and a busy machine.
 _PATIENCE = 0.5
+# A first call that takes this long shows that the function is slow, before any answer does.
+_SLOW_FIRST_CALL = 0.1
 
 
 class Worker:
@@ -109,6 +111,10 @@ class Pool:
         self._usual_seconds += (seconds - self._usual_seconds) / 8
         if self._usual_seconds >= QUICK:
             self._stop_waiting()
+
+    def watch_first_call(self) -> asyncio.TimerHandle:
+        """To be cancelled once the call has ended."""
+        return asyncio.get_running_loop().call_later(_SLOW_FIRST_CALL, self.note_answer, _SLOW_FIRST_CALL)
 
     async def close(self) -> None:
         idle, self._idle = self._idle, []
