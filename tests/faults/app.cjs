@@ -13,6 +13,8 @@ module.exports = class {
     }
     if (what === "hang") note("hang", process.pid);
     while (what === "hang");
+    if (what === "bare") throw Object.create(null);
+    if (what === "nameless") throw { name: 1n };
     if (what === "die") process.kill(process.pid, "SIGKILL");
     while (what === "stdout" || what === "stderr") {
       await new Promise((written) => fs.write(what === "stdout" ? 1 : 2, "x".repeat(100_000), written));

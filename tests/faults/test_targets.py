@@ -55,6 +55,19 @@ def test_a_node_worker(project, processes):
     assert "`max_output_bytes`" in said(report.results[3])
 
 
+def test_a_node_worker_that_hangs_or_floods_its_log(project, processes):
+    write_node_config(project, ["hang", "stderr"], evaluateOptions={"timeoutMs": 2000})
+    report = processes.run()
+    processes.wait_for_none_left()
+    assert report.statuses == ["error", "error"]
+    assert all("`timeout`" in said(one) and len(said(one)) < 5000 for one in report.results)
+
+
+def test_a_node_worker_answers_whatever_is_thrown(project, processes):
+    write_node_config(project, ["bare", "nameless"], evaluateOptions={"timeoutMs": 10_000})
+    assert [said(one) for one in processes.run().results if "raised an error" not in said(one)] == []
+
+
 def test_a_fork_that_also_returns_answers_no_other_case(project, processes):
     code = """
         import os, time

@@ -79,9 +79,10 @@ async function answer(question) {
 
 // The stack, without the frames that led into the user's code.
 function describe(error) {
-  const lines = String(error?.stack ?? error).split("\n");
+  const text = error?.stack ?? error;
+  const lines = (typeof text === "string" ? text : require("node:util").inspect(text)).split("\n");
   const own = lines.filter((line) => !/^\s+at /.test(line) || !(line.includes(__filename) || line.includes("node:")));
-  return { error: error?.name ?? "an error", detail: own.join("\n"), modules };
+  return { error: typeof error?.name === "string" ? error.name : "an error", detail: own.join("\n"), modules };
 }
 
 // An error in a timer, or in a promise that nothing awaits, belongs to the question whose code started that.
@@ -92,8 +93,9 @@ process.on("uncaughtException", (error) => {
   owner.getStore()?.(error);
 });
 
-function guardedAnswer(question) {
+function guardedAnswer(line) {
   return new Promise((resolve, reject) => {
+    const question = JSON.parse(line);
     // Node reports a promise that was rejected and not awaited before the next turn of its loop.
     owner.run(reject, () => answer(question).then((reply) => setImmediate(resolve, reply), reject));
   });
@@ -112,7 +114,7 @@ const pieces = [];
 process.stdin.on("data", async (piece) => {
   pieces.push(piece);
   if (piece.at(-1) !== 0x0a) return;
-  const reply = await guardedAnswer(JSON.parse(Buffer.concat(pieces.splice(0)))).catch(describe);
+  const reply = await guardedAnswer(Buffer.concat(pieces.splice(0))).catch(describe);
   write(`${mark}${JSON.stringify(reply)}\n`);
 });
 process.stdin.on("end", () => process.exit(0));
