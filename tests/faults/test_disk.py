@@ -1,6 +1,7 @@
 """A full disk, files that go in mid-run, and a store that came with a clone."""
 
 import json
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -9,6 +10,10 @@ from contextlib import closing
 import pytest
 
 import evalens
+from evalens.project.loading import load
+from evalens.project.workspace import Workspace
+from evalens.runner import generation
+from evalens.runner.options import Options
 from faults.helpers import CLI
 from running.helpers import ECHO, case, cases, function, said
 from support.project import SUITE, Project
@@ -57,6 +62,15 @@ def test_output_that_cannot_be_printed_is_not_green(project, processes, tmp_path
         process = processes.start(*CLI, "--no-store", limits={"RLIMIT_FSIZE": 10}, stdout=stdout)
         errors = process.communicate(timeout=60)[1]
     assert (process.returncode, "Traceback" in errors) == (2, False), errors
+
+
+def test_a_closed_pipe_is_not_taken_for_a_failed_eval(project, processes):
+    project.suite({"target": ECHO, "cases": [case()]})
+    reader, writer = os.pipe()
+    os.close(reader)
+    process = processes.start("-m", "evalens", "run", stdout=writer)
+    os.close(writer)
+    assert process.wait(60) == 2
 
 
 CHANGES = {
@@ -139,3 +153,16 @@ def test_a_link_in_the_store_is_not_written_through(project, tmp_path, name):
     assert project.suite({"target": ECHO, "cases": [case()]}).run().statuses == ["passed"]
     project.cli("runs", "prune", "--keep", "0")
     assert {path.name: path.read_text() for path in outside.root.iterdir()} == {"mine": "my own text"}
+
+
+def test_a_pipe_in_place_of_remembered_cases_is_not_waited_on(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(generation, "cache_folder", lambda: tmp_path)
+    project.write("make.py", "def make(seed):\n    return [{'id': 'a', 'input': '1'}]\n")
+    made = {"id": "made", "generate": "make.py:make", "seeds": [1], "assert": [{"type": "is-json"}]}
+    assert project.suite({"target": ECHO, "cases": [made]}).run().statuses == ["passed"]
+    (suite,) = load(Workspace([project.root]), [str(project.root / SUITE)])
+    assert len(generation.generate(suite, (), Options(mode="live"))) == 1
+    (memo,) = tmp_path.glob("generated/*.json")
+    memo.unlink()
+    os.mkfifo(memo)
+    assert generation.generate(suite, (), Options(mode="live")) == []

@@ -13,13 +13,18 @@ def main() -> None:
     gc.disable()
     from evalens.cli.app import make_app
 
-    # Unbuffered, as CI images often set it, Python would take no notice of a write that a full disk cut short.
-    sys.stdout = open(sys.stdout.fileno(), "w", encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
     if isinstance(sys.stderr, io.TextIOWrapper):
         sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
+        # Unbuffered, as CI images often set it, Python would take no notice of a write that a full disk cut short.
+        sys.stdout = open(1, "w", encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
         try:
             make_app(sys.argv[1:])(prog_name="evalens")
+        except SystemExit as ending:
+            # Typer answers a closed pipe with 1, which here means that an eval failed.
+            if isinstance(ending.__context__, BrokenPipeError):
+                raise ending.__context__ from None
+            raise
         finally:
             sys.stdout.flush()
     except OSError as error:

@@ -15,7 +15,9 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from evalens.formats.builds import cache_folder
+from evalens.formats.interface import Unreadable
 from evalens.model.suite import Case, Fault, Suite
+from evalens.project import disk
 from evalens.runner.options import Options
 from evalens.targets.errors import CallError
 from evalens.targets.functions import Function
@@ -115,7 +117,7 @@ def _remembered(suite: Suite, node: Case) -> list[Case]:
     """All of them or none: the passes of some seeds must not be taken for those of all."""
     assert node.generator is not None
     try:
-        batches = {seed: _Batch(*json.loads(_memo(node, seed).read_bytes())) for seed in node.generator.seeds}
-    except (OSError, ValueError):
+        batches = {seed: _Batch(*json.loads(disk.read_bytes(_memo(node, seed)))) for seed in node.generator.seeds}
+    except (Unreadable, ValueError, TypeError):
         return []
     return [case for seed, batch in batches.items() for case in _lower(suite, node, seed, batch)]
