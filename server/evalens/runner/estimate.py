@@ -18,7 +18,7 @@ from evalens.runner.script import Script, Unrenderable, write_script
 from evalens.runner.shards import shard_of
 from evalens.syntax.values import as_text
 from evalens.targets.prices import Tokens, pricing_for
-from evalens.targets.service import ANTHROPIC, OPENAI
+from evalens.targets.vendors import ANTHROPIC, OPENAI
 
 _CHARACTERS_PER_TOKEN = 4
 _IMAGE_TOKENS = 1500

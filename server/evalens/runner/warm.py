@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalens.graders.patterns import Patterns
-from evalens.model.foreign.code import Code
 from evalens.model.suite import Suite
 from evalens.runner.control import uninterrupted
 from evalens.targets.errors import CallError
@@ -44,7 +43,8 @@ class Runner:
         first = next(iter(suite.cases), None)
         for assertion in first.all_assertions if first else ():
             for code in (assertion.spec, *(one.code for one in assertion.transforms)):
-                if isinstance(code, Code) and code.language == "javascript":
+                # Asking for its class would have a native run import another format.
+                if getattr(code, "language", None) == "javascript":
                     with suppress(CallError):
                         services = Services(suite.root, Secrets(), None, {})
                         await self.spare.start(services.node_launch(assertion.place.folder, {}))

@@ -11,8 +11,8 @@ from evalens.targets.chat import NO_ARGUMENTS, ChatCaller, Step
 from evalens.targets.errors import CallError
 from evalens.targets.prices import Tokens, read_tokens
 from evalens.targets.replies import read_tool_calls
-from evalens.targets.service import ANTHROPIC
 from evalens.targets.services import Services
+from evalens.targets.vendors import ANTHROPIC
 
 _ANSWERED = ("end_turn", "stop_sequence", "tool_use", "max_tokens", None)
 

@@ -14,9 +14,10 @@ from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError, CutOff
 from evalens.targets.prices import Tokens
 from evalens.targets.rendering import render_spec
-from evalens.targets.service import Outcome, Service, Vendor
+from evalens.targets.service import Outcome, Service
 from evalens.targets.services import Services
 from evalens.targets.session import Caller, Reply, Request
+from evalens.targets.vendors import Vendor
 
 DEFAULT_MAX_TOKENS = 4096
 NO_ARGUMENTS = {"type": "object", "properties": {}}

@@ -10,9 +10,10 @@ from evalens.syntax.values import as_text
 from evalens.targets.errors import CallError
 from evalens.targets.foreign.hosted import located
 from evalens.targets.prices import Tokens, read_tokens
-from evalens.targets.service import OPENAI, Service
+from evalens.targets.service import Service
 from evalens.targets.services import Services
 from evalens.targets.session import Meter
+from evalens.targets.vendors import OPENAI
 
 
 class EmbeddingsCaller:

@@ -11,7 +11,7 @@ from evalens.targets.chat import NO_ARGUMENTS, ChatCaller, Step
 from evalens.targets.errors import CallError
 from evalens.targets.prices import Tokens, read_tokens
 from evalens.targets.replies import read_tool_calls
-from evalens.targets.service import OPENAI
+from evalens.targets.vendors import OPENAI
 
 
 class OpenAiCaller(ChatCaller):

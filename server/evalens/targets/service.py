@@ -17,6 +17,7 @@ from evalens.targets.prices import Tokens, pricing_for
 from evalens.targets.replies import parse_reply
 from evalens.targets.services import Services
 from evalens.targets.session import Meter
+from evalens.targets.vendors import Vendor
 from evalens.targets.web import Answer, NotSent, status_error, with_retries
 
 # Some refusals that waiting will not cure come with the status of one that it would.
@@ -32,21 +33,6 @@ _TEMPLATE_TOKENS, _TOOL_USE_TOKENS = 64, 600
 # For embeddings, which have no `max_output_bytes`. Two vectors take well under 1 MB.
 _MAX_REPLY_BYTES = 50_000_000
 _WORST_CASE_STEP = 64
-
-
-class Vendor(NamedTuple):
-    base_url: str
-    key_variable: str
-    url_variable: str
-    auth: Callable[[str], dict[str, str]]
-
-
-OPENAI = Vendor(
-    "https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL", lambda key: {"authorization": f"Bearer {key}"}
-)
-ANTHROPIC = Vendor(
-    "https://api.anthropic.com", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", lambda key: {"x-api-key": key}
-)
 
 
 class Outcome(NamedTuple):

@@ -10,8 +10,8 @@ from evalens.model.suite import Place
 from evalens.targets.anthropic import AnthropicCaller
 from evalens.targets.errors import CallError
 from evalens.targets.openai import OpenAiCaller
-from evalens.targets.service import Vendor
 from evalens.targets.services import Services
+from evalens.targets.vendors import Vendor
 
 
 def located(spec: Any, vendor: Vendor, folder: Path, services: Services) -> Any:
