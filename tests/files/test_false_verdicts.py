@@ -78,3 +78,12 @@ def test_a_scalar_that_json_retypes_is_flagged(project):
     project.suite(f"{HEAD}- input_json: [no, off, 010, 1.10, '12:30']\n  assert: [type: is-json]")
     assert [(one["code"], one["text"]) for one in project.check()] == [("retyped", "1.10")]
     assert json.loads(project.run().result["output"]) == ["no", "off", "010", 1.1, "12:30"]
+
+
+@pytest.mark.parametrize(("name", "head"), [("a.eval.yaml", "tests:\n- "), ("a.jsonl", "")])
+def test_a_misspelt_key_that_another_tools_case_needs_is_an_error(project, name, head):
+    project.write("evalens.yaml", {"target": {"type": "echo"}, "formats": {"*.jsonl": "hasna"}})
+    project.write(
+        name, head + json.dumps({"Id": "a", "input": "hi", "assertions": [{"type": "contains", "value": "hi"}]})
+    )
+    assert "Did you mean `id`?" in assert_flagged_and_never_run(project, '"Id"')

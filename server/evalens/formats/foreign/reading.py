@@ -50,7 +50,11 @@ class Reader:
         """The spec, or None. Unknown keys do not keep it from being made."""
         marks: list[Finding] = []
         spec, findings = self.checker.check(self._known(self.shape, value, (), marks))
-        return spec, without_misspelt(marks + findings) if findings else marks
+        if not findings:
+            return spec, marks
+        missing = {(*one.path, one.fix) for one in findings if one.code == "missing-key"}
+        marks = [_needed(one) if (*one.path[:-1], one.fix) in missing else one for one in marks]
+        return spec, without_misspelt(marks + findings)
 
     def _known(self, either: Shape, value: Any, path: KeyPath, marks: list[Finding]) -> Any:
         """The value without the keys that its models do not have."""
@@ -87,6 +91,12 @@ class Reader:
             return Finding("unknown-key", message, path, "key", fix=fix)
         message = f"Unknown key `{name}`. {self.tool} ignores it here, and so does evalens.{advice}"
         return Finding("unknown-key", message, path, "key", severity="warning", fix=fix)
+
+
+def _needed(misspelt: Finding) -> Finding:
+    """It is reported in place of the missing key, so it cannot be a mere warning."""
+    message = f"Unknown key `{misspelt.path[-1]}`.{did_you_mean(misspelt.fix)}"
+    return misspelt._replace(severity="error", message=message)
 
 
 def _marked(code: str, path: KeyPath) -> Finding:
