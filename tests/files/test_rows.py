@@ -48,7 +48,8 @@ def with_rows(project, name, text):
 
 @pytest.mark.parametrize("name", SAME)
 def test_a_table_gives_the_same_rows_however_it_was_saved(project, name):
-    assert with_rows(project, name, SAME[name]).check() == []
+    notes = [one["severity"] for one in with_rows(project, name, SAME[name]).check()]
+    assert notes == (["info"] if name in ("total.csv", "units.csv") else [])
     found = [(one["case"], one["output"], one["status"]) for one in project.run().results]
     assert found == [("t[1]", "Bond is 007", "passed"), ("t[2]", "One, two\nthree", "passed")]
 
@@ -99,6 +100,23 @@ def test_a_lone_bad_row_shifts_no_columns(project):
 )
 def test_a_row_that_only_looks_like_totals_or_units_is_a_case(project, rows):
     assert len(with_rows(project, "t.csv", f"ticket_text,code\n{rows}\n").run().results) == 3
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"), [("a,1\nto,2\nsum,3", "Line 4 looks like totals"), ("$,%\n1,2\n3,4", "Line 2 looks like units")]
+)
+def test_a_full_row_that_may_be_totals_or_units_runs_with_a_warning(project, rows, words):
+    (found,) = with_rows(project, "t.csv", f"ticket_text,code\n{rows}\n").check()
+    assert (found["severity"], found["text"]) == ("warning", "ticket_text,code")
+    assert words in found["message"]
+    assert project.run().statuses == ["failed"] * 3
+
+
+@pytest.mark.parametrize("first", ["ticket_text,code\na,a\n\n", "ticket_text\na\n"])
+def test_a_narrower_table_above_another_is_not_taken_for_a_title(project, first):
+    found = with_rows(project, "t.csv", f"{first}ticket_text,code,why\nb,b,b\nc,c,c\n").check()
+    assert any("this row has 3" in one["message"] for one in found)
+    assert project.run().exit_code == 2
 
 
 def test_a_header_of_two_rows_says_so(project):

@@ -180,6 +180,7 @@ class Document:
     def _frame(self, cut: Cut, parsed: Parsed | None = None) -> Block:
         if parsed is None:
             parsed = self.language.parse_frame(cut.frame)
+            parsed = replace(parsed, findings=parsed.findings + cut.findings)
             # Items may use only the anchors that come before them.
             if cut.line_list and cut.gap is not None and parsed.defines:
                 before = {name: one for name, one in parsed.defines.items() if one.offsets[0] < cut.gap}

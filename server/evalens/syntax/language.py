@@ -95,6 +95,8 @@ class Cut(Struct):
     gap: int | None = None
     resume: Position = (0, 0)
     line_list: LineList | None = None
+    # What only the whole text shows. They become the frame's.
+    findings: tuple[Finding, ...] = ()
 
 
 def cut_at(text: str, bounds: list[tuple[int, int]], list_end: int) -> Cut:

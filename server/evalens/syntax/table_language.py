@@ -35,7 +35,9 @@ class Table(Language):
         if (layout := find_layout(lines, self._usual_separator)) is None:
             return Cut("")
         items = [Piece(text_of(row), (row.first_line, 0)) for row in layout.rows]
-        return Cut(layout.separator + text_of(layout.header), items, gap=1, resume=(layout.header.first_line, 0))
+        frame = layout.separator + text_of(layout.header)
+        notes = tuple(note._replace(offsets=(1, len(frame))) for note in layout.notes)
+        return Cut(frame, items, gap=1, resume=(layout.header.first_line, 0), findings=notes)
 
     def parse_frame(self, text: str) -> Parsed:
         if not text:

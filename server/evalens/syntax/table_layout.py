@@ -11,6 +11,7 @@ from itertools import islice
 from msgspec import Struct
 
 from evalens.syntax.language import MAX_ITEMS
+from evalens.syntax.spans import Finding
 
 # The size of a file is the only limit on that of a cell.
 csv.field_size_limit(2**31 - 1)
@@ -52,6 +53,8 @@ class TableLayout(Struct):
     separator: str
     header: Row
     rows: list[Row]
+    # On rows that look like totals or units. They are shown at the header.
+    notes: tuple[Finding, ...] = ()
 
 
 def find_layout(lines: list[str], usual_separator: str) -> TableLayout | None:
@@ -68,11 +71,25 @@ def find_layout(lines: list[str], usual_separator: str) -> TableLayout | None:
     header = headers[separator].row
     below = (row for row in rows if row.first_line >= header.stop_line and row.cells != header.cells)
     data = list(islice(below, MAX_ITEMS + 1))
+    notes = []
     if len(data) > 2 and _is_total(data[-1], data[:-1]):
-        del data[-1]
+        notes.append(_settle(data, -1, "totals"))
     if len(data) > 1 and _is_units(data[0], data[1:]):
-        del data[0]
-    return TableLayout(separator, header, data)
+        notes.append(_settle(data, 0, "units"))
+    return TableLayout(separator, header, data, tuple(notes))
+
+
+def _settle(data: list[Row], index: int, looks_like: str) -> Finding:
+    """Takes a row out only if it lacks a text that all the others have: `sum,3` below `a,1` and `to,2` is a case."""
+    row = data[index]
+    others = [one for one in data if one is not row]
+    blanks = (_column(others, column) for column in others[0].filled.keys() - row.filled.keys())
+    if any(len(cells) == len(others) and None in map(_number, cells) for cells in blanks):
+        del data[index]
+        message = f"Line {row.first_line + 1} is taken for {looks_like}, and is no case. If it is one, move it."
+        return Finding("not-used", message, severity="info")
+    message = f"Line {row.first_line + 1} looks like {looks_like}, but runs as a case. Delete it, or else move it."
+    return Finding("differs", message, severity="warning")
 
 
 def read_rows(lines: list[str], separator: str, start: int = 0) -> Iterator[Row]:
@@ -113,6 +130,9 @@ def _find_header(sample: list[Row]) -> _Header | None:
         above += 1
     if above == len(rows):
         return None
+    if above > 1 and set(rows[0].filled.values()) <= set(rows[above].filled.values()):
+        # That is no title, but a first table with fewer columns, whose rows must not be lost.
+        return _Header(rows[0], above) if len(rows[0].filled) > 1 else None
     table = rows[above:]
     alike = sum(len(row.cells or ()) == len(table[0].cells or ()) for row in table)
     # Otherwise it is one column, in which some cells have a separator.
@@ -155,7 +175,9 @@ def _is_units(row: Row, below: list[Row]) -> bool:
 
 
 def _column(rows: list[Row], column: int) -> list[str]:
-    return [cell for row in rows if (cell := row.filled.get(column))]
+    """The cells that hold something."""
+    cells = (row.cells[column].strip() for row in rows if row.cells and column < len(row.cells))
+    return list(filter(None, cells))
 
 
 def _number(cell: str, decimal_mark: str = ".") -> float | None:

@@ -133,7 +133,7 @@ class Follower:
 
     def _open_data(self, site: Site, use: Use, reach: Reach) -> None:
         reach.has_unknown_variables = True
-        if (source := self.open(site, use)) is None or source.head.findings:
+        if (source := self.open(site, use)) is None or source.errors(source.head):
             return
         if not len(source):
             raise Unreadable(f"`{use.value}` has no rows, so this case would check nothing.", "checks-nothing")
