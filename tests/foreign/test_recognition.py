@@ -67,3 +67,10 @@ def test_a_native_run_imports_no_other_format(project, name, is_imported):
     command = [sys.executable, "-X", "importtime", "-m", "evalens", "run", name]
     imports = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True).stderr
     assert ("evalens.formats.promptfoo" in imports or "evalens.model.foreign." in imports) == is_imported
+
+
+def test_agentvs_targets_file_may_have_capitals(project):
+    project.write("Targets.YAML", "targets:\n  - {name: default, provider: mock, response: ok}\n")
+    project.write("a.eval.yaml", "tests:\n  - {id: a, input: hi, assertions: [{type: contains, value: ok}]}\n")
+    assert project.check() == []
+    assert project.run().statuses == ["passed"]

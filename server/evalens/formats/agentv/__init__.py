@@ -12,7 +12,7 @@ from evalens.model.shapes import Mark, Shape
 
 class Agentv:
     def kind_of(self, path: Path) -> Kind | None:
-        if path.name in TARGET_FILES:
+        if path.name.lower() in TARGET_FILES:
             return entries.TARGETS
         return {".jsonl": entries.CASES, ".yaml": entries.SUITE, ".yml": entries.SUITE}.get(path.suffix.lower())
 

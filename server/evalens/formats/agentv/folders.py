@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from pathlib import Path
 
 from evalens.formats.interface import Files, beside
@@ -11,7 +10,6 @@ _SCRIPT_FOLDERS = (".agentv/assertions", ".agentv/graders", ".agentv/judges")
 _SCRIPT_SUFFIXES = (".ts", ".js", ".mts", ".mjs")
 
 
-@lru_cache(maxsize=256)
 def _search_roots(folder: Path, project: Path) -> tuple[Path, ...]:
     """Outside a repository it ends at the project's root, or else at the nearest folder that has `.agentv`."""
     chain = [one for one in (folder, *folder.parents) if one == folder or (one.parents and one != Path.home())]
@@ -33,6 +31,13 @@ class Folders:
     def first(self, names: list[str]) -> Path | None:
         paths = (beside(root / "_", name) for root in self.roots for name in names)
         return next(filter(self.exists, paths), None)
+
+    def settings_file(self, names: list[str]) -> Path | None:
+        """Its name may be in any letter case, so that a project is the same on every system."""
+        for path in (root / name for root in self.roots for name in names):
+            if spellings := [name for name in self.files.listing(path.parent) if name.lower() == path.name]:
+                return path.with_name(max(spellings))
+        return None
 
     def find(self, name: str) -> Path:
         """A leading `/` is tried as it is, and then from each root. For a missing file, the likeliest place."""

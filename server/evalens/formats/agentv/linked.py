@@ -85,9 +85,9 @@ class AgentvLinked(ForeignLinked):
         with self.reading(head_site(source), ()):
             if self.frame is None and folders.exists(sidecar := source.path.with_suffix(".yaml")):
                 self.frame = self.files.source(sidecar, entries.SUITE)
-            if found := folders.first([*TARGET_FILES, *(f".agentv/{name}" for name in TARGET_FILES)]):
+            if found := folders.settings_file([*TARGET_FILES, *(f".agentv/{name}" for name in TARGET_FILES)]):
                 self.targets = self.files.source(found, entries.TARGETS)
-            if found := folders.first([".agentv/config.yaml"]):
+            if found := folders.settings_file([".agentv/config.yaml"]):
                 self.config = self.files.source(found, entries.CONFIG)
 
     def locate(self, source: Source, use: Use) -> Path:
