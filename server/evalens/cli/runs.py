@@ -79,7 +79,7 @@ def show(
 
 
 @app.command()
-def delete(names: Annotated[list[str], typer.Argument(metavar="RUN...", help="Ids, prefixes or `latest`.")]) -> None:
+def delete(names: Annotated[list[str], typer.Argument(metavar="RUN", help="Ids, prefixes or `latest`.")]) -> None:
     """Delete runs, with all their outputs."""
     with history() as stored:
         print_lines(f"Deleted {run}." for run in stored.delete(names))

@@ -33,9 +33,7 @@ Tags = Annotated[Names, typer.Option(metavar="TAG", help="Only cases with this t
 Targets = Annotated[Names, typer.Option(metavar="NAME", help="Only this target or prompt. May be repeated.")]
 Runs = Annotated[
     Names,
-    typer.Argument(
-        metavar="[RUN]...", help="An id, a baseline, a JSON file, or all of a run's shards. Default: latest."
-    ),
+    typer.Argument(metavar="RUN", help="An id, a baseline, a JSON file, or all of a run's shards. Default: latest."),
 ]
 Concurrency = Annotated[
     int | None, typer.Option(min=1, max=MAX_CONCURRENCY, metavar="N", help="How many cases run at once.")
