@@ -12,12 +12,13 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from common import EVALENS
+
 import evalens as ev
 
 SIZES = (200, 2000)
 # The store has one earlier run for this many cases, and one case in this many fails.
 EVERY = 10
-EVALENS = str(Path(sys.executable).with_name("evalens"))
 SUITE = "a.eval.yaml"
 CASE = """\
   - id: parcel-{n}

@@ -123,13 +123,16 @@ def cloned(project):
     return Project(project.root.with_name("clone"))
 
 
-def test_passes_that_came_with_a_clone_make_nothing_green(project, serve):
+@pytest.mark.parametrize("has_git", [True, False])
+def test_passes_that_came_with_a_clone_make_nothing_green(project, serve, monkeypatch, has_git):
     server = serve("ok", "no")
     assert project.suite({"target": server.http(), "cases": [case()]}).run().exit_code == 0
     with closing(sqlite3.connect(project.root / ".evalens/evalens.db")) as database, database:
         # As if it had been interrupted, so that it can be resumed.
         database.execute("DELETE FROM summaries")
     clone = cloned(project)
+    if not has_git:
+        monkeypatch.setenv("PATH", "")
     commands = [["run", "--regrade"], ["run", "--resume"], ["report", "latest"], ["run"]]
     assert [clone.cli(*one).exit_code for one in commands] == [2, 2, 2, 1]
     assert not evalens.run(clone.root, regrade=True).passed

@@ -13,7 +13,7 @@ _TIMEOUT = 10
 
 def commit_of(folder: Path) -> Commit | None:
     """None outside a repository, before its first commit, and where git is missing or refuses."""
-    lines = _ask(folder, "status", "--porcelain=v2", "--branch", "-uno")
+    lines = _ask(folder, "status", "--porcelain=v2", "--branch", "-uno") or []
     headers = dict(line[2:].partition(" ")[::2] for line in lines if line.startswith("# "))
     if (commit := headers.get("branch.oid", "(initial)")) == "(initial)":
         return None
@@ -22,12 +22,20 @@ def commit_of(folder: Path) -> Commit | None:
 
 
 def is_tracked(file: Path) -> bool:
-    return bool(_ask(file.parent, "ls-files", "--", file.name))
+    if (listed := _ask(file.parent, "ls-files", "--", file.name)) is not None:
+        return bool(listed)
+    # In a CI container git is often missing, or refuses another user's checkout. Its index has the name as it is.
+    index = (data := _data_of(file.parent)) and data / "index"
+    return bool(index and index.is_file() and f"{file.name}\0".encode() in index.read_bytes())
 
 
-def _ask(folder: Path, *arguments: str) -> list[str]:
-    if not any((one / ".git").exists() for one in (folder, *folder.parents)) or not (git := which("git")):
-        return []
+def _data_of(folder: Path) -> Path | None:
+    return next((one / ".git" for one in (folder, *folder.parents) if (one / ".git").exists()), None)
+
+
+def _ask(folder: Path, *arguments: str) -> list[str] | None:
+    if not _data_of(folder) or not (git := which("git")):
+        return None
     # A repository's own settings could name a file monitor, which git would run.
     command = [git, "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
     try:
@@ -35,5 +43,5 @@ def _ask(folder: Path, *arguments: str) -> list[str]:
             command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT, check=True
         )
     except (OSError, subprocess.SubprocessError):
-        return []
+        return None
     return done.stdout.decode(errors="replace").splitlines()
