@@ -477,3 +477,16 @@ def test_a_regression_against_the_baseline_is_marked_as_one(editor, project, cal
     assert ["baseline `main`" in one["message"] for one in editor.diagnostics(SUITE)] == [True, False]
     project.cli("baseline", "clear", "main")
     editor.until(lambda: "✗ failed · output" in editor.title(SUITE, "id: greet"))
+
+
+def test_an_edit_in_the_midst_of_a_long_re_grade_leaves_every_verdict_right(start_editor):
+    editor, names = start_editor(options={"results": True}), [f"c{number}" for number in range(600)]
+    cases = "".join(f"  - {{id: {name}, input: {name}}}\n" for name in names)
+    editor.open(SUITE, "target: {type: echo}\nassert: [{type: contains, value: c}]\ncases:\n" + cases)
+    assert editor.run(uri=editor.uri(SUITE))["passed"] == len(names)
+    editor.replace(SUITE, "value: c}", "value: x}")
+    editor.until(lambda: "failed" in editor.states().values())
+    editor.replace(SUITE, "value: x}", "value: '7'}")
+    editor.replace(SUITE, "  - {id: c577, input: c577}\n", "")
+    wanted = {name: "passed" if "7" in name else "failed" for name in names if name != "c577"}
+    editor.until(lambda: editor.states() == wanted, lambda: editor.states().items() ^ wanted.items())
