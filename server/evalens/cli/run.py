@@ -35,9 +35,11 @@ if TYPE_CHECKING:
     from evalens.model.suite import Suite
     from evalens.reports.contents import Listed
     from evalens.runner.options import Options
+    from evalens.runner.warm import Runner
 
 
 def run(
+    context: typer.Context,
     paths: Paths = None,
     case: Cases = None,
     tag: Tags = None,
@@ -95,6 +97,7 @@ def run(
         from evalens.runner.options import Options, Selection
         from evalens.runner.selection import select
         from evalens.runner.shards import parse_shard
+        from evalens.runner.warm import Runner
 
         files = reporting.destinations(output)
         selection = Selection(
@@ -112,7 +115,15 @@ def run(
             runtime=selection.runtime,
             trust_local=trust_local,
         )
-        suites = [] if resume else select(load(Workspace([Path.cwd()]), paths or []), selection, options)
+        workspace, loop, runner = Workspace([Path.cwd()]), context.with_resource(asyncio.Runner()), Runner()
+        context.call_on_close(lambda: loop.run(runner.close()))
+
+        def get_ready(file: Path) -> None:
+            loop.run(runner.get_ready_for(file, workspace.root(file)))
+
+        suites = []
+        if not resume:
+            suites = select(load(workspace, paths or [], None if dry_run else get_ready), selection, options)
         before = None
         if failed or resume or baseline is not None:
             from evalens.history import again
@@ -131,7 +142,7 @@ def run(
     if dry_run:
         raise typer.Exit(_list_calls(suites, options, format))
     keeps_all = before is not None or needs_passes([format.value, *(one.format for one in files)], verbose)
-    finished = asyncio.run(_execute(suites, options, keeps_all))
+    finished = loop.run(_execute(runner, suites, options, keeps_all))
     comparison = None
     if before:
         from evalens.reports.comparison import Comparison
@@ -159,9 +170,9 @@ def _list_calls(suites: list[Suite], options: Options, format: ReportFormat) -> 
     return 2 if any(one.errors for one in plan) else 0
 
 
-async def _execute(suites: list[Suite], options: Options, keeps_all: bool) -> FinishedRun:
+async def _execute(runner: Runner, suites: list[Suite], options: Options, keeps_all: bool) -> FinishedRun:
+    from evalens.runner.run import Run
     from evalens.runner.selection import count_results
-    from evalens.runner.warm import Runner
 
     results: list[Result] = []
 
@@ -170,17 +181,9 @@ async def _execute(suites: list[Suite], options: Options, keeps_all: bool) -> Fi
             results.append(result)
         advance(current.summary)
 
-    async with Runner() as runner:
-        if suites:
-            await runner.get_ready_for(suites[0])
-        from evalens.runner.run import Run
-
-        current = Run(runner, suites, options, on_result)
-        with (
-            _progress_bar(count_results(current.suites)) as advance,
-            on_interrupt(current.cancel),
-        ):
-            await current.execute()
+    current = Run(runner, suites, options, on_result)
+    with _progress_bar(count_results(current.suites)) as advance, on_interrupt(current.cancel):
+        await current.execute()
     return current.finished(results)
 
 

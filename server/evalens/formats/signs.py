@@ -29,6 +29,7 @@ _HASNA_PART = re.compile(r'"adapter"\s*:\s*\{[^}]*"type"|"judge"\s*:\s*\{[^}]*"r
 _HASNA_ONLY = re.compile(r'"type"\s*:\s*"(?:not_\w+|m.._length|json_\w+|tool_[cna]\w+)"|^ *//', re.MULTILINE)
 _METADATA = re.compile(r'"metadata"\s*:\s*\{[^{}]*\}')
 _PART = re.compile(r"""\b(?:assert|assertions|vars|criteria|expected_output)["']? *:|^ *- +type:""", re.MULTILINE)
+_JAVASCRIPT = re.compile(r"""\btype["']?: *["']?(?:not-)?javascript\b|^[ -]*["']?transform["']?:""", re.MULTILINE)
 
 
 @cache
@@ -51,6 +52,10 @@ def by_name(path: Path) -> str | None:
     if path.name == "evalarc.toml":
         return "evalarc"
     return "promptfoo" if name.startswith("promptfooconfig") and name.endswith((".yaml", ".yml", ".json")) else None
+
+
+def seems_to_run_javascript(text: str) -> bool:
+    return _JAVASCRIPT.search(text) is not None
 
 
 def claims(path: Path, text: str) -> list[str]:

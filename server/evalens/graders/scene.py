@@ -94,8 +94,7 @@ class Unfit(Exception):
     """There is nothing of the right sort to check. That is a failure under `not-` too."""
 
 
-def quoted(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+quoted = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def bounds(low: Any, high: Any) -> str:

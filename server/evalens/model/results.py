@@ -162,7 +162,7 @@ class Result(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_flaky(self) -> bool:
-        return self.passes > 0 and any(attempt.status == "failed" for attempt in self.attempts)
+        return {"passed", "failed"} <= {attempt.status for attempt in self.attempts}
 
     @property
     def cost_usd(self) -> float | None:

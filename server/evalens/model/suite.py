@@ -339,8 +339,14 @@ class Suite(Struct, frozen=True, dict=True):
             return (None,)
         if case.targets is None:
             return self.targets
-        positions = sorted({self._positions[name] for name in case.targets if name in self._positions})
-        return tuple(self.targets[position] for position in positions)
+        if case.targets not in self._chosen:
+            positions = sorted({self._positions[name] for name in case.targets if name in self._positions})
+            self._chosen[case.targets] = tuple(self.targets[position] for position in positions)
+        return self._chosen[case.targets]
+
+    @cached_property
+    def _chosen(self) -> dict[tuple[str, ...], tuple[Target, ...]]:
+        return {}
 
     @cached_property
     def _positions(self) -> dict[str, int]:

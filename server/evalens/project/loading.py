@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -103,9 +103,16 @@ def diagnose(workspace: Workspace, links: list[Link]) -> Iterator[Diagnostic]:
         yield from map(Diagnostic.of, workspace.problems(path, its_links))
 
 
-def load(workspace: Workspace, paths: Sequence[str | Path]) -> list[Suite]:
-    """The suites to run. A dataset runs under the suites that include it, and never twice."""
+def load(
+    workspace: Workspace, paths: Sequence[str | Path], on_found: Callable[[Path], object] | None = None
+) -> list[Suite]:
+    """The suites to run. A dataset runs under the suites that include it, and never twice.
+
+    `on_found` is told of the first file before that is read.
+    """
     files = find_files(paths)
+    if on_found and files:
+        on_found(files[0][0])
     named = {disk.absolute(given) for given in paths}
     picks: dict[Link, list[Pick] | None] = {}
     for path, line in files:

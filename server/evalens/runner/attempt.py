@@ -151,7 +151,8 @@ class Conversation:
             scene.modules.update(error.modules)
             if isinstance(error, Refused):
                 raise
-        code |= fingerprints.loaded(scene.modules.items())
+        if scene.modules:
+            code |= fingerprints.loaded(scene.modules.items())
         return replace(found, check=self._check_of(slot), code=tuple(code.items()))
 
     def _check_of(self, slot: Slot) -> str:
@@ -212,10 +213,8 @@ class Conversation:
         if observation and secrets:
             observation = observation.with_text(secrets.redact)
         cost = None if self.tab.cost is None else float(self.tab.cost)
-        grades = (
-            *self._missteps,
-            *(replace(node, children=_through(node)) if node.via and node.turn else node for node in card.tree()),
-        )
+        nodes = [replace(node, children=_through(node)) if node.via and node.turn else node for node in card.tree()]
+        grades = (*self._missteps, *nodes)
         return Attempt(number, status, score, grades, observation, tuple(self.faults), note, cost, seconds)
 
 

@@ -26,7 +26,11 @@ def write_nunjucks_script(case: Case, target: Target) -> Script:
 
 
 def _checks(assertions: tuple[Assertion, ...], variables: Mapping[str, Any]) -> tuple[Check, ...]:
-    return tuple(Check(one, _rendered(one, variables), _checks(one.members, variables)) for one in assertions)
+    checks = []
+    for assertion in assertions:
+        spec = _rendered(assertion, variables) if assertion.renders else assertion.spec
+        checks.append(Check(assertion, spec, _checks(assertion.members, variables) if assertion.members else ()))
+    return tuple(checks)
 
 
 def _rendered(assertion: Assertion, variables: Mapping[str, Any]) -> Any:
@@ -36,8 +40,6 @@ def _rendered(assertion: Assertion, variables: Mapping[str, Any]) -> Any:
         return render(value, variables) if isinstance(value, str) else value
 
     spec = assertion.spec
-    if not assertion.renders:
-        return spec
     name = "body" if vars(spec).get("body") else "value"
     value = getattr(spec, name)
     try:

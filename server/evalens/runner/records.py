@@ -94,5 +94,8 @@ class Records:
 
 def _took_a_call(result: Result) -> bool:
     """`echo` answers in no time, and a re-grade asks no target."""
-    seconds = (one.observation.seconds if one.observation else None for one in result.attempts)
-    return bool(result.cost_usd) or not (result.is_regraded or all(one == 0 for one in seconds))
+    for attempt in result.attempts:
+        is_instant = result.is_regraded or (attempt.observation and attempt.observation.seconds == 0)
+        if attempt.cost_usd or not is_instant:
+            return True
+    return False

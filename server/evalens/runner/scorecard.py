@@ -124,7 +124,7 @@ class Scorecard:
 
 
 def _has_error(slots: Iterable[Slot]) -> bool:
-    return any(slot.grade and slot.grade.status == "error" for slot in slots)
+    return "error" in [slot.grade.status for slot in slots if slot.grade]
 
 
 def _misses_required(slots: Sequence[Slot]) -> bool:
@@ -141,9 +141,9 @@ def _mean(slots: Sequence[Slot], is_graded: bool) -> float:
 
 
 def _weighted(parts: list[tuple[float, float]]) -> float:
-    values = [value for value, weight in parts if weight]
-    if not values or all(value == 1 for value in values):
-        return float(bool(values) or not parts)
+    values = {value for value, weight in parts if weight}
+    if values <= {1}:
+        return 1.0 if values or not parts else 0.0
     mean = sum(value * weight for value, weight in parts) / sum(weight for _, weight in parts)
     # However small a failed assertion's weight, the score stays below 1.
     return mean if max(values) > 1 else min(mean, 1 - 1e-15)

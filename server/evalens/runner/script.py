@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,9 +65,7 @@ class Script(Struct, frozen=True):
 def write_script(case: Case, target: Target) -> Script:
     """Raises Unrenderable."""
     if case.templates == "nunjucks":
-        from evalens.runner.nunjucks_script import write_nunjucks_script
-
-        return write_nunjucks_script(case, target)
+        return _nunjucks_writer()(case, target)
     scope = {**case.vars, "vars": case.vars}
     public = {name: value for name, value in case.vars.items() if name.lower() != "expected"}
     lines: list[Line] = []
@@ -85,6 +84,13 @@ def write_script(case: Case, target: Target) -> Script:
             mocks = tuple(render_spec(mock, scope | {"input": as_json(lines[0].said)}) for mock in mocks)
     checks = _checks(case.assertions, scope, lines[-1].said, expected)
     return Script(tuple(lines), checks, expected, mocks, public, tuple(files))
+
+
+@cache
+def _nunjucks_writer() -> Callable[[Case, Target], Script]:
+    from evalens.runner.nunjucks_script import write_nunjucks_script
+
+    return write_nunjucks_script
 
 
 @contextmanager

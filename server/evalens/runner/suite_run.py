@@ -265,7 +265,7 @@ class SuiteRun:
     async def _converse(self, conversation: Conversation, hooks: Hooks, caller: Caller[Any] | None) -> str | None:
         """Returns why it was cut short, if it was."""
         try:
-            if fault := await hooks.set_up("before_each"):
+            if self.suite.hooks and (fault := await hooks.set_up("before_each")):
                 conversation.faults.append(fault)
             else:
                 await conversation.hold(caller)

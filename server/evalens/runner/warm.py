@@ -8,8 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from evalens.formats import signs
+from evalens.formats.interface import Unreadable
 from evalens.graders.patterns import Patterns
-from evalens.model.suite import Suite
+from evalens.project import disk
 from evalens.runner.control import uninterrupted
 from evalens.targets.errors import CallError
 from evalens.targets.node import Spare
@@ -34,18 +36,15 @@ class Runner:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
         await uninterrupted(asyncio.gather(self.patterns.close(), self.live_patterns.close(), self.spare.close()))
         for store in self.stand_ins.values():
             store.close()
 
-    async def get_ready_for(self, suite: Suite) -> None:
-        """If its first case checks with JavaScript, Node.js starts now, on another core."""
-        first = next(iter(suite.cases), None)
-        for assertion in first.all_assertions if first else ():
-            for code in (assertion.spec, *(one.code for one in assertion.transforms)):
-                # Asking for its class would have a native run import another format.
-                if getattr(code, "language", None) == "javascript":
-                    with suppress(CallError):
-                        services = Services(suite.root, Secrets(), None, {})
-                        await self.spare.start(services.node_launch(assertion.place.folder, {}))
-                    return
+    async def get_ready_for(self, file: Path, root: Path) -> None:
+        """Has Node.js start on another core while the file is read. A wrong guess costs only an idle process."""
+        with suppress(CallError, Unreadable):
+            if signs.seems_to_run_javascript(disk.read_start(file, signs.SAMPLE)):
+                await self.spare.start(Services(root, Secrets(), None, {}).node_launch(file.parent, {}))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from functools import cache
 from sys import intern
 from typing import Any
 
@@ -126,10 +127,15 @@ def _dubious(text: str) -> Iterator[Finding]:
             )
 
 
+@cache
+def _reply_decoder(unique_keys: bool) -> json.JSONDecoder:
+    return json.JSONDecoder(parse_constant=_refuse, object_pairs_hook=_unique if unique_keys else None)
+
+
 def read_json(text: str, unique_keys: bool = False) -> Any:
     """The value of JSON that a program wrote. Raises ValueError, also for NaN and for endless nesting."""
     try:
-        value = json.loads(text, parse_constant=_refuse, object_pairs_hook=_unique if unique_keys else None)
+        value = _reply_decoder(unique_keys).decode(text)
         if not is_deeper_than(value, MAX_REPLY_DEPTH):
             return value
     except RecursionError:

@@ -58,7 +58,7 @@ def _read_tool_call(call: Any) -> ToolCall:
 
 
 def read_usage(usage: Any) -> Usage:
-    if usage is None:
+    if usage is None or usage == {}:
         return Usage()
     counts = [
         _first(usage, "input_tokens", "prompt_tokens", "input", "inputTokens", "promptTokens"),
@@ -72,6 +72,7 @@ def read_usage(usage: Any) -> Usage:
 
 
 def _first(mapping: Any, *names: str) -> Any:
-    if not isinstance(mapping, dict):
-        return None
-    return next((mapping[name] for name in names if mapping.get(name) is not None), None)
+    for name in names if isinstance(mapping, dict) else ():
+        if mapping.get(name) is not None:
+            return mapping[name]
+    return None

@@ -14,7 +14,7 @@ from evalens.targets.processes import Child
 
 # While answers take less than this many seconds, waiting for a busy worker is quicker than starting another.
 QUICK = 0.002
-# The longest of such waits. It covers the start of the first worker, and a busy machine.
+# How long such a queue may stand still. It covers the start of the first worker, and a busy machine.
 _PATIENCE = 0.5
 # A first call that takes this long shows that the function is slow, before any answer does.
 _SLOW_FIRST_CALL = 0.1
@@ -74,6 +74,7 @@ class Pool:
         self._idle: list[Worker] = []
         self._busy = 0
         self._usual_seconds = 0.0
+        self._timer: asyncio.TimerHandle | None = None
         # Each gets a worker, or None if it is to start its own.
         self._waiting: deque[asyncio.Future[Worker | None]] = deque()
 
@@ -124,21 +125,23 @@ class Pool:
         loop = asyncio.get_running_loop()
         turn: asyncio.Future[Worker | None] = loop.create_future()
         self._waiting.append(turn)
-        timer = loop.call_later(_PATIENCE, _send_away, turn)
+        self._timer = self._timer or loop.call_later(_PATIENCE, self._lose_patience, turn)
         try:
             return await turn
         except asyncio.CancelledError:
             if turn.done() and not turn.cancelled() and (worker := turn.result()):
                 await self.give_back(worker)
             raise
-        finally:
-            timer.cancel()
+
+    def _lose_patience(self, turn: asyncio.Future[Worker | None]) -> None:
+        """One timer for the whole queue, which has moved if this one in it has had its turn."""
+        self._timer = None
+        if turn in self._waiting:
+            self._stop_waiting()
+        elif self._waiting:
+            self._timer = asyncio.get_running_loop().call_later(_PATIENCE, self._lose_patience, self._waiting[0])
 
     def _stop_waiting(self) -> None:
         while self._waiting:
-            _send_away(self._waiting.popleft())
-
-
-def _send_away(turn: asyncio.Future[Worker | None]) -> None:
-    if not turn.done():
-        turn.set_result(None)
+            if not (turn := self._waiting.popleft()).done():
+                turn.set_result(None)
