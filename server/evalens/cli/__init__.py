@@ -9,7 +9,7 @@ import sys
 
 
 def main() -> None:
-    # Importing makes no garbage, and looking for some would add a fifth to the start-up. Commands turn it on again.
+    # Importing makes little garbage, and looking for some would add a fifth to the start-up. Commands turn it on again.
     gc.disable()
     from evalens.cli.app import make_app
 
