@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
@@ -36,18 +37,23 @@ class _Open(Struct):
     key: tuple[str, tuple[int, int]] | None = None
 
 
-def nodes(tokens: Iterable[Token]) -> Iterator[Node]:
-    """Each value as it starts. A list or a mapping gets its `end` when it closes."""
+def nodes(tokens: Iterable[Token], deepest: float = math.inf) -> Iterator[Node]:
+    """Each value as it starts. A list or a mapping gets its `end` when it closes. No path is longer than `deepest`."""
     stack: list[_Open] = []
-    last_end = 0
+    last_end = passed_over = 0
     for kind, text, start, end in tokens:
         if kind == "end":
             # A closing bracket has width. A block ends with its last value, not at the next thing in the file.
             last_end = end if end > start else last_end
-            if stack:
+            if passed_over:
+                passed_over -= 1
+            elif stack:
                 stack.pop().node.end = last_end
             continue
         last_end = end
+        if len(stack) > deepest:
+            passed_over += kind != "scalar"
+            continue
         if not stack:
             node = Node((), None, start, end)
         elif not (parent := stack[-1]).is_map:

@@ -40,7 +40,7 @@ class Yaml(Language):
 
     def cut(self, lines: list[str], list_path: KeyPath) -> Cut:
         text = "\n".join(lines)
-        near = (node for node in nodes(yaml_events.tokens(text)) if len(node.path) <= len(list_path) + 1)
+        near = nodes(yaml_events.tokens(text), deepest=len(list_path) + 1)
         # The root, the list and its items.
         on_path = (node for node in near if not node.path or node.path[: len(list_path)] == list_path)
         found = list(islice(on_path, MAX_ITEMS + 3))
