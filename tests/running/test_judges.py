@@ -164,6 +164,12 @@ def test_no_judge_skips_what_needed_it(project, serve):
     assert project.run("--no-judge", "--case", "only").exit_code == 2
 
 
+def test_a_judge_that_was_not_asked_adds_nothing_to_a_score(project, serve):
+    rows = [case("lost", "no", [OK, POLITE])]
+    result = run(project, "--no-judge", target=ECHO, judge=serve(rules(True)).openai(), cases=rows).result
+    assert (result["status"], result["score"]) == ("failed", 0)
+
+
 def test_an_edit_of_what_a_judge_imports_voids_its_verdict(project, editor):
     project.write("mood.py", "PASSES = True")
     judge = function(project, "import mood\ndef answer(text):\n    return {'pass': mood.PASSES}")

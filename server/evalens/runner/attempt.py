@@ -204,6 +204,9 @@ class Conversation:
             status = "passed"
         for slot in pending:
             slot.skip("There was no answer to check." if self.faults else slot.excuse or self.interruption or NO_JUDGE)
+        if pending:
+            # Until they were skipped, they counted as passed.
+            reached = card.score
         score = None
         if status in ("passed", "failed"):
             score = 0.0 if self._missteps else round(reached, 12)
