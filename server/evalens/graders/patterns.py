@@ -52,12 +52,10 @@ class Patterns:
         """As JavaScript's `new RegExp(pattern, flags).test(text)`, in Unicode mode only with the `u` flag."""
         if error := javascript.pattern_error(pattern, flags):
             raise CallError(error)
-        if "u" in flags:
-            return await self._find(pattern, pattern, flags, text) is not None
-        return (
-            await self._find(pattern, javascript.pattern_in_units(pattern), flags, javascript.in_units(text))
-            is not None
-        )
+        matched = pattern
+        if "u" not in flags:
+            matched, text = javascript.pattern_in_units(pattern), javascript.in_units(text)
+        return await self._find(pattern, matched, flags, text) is not None
 
     async def schema_errors(self, schema: Any, value: Any) -> list[str]:
         return await self.ask({"job": "validate", "schema": schema, "value": value}, "The schema")  # type: ignore[no-any-return]

@@ -20,8 +20,6 @@ Wait = Literal["stale", "run", "regrade"]
 CANCELLED = "The run was cancelled."
 INTERRUPTED = "The run was interrupted, or is still going."
 NO_JUDGE = "It needs the judge, which is turned off."
-# What a score may fall short by, so that 0.1 + 0.7 reaches 0.8.
-ROUNDING = 1e-9
 
 
 def status_of(parts: Iterable[Grade], passes: bool) -> Status:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 HookName = Literal["before_all", "after_all", "before_each", "after_each"]
 Aggregation = Literal["mean", "min", "max"]
 Ending = Literal["restart", "kill"]
+# What a score may fall short by, so that 0.1 + 0.7 reaches 0.8.
+ROUNDING = 1e-9
 
 
 class _HasMembers(Protocol):

@@ -10,8 +10,8 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from evalens.model.finished import SuiteInfo
-from evalens.model.results import NO_JUDGE, ROUNDING, Attempt, ClassScores, Grade, Measurement, Result, Summary
-from evalens.model.suite import Metric, Suite
+from evalens.model.results import NO_JUDGE, Attempt, ClassScores, Grade, Measurement, Result, Summary
+from evalens.model.suite import ROUNDING, Metric, Suite
 
 NO_CLASS = "(none)"
 _DECIDING = ("pass_rate", "score")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from evalens.model.results import ROUNDING, Attempt, Status
-from evalens.model.suite import Case
+from evalens.model.results import Attempt, Status
+from evalens.model.suite import ROUNDING, Case
 
 # Student's t for a two-sided 95% interval, by the degrees of freedom from 1.
 _T = (

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from evalens.graders.grading import ungraded
 from evalens.model.assertions import AssertionSet
-from evalens.model.results import ROUNDING, Grade, status_of
-from evalens.model.suite import Case, leaves
+from evalens.model.results import Grade, status_of
+from evalens.model.suite import ROUNDING, Case, leaves
 from evalens.runner.script import Check, Script
 
 _AGGREGATIONS: dict[str, Callable[[list[float]], float]] = {

@@ -40,6 +40,11 @@ class Leftover(NamedTuple):
     # A process group's id, the name of an environment variable, a label's value or a path.
     name: str
 
+    @property
+    def env(self) -> dict[str, str]:
+        """For a mark: what a child's environment gets."""
+        return {self.name: "1"}
+
     def note(self) -> Leftover:
         _janitor.tell("+", self)
         return self

@@ -38,7 +38,7 @@ class NodePool(Pool):
     def __init__(self, launch: Launch) -> None:
         self._daemons = new_mark()
         command = [launch.node, str(_SHIM), str(launch.root), str(launch.folder), _ANSWER]
-        super().__init__(command, launch.folder, {**dict(launch.env), self._daemons.name: "1"}, _ANSWER)
+        super().__init__(command, launch.folder, dict(launch.env) | self._daemons.env, _ANSWER)
 
     async def close(self) -> None:
         try:

@@ -57,7 +57,7 @@ class Child(asyncio.SubprocessProtocol):
         """
         loop, child = asyncio.get_running_loop(), cls(limit, on_output, may_outlive)
         if child._mark:
-            env = {**(os.environ if env is None else env), child._mark.name: "1"}
+            env = {**(os.environ if env is None else env), **child._mark.env}
         options = {"cwd": folder, "env": env, **OWN_GROUP}
         try:
             if isinstance(command, str):

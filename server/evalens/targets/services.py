@@ -61,7 +61,7 @@ class Services:
     def mark(self) -> dict[str, str]:
         """A variable by which whatever inherits it is found, and ended with the suite."""
         self._marked = self._marked or new_mark()
-        return {self._marked.name: "1"}
+        return self._marked.env
 
     def _end_daemons(self) -> None:
         if self._marked:

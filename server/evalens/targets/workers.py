@@ -13,7 +13,7 @@ from evalens.targets.errors import CallError, timed_out, too_large
 from evalens.targets.processes import Child
 
 # While answers take less than this many seconds, waiting for a busy worker is quicker than starting another.
-QUICK = 0.002
+_QUICK = 0.002
 # How long such a queue may stand still. It covers the start of the first worker, and a busy machine.
 _PATIENCE = 0.5
 # A first call that takes this long shows that the function is slow, before any answer does.
@@ -83,7 +83,7 @@ class Pool:
         while self._idle and self._idle[-1].child.exit_code is not None:
             await self._idle.pop().child.end()
         worker = self._idle.pop() if self._idle else None
-        if worker is None and self._busy and self._usual_seconds < QUICK and (worker := await self._wait()):
+        if worker is None and self._busy and self._usual_seconds < _QUICK and (worker := await self._wait()):
             return worker
         self._busy += 1
         try:
@@ -110,7 +110,7 @@ class Pool:
     def note_answer(self, seconds: float) -> None:
         # A running mean, since one answer can be slow by chance.
         self._usual_seconds += (seconds - self._usual_seconds) / 8
-        if self._usual_seconds >= QUICK:
+        if self._usual_seconds >= _QUICK:
             self._stop_waiting()
 
     def watch_first_call(self) -> asyncio.TimerHandle:

@@ -9,11 +9,11 @@ from msgspec import Struct
 from evalens.formats.lints import warning
 from evalens.formats.lints.checks import Check
 from evalens.formats.lints.claims import claim_of, clash
+from evalens.model.suite import ROUNDING
 from evalens.syntax.spans import Finding, KeyPath
 
 # Each is compared with all before it, so only this many of a list are.
 MOST_COMPARED = 100
-_ROUNDING = 1e-9
 
 
 class Pair(Struct, frozen=True):
@@ -55,10 +55,10 @@ class Weights(Struct, frozen=True):
         if not self.total:
             return
         least, most = self.sure / self.total, 1 - self.lost / self.total
-        if most < threshold - _ROUNDING:
+        if most < threshold - ROUNDING:
             message = f"Its assertions contradict each other, so this case scores {most:.2g} at most"
             yield warning("cannot-reach", f"{message} and never reaches {threshold:g}.", path, "first line")
-        elif least >= threshold - _ROUNDING and (path or self.optional):
+        elif least >= threshold - ROUNDING and (path or self.optional):
             message = f"This case scores {least:.2g} or more unless a `required` assertion fails"
             yield warning("cannot-miss", f"{message}, so it never misses {threshold:g}.", path, "first line")
 
