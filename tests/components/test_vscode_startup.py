@@ -129,8 +129,7 @@ def test_a_missing_or_broken_server_is_reported(vscode, workspace):
         window.run_command("Notifications: Clear All Notifications")
         window.run_command("evalens: Restart Server")
         expect(window.notification("")).to_have_text([re.compile("The evalens server did not start")])
-        window.button("Show Log").click()
-        expect(window.page.locator(".output-view .view-lines")).to_contain_text("No module named pygls")
+        expect(window.show_log()).to_contain_text("No module named pygls")
 
 
 def test_an_untrusted_workspace_is_checked_and_runs_nothing(vscode, workspace, tmp_path):

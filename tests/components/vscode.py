@@ -178,6 +178,14 @@ class Window:
     def button(self, name: str) -> Locator:
         return self.page.get_by_role("button", name=name).filter(visible=True)
 
+    def show_log(self) -> Locator:
+        """Press a notification's Show Log."""
+        # VS Code registers log channels in idle time after its start, and until then ignores a request to show one.
+        registered = "performance.getEntriesByName('code/didCreateWorkbenchContributions/3').length"
+        self.page.wait_for_function(registered, polling=100)
+        self.button("Show Log").click()
+        return self.page.locator(".output-view .view-lines")
+
     def suggestion(self, label: str) -> Locator:
         return self.page.locator(".suggest-widget .label-name", has_text=exactly(label))
 
