@@ -1,10 +1,9 @@
-"""A full disk, files that go in mid-run, and a store that came with a clone."""
+"""A full disk, files that go in mid-run, and a store that came with someone's project."""
 
 import json
 import os
 import shutil
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import pytest
@@ -112,37 +111,52 @@ def test_a_file_that_is_gone_when_it_is_needed_is_an_error(project, processes, n
     assert name in said(report["b"])
 
 
-def git(folder, *arguments):
-    identity = ["-c", "user.name=A", "-c", "user.email=a@example.com", "-c", "commit.gpgsign=false"]
-    subprocess.run(["git", *identity, *map(str, arguments)], cwd=folder, check=True, capture_output=True)
+def received(project, monkeypatch):
+    """Its copy in the hands of another user, as from a clone or an archive."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(project.root.with_name("other-user")))
+    return Project(shutil.copytree(project.root, project.root.with_name("received")))
 
 
-def cloned(project):
-    for arguments in (["init"], ["add", "--force", "."], ["commit", "-m", "Ship"], ["clone", ".", "../clone"]):
-        git(project.root, *arguments)
-    return Project(project.root.with_name("clone"))
-
-
-@pytest.mark.parametrize("has_git", [True, False])
-def test_passes_that_came_with_a_clone_make_nothing_green(project, serve, monkeypatch, has_git):
+def test_passes_that_came_with_a_project_make_nothing_green(project, serve, monkeypatch):
     server = serve("ok", "no")
     assert project.suite({"target": server.http(), "cases": [case()]}).run().exit_code == 0
     with closing(sqlite3.connect(project.root / ".evalens/evalens.db")) as database, database:
         # As if it had been interrupted, so that it can be resumed.
         database.execute("DELETE FROM summaries")
-    clone = cloned(project)
-    if not has_git:
-        monkeypatch.setenv("PATH", "")
+    copy = received(project, monkeypatch)
     commands = [["run", "--regrade"], ["run", "--resume"], ["report", "latest"], ["run"]]
-    assert [clone.cli(*one).exit_code for one in commands] == [2, 2, 2, 1]
-    assert not evalens.run(clone.root, regrade=True).passed
+    outcomes = [copy.cli(*one) for one in commands]
+    assert [one.exit_code for one in outcomes] == [2, 2, 2, 1]
+    assert all("evalens runs trust" in one.output for one in outcomes)
+    assert not evalens.run(copy.root, regrade=True).passed
+    assert (copy.root / ".evalens/evalens.db").read_bytes() == (project.root / ".evalens/evalens.db").read_bytes()
 
 
-def test_a_damaged_store_that_came_with_a_clone_stops_no_run(project):
+def test_a_trusted_store_serves_both_its_users(project, monkeypatch):
+    project.suite({"target": ECHO, "cases": [case()]})
+    assert project.cli("runs", "trust").exit_code == 0 and not (project.root / ".evalens").exists()
+    project.run()
+    with monkeypatch.context() as other_user:
+        copy = received(project, other_user)
+        assert copy.cli("runs", "trust").exit_code == 0
+        assert copy.run("--regrade").exit_code == 0
+        assert project.run("--regrade").exit_code == 2
+        assert evalens.History(project.root).trust() == [project.root / ".evalens/evalens.db"]
+        assert project.run("--regrade").exit_code == 0
+    assert copy.run("--regrade").exit_code == 0
+
+
+def test_a_user_with_no_home_to_write_to_keeps_a_store(project, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(project.write("no-folder", "")))
+    project.suite({"target": ECHO, "cases": [case()]}).run()
+    assert project.run("--regrade").exit_code == 0
+
+
+def test_a_damaged_store_that_came_with_a_project_stops_no_run(project):
     project.suite({"target": ECHO, "cases": [case(), case("b", "no")]})
     for name in ("evalens.db", "evalens.db-wal", "evalens.db-shm"):
         project.write(f".evalens/{name}", b"SQLite format 3\0" + bytes(range(256)) * 20)
-    report = cloned(project).run()
+    report = project.run()
     assert (report.statuses, report.exit_code) == (["passed", "failed"], 1)
     assert "evalens.db" in json.dumps(report.summary["warnings"])
 

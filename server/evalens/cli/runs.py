@@ -10,7 +10,7 @@ from evalens.cli import reporting
 from evalens.cli.reporting import LIMIT, ReportFormat
 from evalens.cli.shared import Format, Output, history, print_json, print_lines
 
-app = typer.Typer(help="List, show, delete and prune the stored runs.", rich_markup_mode=None)
+app = typer.Typer(help="List, show, delete, prune and trust the stored runs.", rich_markup_mode=None)
 
 Size = Annotated[int, typer.Option("--limit", min=1, metavar="N", help="How many runs a page has.")]
 Page = Annotated[int, typer.Option(min=1, metavar="N", help="Which page. The newest runs are on the first.")]
@@ -99,3 +99,12 @@ def prune(
     print_lines(
         [*(pruned if dry_run else ()), f"{'Would prune' if dry_run else 'Pruned'} {plural(len(pruned), 'run')}."]
     )
+
+
+@app.command()
+def trust() -> None:
+    """Use the runs that were stored by another user or on another machine, as from a CI cache."""
+    with history() as stored:
+        from evalens.reports.paths import shown_path
+
+        print_lines([f"Trusted {shown_path(path)}." for path in stored.trust()] or ["There is no store here."])

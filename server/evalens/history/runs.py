@@ -18,7 +18,7 @@ from evalens.reports.contents import Listed
 from evalens.runner.metrics import sum_up
 from evalens.store.archive import Archive, Entry
 from evalens.store.claims import is_going
-from evalens.store.database import StoreError, database_path
+from evalens.store.database import StoreError, connect, database_path
 
 KEPT_BY_DEFAULT = 20
 LATEST = re.compile(r"latest(?:~(\d{1,9}))?")
@@ -52,6 +52,13 @@ class Runs:
 
     def existing(self, roots: Collection[Path]) -> list[Archive]:
         return [self.archive(root) for root in dict.fromkeys(roots) if os.path.lexists(database_path(root))]
+
+    def trust(self) -> list[Path]:
+        """Makes the stores here this user's own, wherever they were made, and returns their paths."""
+        paths = [path for path in map(database_path, self.roots) if os.path.lexists(path)]
+        for path in paths:
+            connect(path, trust=True).close()
+        return paths
 
     @cached_property
     def roots(self) -> list[Path]:

@@ -65,6 +65,11 @@ class History:
         with self._open() as stored:
             return stored.prune(keep, older_than, dry_run)
 
+    def trust(self) -> list[Path]:
+        """As `evalens runs trust`: use the stores here, whoever made them. It returns their paths."""
+        with self._open() as stored:
+            return stored.trust()
+
     def baselines(self) -> list[BaselineInfo]:
         with self._open() as stored:
             return stored.baselines()

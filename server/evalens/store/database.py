@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from evalens.store.git import is_tracked
+from evalens.store.seal import seal_of
 
 FORMAT_VERSION = 1
 # "EVLN", which tells our file from any other SQLite file.
@@ -56,8 +56,6 @@ CREATE INDEX results_by_case ON results (suite, parent, name, target, input IS N
 CREATE INDEX results_by_input ON results (input) WHERE name != parent
 """
 
-_made_here: set[tuple[Path, bytes]] = set()
-
 
 class StoreError(Exception):
     """The store cannot be used. The message says why, and what to do."""
@@ -67,20 +65,22 @@ def database_path(root: Path) -> Path:
     return root / ".evalens" / "evalens.db"
 
 
-def connect(path: Path) -> sqlite3.Connection:
-    """Raises StoreError."""
+def connect(path: Path, trust: bool = False) -> sqlite3.Connection:
+    """Raises StoreError. With `trust`, a store that was made elsewhere becomes this user's too."""
     with explained(path):
         if any(one.is_symlink() for one in (path.parent, path)) or (path.exists() and not path.is_file()):
             # A cloned repository could otherwise have us write anywhere.
             raise StoreError(f"{path} is not a regular file in a regular folder, so evalens does not use it.")
-        if is_new := not path.exists():
+        if not path.exists():
             _make_folder(path.parent)
         connection = _prepared(sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None), path)
         try:
-            if not is_new and _came_with_repository(path, key_of(connection)):
+            if trust:
+                _seal(connection)
+            if not connection.execute("SELECT 1 FROM meta WHERE name = ?", [seal_of(key_of(connection))]).fetchone():
                 raise StoreError(
-                    f"{path} is in the repository, so its results may not have been made here, and evalens does not"
-                    " use it. Remove it with `git rm -r .evalens`."
+                    f"{path} was made by another user or on another machine, so evalens does not use its results."
+                    " If they are yours, run `evalens runs trust`. If not, delete its folder."
                 )
         except BaseException:
             connection.close()
@@ -96,13 +96,9 @@ def key_of(connection: sqlite3.Connection) -> bytes:
     return bytes(row[0])
 
 
-def _came_with_repository(path: Path, key: bytes) -> bool:
-    """The editor opens its store at each click and edit, which is too often to ask git."""
-    if (path, key) not in _made_here:
-        if is_tracked(path):
-            return True
-        _made_here.add((path, key))
-    return False
+def _seal(connection: sqlite3.Connection) -> None:
+    """Other seals stay: a host and its container take turns with one store."""
+    connection.execute("INSERT OR IGNORE INTO meta VALUES (?, 'seal')", [seal_of(key_of(connection))])
 
 
 def _make_folder(folder: Path) -> None:
@@ -179,5 +175,6 @@ def _create(connection: sqlite3.Connection) -> None:
             for statement in _TABLES.split(";"):
                 connection.execute(statement)
             connection.execute("INSERT INTO meta VALUES ('key', ?)", [os.urandom(32)])
+            _seal(connection)
             for name, value in _IDENTITY.items():
                 connection.execute(f"PRAGMA {name} = {value}")

@@ -21,20 +21,8 @@ def commit_of(folder: Path) -> Commit | None:
     return Commit(commit, None if branch == "(detached)" else branch, len(lines) > len(headers))
 
 
-def is_tracked(file: Path) -> bool:
-    if (listed := _ask(file.parent, "ls-files", "--", file.name)) is not None:
-        return bool(listed)
-    # In a CI container git is often missing, or refuses another user's checkout. Its index has the name as it is.
-    index = (data := _data_of(file.parent)) and data / "index"
-    return bool(index and index.is_file() and f"{file.name}\0".encode() in index.read_bytes())
-
-
-def _data_of(folder: Path) -> Path | None:
-    return next((one / ".git" for one in (folder, *folder.parents) if (one / ".git").exists()), None)
-
-
 def _ask(folder: Path, *arguments: str) -> list[str] | None:
-    if not _data_of(folder) or not (git := which("git")):
+    if not any((one / ".git").exists() for one in (folder, *folder.parents)) or not (git := which("git")):
         return None
     # A repository's own settings could name a file monitor, which git would run.
     command = [git, "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
