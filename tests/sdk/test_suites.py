@@ -45,6 +45,31 @@ def test_a_run_returns_data_and_neither_prints_nor_writes(project, capfd):
     assert list(project.root.iterdir()) == []
 
 
+@pytest.mark.parametrize(("wanted", "passes"), [("b", True), ("c", False)])
+def test_whatever_has_a_verdict_is_true_only_if_it_passed(project, wanted, passes):
+    def suite(value):
+        case = {"id": "a", "input": "b", "assert": [{"type": "equals", "value": value}]}
+        project.suite({"target": {"type": "echo"}, "metrics": {"pass_rate": {"min": 1}}, "cases": [case]})
+        return project.root
+
+    ev.run(suite("c" if passes else "b"), store=True)
+    report, history, stream = ev.run(suite(wanted), store=True), ev.History(), ev.stream(project.root)
+    with pytest.raises(ev.UsageError, match="Read the stream first"):
+        assert stream
+    list(stream)
+    (change,) = ev.compare("latest~1").of_kind("changed" if passes else "regression")
+    verdicts = [stream, stream.summary, history.runs()[0], history.runs()[0].summary, change.after]
+    for one in (report, history.report()):
+        gate = next(metric for metric in one.summary.metrics if metric.name == "pass_rate")
+        verdicts += [one.summary, gate, one["a"].attempts[0], one["a"].attempts[0].assertions[0]]
+    assert [bool(one) for one in verdicts] == [passes] * len(verdicts)
+
+
+def test_a_plan_is_false_if_a_case_has_a_mistake(project):
+    project.suite({"target": {"type": "echo"}, "cases": [{"id": "a", "input": "b", "assert": [{"type": "no-such"}]}]})
+    assert ev.dry_run(shouting(GOOD)) and not ev.dry_run(project.root)
+
+
 @pytest.mark.parametrize("is_in_a_file", [False, True])
 def test_a_report_can_be_pickled_and_copied(project, is_in_a_file):
     suite = shouting(GOOD, BAD, metrics={"pass_rate": ev.Metric(min=1)})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -19,6 +19,7 @@ from evalens.reports.formats import render_comparison
 from evalens.reports.json_report import comparison_json
 from evalens.sdk.collector import collector_paused
 from evalens.sdk.parts import StrPath
+from evalens.sdk.verdicts import public
 
 # A `Report`, or what the CLI takes: an id, a prefix, `latest`, a baseline, a JSON file, or a folder of shards.
 RunLike = FinishedRun | StrPath
@@ -40,6 +41,7 @@ class Comparison:
     """What changed between two runs. It is true only if nothing regressed, and that is known."""
 
     details: reports.Comparison
+    _by_kind: dict[Kind, list[Change]] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def exit_code(self) -> Literal[0, 1, 2]:
@@ -47,15 +49,17 @@ class Comparison:
 
     @property
     def regressions(self) -> list[Change]:
-        return self.details.regressions
+        return self.of_kind("regression")
 
     @property
     def fixes(self) -> list[Change]:
-        return self.details.fixes
+        return self.of_kind("fix")
 
     def of_kind(self, kind: Kind) -> list[Change]:
         """Such as "weakened", "changed", "added", "removed" or "not assessed"."""
-        return self.details.of_kind(kind)
+        if kind not in self._by_kind:
+            self._by_kind[kind] = public(self.details.of_kind(kind))
+        return self._by_kind[kind]
 
     @property
     def targets(self) -> list[reports.Shift]:

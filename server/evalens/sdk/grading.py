@@ -11,8 +11,8 @@ from evalens.sdk import specs
 from evalens.sdk.job import Job
 from evalens.sdk.options import require_known
 from evalens.sdk.parts import AssertionLike, StrPath, TargetLike
-from evalens.sdk.results import Result
 from evalens.sdk.running import finish, finish_async
+from evalens.sdk.verdicts import Result
 
 
 class GradeOptions(TypedDict, total=False):

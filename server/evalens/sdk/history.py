@@ -8,15 +8,15 @@ from typing import Unpack, cast
 from evalens.history import history
 from evalens.project.disk import absolute
 from evalens.project.loading import UsageError
-from evalens.reports.contents import Listed
 from evalens.reports.files import write_whole
 from evalens.sdk.collector import collector_paused
 from evalens.sdk.comparing import Gate, RunLike, resolve
 from evalens.sdk.job import Job, Unfinished
 from evalens.sdk.options import CaseOptions
 from evalens.sdk.parts import StrPath
-from evalens.sdk.results import Report, Result, public
+from evalens.sdk.results import Report
 from evalens.sdk.running import finish
+from evalens.sdk.verdicts import Listed, Result, public
 from evalens.store.archive import BaselineInfo
 
 _NOT_FOR_RESUME = ("target", "use_judge", "store", "regrade")
@@ -39,13 +39,14 @@ class History:
         if limit < 1 or page < 1:
             raise UsageError("`limit` and `page` are 1 or more.")
         with self._open() as stored:
-            return [stored.listed(one.id) for one in stored.entries(with_editor)[(page - 1) * limit : page * limit]]
+            found = [stored.listed(one.id) for one in stored.entries(with_editor)[(page - 1) * limit : page * limit]]
+        return [Listed(info, public(summary)) for info, summary in found]
 
     def report(self, *runs: RunLike, baseline: RunLike | None = None, strict: bool = False) -> Report:
         """One run, by default the latest, or a run's shards, merged and with their gates judged."""
         run = resolve(runs or ["latest"], self.folder)
         with collector_paused():
-            results = [one if isinstance(one, Result) else public(one, lambda place: place) for one in run.results]
+            results = public(list(run.results))
         gate = None if baseline is None else Gate.of(baseline, strict, self.folder)
         return Report.of(run, cast(list[Result], results), gate)
 

@@ -30,7 +30,7 @@ from evalens.sdk.comparing import Gate
 from evalens.sdk.files import Files
 from evalens.sdk.options import read_options
 from evalens.sdk.parts import Root, StrPath
-from evalens.sdk.results import Result, public
+from evalens.sdk.verdicts import Result, public
 
 Runnable = Root | Files | StrPath
 

@@ -1,20 +1,16 @@
-"""What the SDK returns. Each verdict is true only if it passed, so that a bare `assert` on one checks something."""
+"""What the SDK returns for a whole run, and for a dry one."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
-
-from msgspec.structs import astuple
+from typing import TYPE_CHECKING, Any, Literal
 
 from evalens.history.runs import runs_before
-from evalens.model import results as model
 from evalens.model.finished import FinishedRun
-from evalens.model.suite import Fault, Place
-from evalens.reports import json_report, words
+from evalens.reports import json_report
 from evalens.reports.contents import MOST_LISTED, Contents
 from evalens.reports.files import Destination, write_whole
 from evalens.reports.formats import Format, render
@@ -22,62 +18,10 @@ from evalens.reports.plan import plan_json, plan_lines
 from evalens.sdk.collector import collector_paused
 from evalens.sdk.comparing import Comparison, Gate
 from evalens.sdk.parts import StrPath
+from evalens.sdk.verdicts import Result, public
 
 if TYPE_CHECKING:
     from evalens.runner.estimate import Planned
-
-T = TypeVar("T")
-
-
-class _Verdict:
-    __slots__ = ()
-    status: model.Status
-    place: Place
-
-    @property
-    def passed(self) -> bool:
-        return self.status == "passed"
-
-    @property
-    def file(self) -> Path:
-        """The eval file that it is written in, or the Python file that made it."""
-        return self.place.file
-
-    @property
-    def line(self) -> int:
-        """Counted from 1."""
-        return self.place.line
-
-    def __bool__(self) -> bool:
-        return self.passed
-
-
-class Grade(model.Grade, _Verdict, frozen=True):
-    """What came of one assertion: its `type`, `label`, `status`, `score`, `message`, `file` and `line`."""
-
-    def __repr__(self) -> str:
-        return f"<Grade {self.type} {self.status}{f': {self.message}' if self.message else ''}>"
-
-
-class Result(model.Result, _Verdict, frozen=True):
-    """What came of one `case` on one `target`: its `status`, `score`, `output`, `assertions` and `attempts`."""
-
-    @property
-    def assertions(self) -> list[Grade]:  # type: ignore[override]
-        """Those of the attempt that decided it, its turns' included."""
-        return cast(list[Grade], super().assertions)
-
-    @property
-    def reason(self) -> str:
-        """All that kept it from passing, or "" if it passed."""
-        return "" if self.passed else words.reason(self)
-
-    def to_json(self) -> dict[str, Any]:
-        """As one of the `results` of `evalens run --format json`."""
-        return json_report.result_json(self)
-
-    def __repr__(self) -> str:
-        return f"<Result {self.case} on {self.target} {self.status}{f': {self.reason}' if self.reason else ''}>"
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,7 +37,7 @@ class Report(FinishedRun):
     def of(cls, run: FinishedRun, results: list[Result], gate: Gate | None) -> Report:
         # A comparison knows results by their identity, so it is given these very ones.
         same = FinishedRun(run.info, run.summary, results)
-        return cls(run.info, run.summary, results, None if gate is None else gate.judge(same))
+        return cls(run.info, public(run.summary), results, None if gate is None else gate.judge(same))
 
     @property
     def exit_code(self) -> Literal[0, 1, 2]:
@@ -153,7 +97,7 @@ class Report(FinishedRun):
 
 @dataclass(frozen=True)
 class Plan:
-    """The calls that a run would make, with one item for each case on each target."""
+    """The calls that a run would make, with one item for each case on each target. False if any has a mistake."""
 
     items: list[Planned] = field(repr=False)
 
@@ -175,23 +119,8 @@ class Plan:
         """As `evalens run --dry-run --format json` prints it."""
         return plan_json(self.items)
 
+    def __bool__(self) -> bool:
+        return not any(one.errors for one in self.items)
+
     def __str__(self) -> str:
         return "\n".join(plan_lines(self.items))
-
-
-_PUBLIC: dict[type, type] = {model.Result: Result, model.Grade: Grade}
-_RECORDS = frozenset({model.Result, model.Grade, model.Attempt, model.Measurement, model.Summary})
-_WITH_PLACES = frozenset({*_RECORDS, Place, Fault, tuple, list})
-
-
-def public(value: T, locate: Callable[[Place], Place]) -> T:
-    """A copy of what the runner gave, in the classes above, with each place put through `locate`."""
-    given: Any = value
-    kind = type(given)
-    if kind is Place:
-        return cast(T, locate(given))
-    parts = astuple(given) if kind in _RECORDS else given
-    parts = [public(one, locate) if type(one) in _WITH_PLACES else one for one in parts]
-    if kind is tuple or kind is list:
-        return cast(T, kind(parts))
-    return cast(T, _PUBLIC.get(kind, kind)(*parts))

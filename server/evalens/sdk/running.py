@@ -20,9 +20,10 @@ from evalens.sdk.files import Files
 from evalens.sdk.job import Job, Runnable, as_suite, cases_of
 from evalens.sdk.options import CaseOptions, RunOptions
 from evalens.sdk.parts import Root, StrPath
-from evalens.sdk.results import Plan, Report, Result, public
+from evalens.sdk.results import Plan, Report
 from evalens.sdk.specs import Case
 from evalens.sdk.streaming import Stream
+from evalens.sdk.verdicts import Result, public
 
 OnResult = Callable[[Result], object]
 

@@ -21,7 +21,8 @@ from evalens.runner.run import Run
 from evalens.runner.warm import Runner
 from evalens.sdk.job import Job
 from evalens.sdk.loops import PATTERNS, borrowed_loop
-from evalens.sdk.results import Report, Result, public
+from evalens.sdk.results import Report
+from evalens.sdk.verdicts import Result, public
 
 # How many unread results make a run wait for its reader.
 MAX_UNREAD = 500
@@ -46,9 +47,13 @@ class Stream:
     @property
     def summary(self) -> model.Summary:
         """The counts, metrics and exit code, once the run has ended."""
-        if not (self._sender and self._sender.summary):
+        if self._sender is None or self._sender.summary is None:
             raise UsageError("The run has not ended, so it has no summary. Read the stream first.")
         return self._sender.summary
+
+    def __bool__(self) -> bool:
+        """As its summary, so `assert stream(...)`, which has run nothing, raises."""
+        return bool(self.summary)
 
     def report(self, results: Iterable[Result]) -> Report:
         """The `Report` of a run that has ended, given the results that were read from it."""
