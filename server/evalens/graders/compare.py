@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from decimal import Decimal
@@ -27,10 +28,10 @@ _SHOWN = 120
 # Lines of several numbers, in any order and within a tolerance, may have to be tried against each other.
 MOST_TRIED = 300
 
-# The tokens of a line, or just one token. Under a tolerance, the numbers among them are Decimals.
-Item = tuple[str | Decimal, ...]
-# By their positions in the text.
-Items = dict[int, Item]
+# A token, or the tokens of a line that has several. Under a tolerance, the numbers among them are Decimals.
+Item = str | Decimal | tuple[str | Decimal, ...]
+# Items that are the same apart from their numbers, by their positions in the text.
+Items = dict[int, Any]
 
 
 def expected_text(spec: specs.Compare | specs.Checker, scene: Scene) -> str:
@@ -97,17 +98,22 @@ class _Comparison:
     def _item(self, text: str) -> Item:
         text = text.casefold() if self.spec.ignore_case else text
         if self.absolute is None and self.relative is None:
-            return (text,)
-        return tuple(token if (number := as_number(token)) is None else number for token in tokens_of(text))
+            return text
+        if (number := as_number(text)) is not None:
+            return number
+        tokens = [token if (number := as_number(token)) is None else number for token in tokens_of(text)]
+        return tokens[0] if len(tokens) == 1 else tuple(tokens)
 
     def _matches(self, wanted: Item, found: Item) -> bool:
-        return wanted == found or (len(wanted) == len(found) and all(map(self._token_matches, wanted, found)))
+        if isinstance(wanted, Decimal) and isinstance(found, Decimal):
+            return is_close(found, wanted, self._tolerance(wanted))
+        if isinstance(wanted, tuple) and isinstance(found, tuple):
+            return len(wanted) == len(found) and all(map(self._matches, wanted, found))
+        return wanted == found
 
-    def _token_matches(self, wanted: str | Decimal, found: str | Decimal) -> bool:
-        if isinstance(wanted, str) or isinstance(found, str):
-            return wanted == found
-        share = EXACT.multiply(self.relative or 0, wanted.copy_abs())
-        return is_close(found, wanted, max(self.absolute or Decimal(), share))
+    def _tolerance(self, wanted: Decimal) -> Decimal:
+        absolute = self.absolute or Decimal()
+        return max(absolute, EXACT.multiply(self.relative, wanted.copy_abs())) if self.relative else absolute
 
     def difference(self) -> str | None:
         return self._in_any_order() if self.spec.any_order else self._in_order()
@@ -130,15 +136,15 @@ class _Comparison:
         if Counter(self.expected) == Counter(self.actual):
             return None
         # Only items that are the same apart from their numbers can match.
-        groups: defaultdict[tuple[str | None, ...], tuple[Items, Items]] = defaultdict(lambda: ({}, {}))
+        groups: defaultdict[object, tuple[Items, Items]] = defaultdict(lambda: ({}, {}))
         for side, texts in enumerate((self.expected, self.actual)):
             for index, item in enumerate(map(self._item, texts)):
-                groups[tuple(one if isinstance(one, str) else None for one in item)][side][index] = item
+                groups[_shape(item)][side][index] = item
         missing, extra = set(range(len(self.expected))), set(range(len(self.actual)))
         for shape, (wanted, found) in groups.items():
             pairs = self._pair_sorted(wanted, found)
-            if shape.count(None) > 1 and len(pairs) < len(wanted) == len(found):
-                pairs = self._pair_by_trying(wanted, found)
+            if isinstance(shape, tuple) and shape.count(None) > 1 and len(pairs) < len(wanted) == len(found):
+                pairs = self._pair_by_trying(wanted, found, shape.index(None))
             missing.difference_update(pairs.values())
             extra.difference_update(pairs)
         notes = []
@@ -162,10 +168,27 @@ class _Comparison:
                 rights.pop()
         return pairs
 
-    def _pair_by_trying(self, wanted: Items, found: Items) -> dict[int, int]:
+    def _pair_by_trying(self, wanted: Items, found: Items, column: int) -> dict[int, int]:
+        """A line is tried against those whose number in this column is near its own."""
         if len(wanted) > MOST_TRIED:
             raise CallError(
                 f"The lines do not match once sorted, and more than {MOST_TRIED} lines of several numbers"
                 " cannot be tried in every order within a tolerance. Sort them, or use a `checker`."
             )
-        return pair_up({one: [to for to in found if self._matches(wanted[one], found[to])] for one in wanted})
+        order = sorted(found, key=lambda at: found[at][column])
+        numbers = [found[at][column] for at in order]
+
+        def options(line: tuple[Any, ...]) -> list[int]:
+            reach = self._tolerance(number := line[column])
+            start = bisect_left(numbers, EXACT.subtract(number, reach))
+            near = order[start : bisect_right(numbers, EXACT.add(number, reach))]
+            return sorted(at for at in near if self._matches(line, found[at]))
+
+        return pair_up({at: options(line) for at, line in wanted.items()})
+
+
+def _shape(item: Item) -> object:
+    """The item with None for each number."""
+    if isinstance(item, tuple):
+        return tuple([one if isinstance(one, str) else None for one in item])
+    return item if isinstance(item, str) else None
