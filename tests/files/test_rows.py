@@ -119,6 +119,29 @@ def test_a_narrower_table_above_another_is_not_taken_for_a_title(project, first)
     assert project.run().exit_code == 2
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Tickets, March\nticket_text,code\na,a\n", "t.csv has it on line 2, but line 1 is taken for the header."),
+        ("Tickets, March\n\nTicket Text,Code\na,a\n", "t.csv has it on line 3, but line 1 is taken for the header."),
+        ("Tickets\nticket_text\na\nb\n", "If that is a title, delete it."),
+        ("Tickets,Tickets\nticket_text,code\na,a\n", "If this line is a title, delete it."),
+        ("Tickets, March, draft\nticket_text,code\na,a\n", "If it is a title, delete it."),
+        ("ticket_text\nHello, you\nWell, fine\nNo, thanks\n", "only one column, put quotes around each"),
+        ("ticket_text\nHello, you\nFine\nThanks\n", "has 1 cell and this row has 2. Put quotes around each cell"),
+    ],
+)
+def test_a_line_that_is_wrongly_taken_for_the_header_is_named(project, text, words):
+    assert any(words in one["message"] for one in with_rows(project, "t.csv", text).check())
+    assert project.run().exit_code == 2
+
+
+def test_a_title_is_named_in_a_table_of_promptfoo_tests_too(project):
+    project.write("t.csv", "Tickets, March\ntext,__expected\na,a\n")
+    project.write("promptfooconfig.yaml", 'prompts: ["{{text}}"]\nproviders: [echo]\ntests: file://t.csv\n')
+    assert any("t.csv has it on line 2" in one["message"] for one in project.check())
+
+
 def test_a_header_of_two_rows_says_so(project):
     found = with_rows(project, "t.csv", "Texts,,Costs,\nticket_text,code,in,out\na,a,1,2\n").check()
     assert any("header must be one row" in one["message"] for one in found)

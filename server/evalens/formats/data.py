@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from evalens.syntax.json_language import JSON, JSONL
 from evalens.syntax.language import Language
 from evalens.syntax.spans import Finding
 from evalens.syntax.table_language import CSV, TSV
+from evalens.syntax.table_layout import misplaced_column
 from evalens.syntax.values import as_text, column_key
 from evalens.syntax.yaml_language import YAML
 
@@ -46,6 +48,16 @@ def column_place(data: Source, column: str) -> Place:
     edge = re.escape(frame.text[0])
     cell = re.search(rf'{edge}[ "]*({re.escape(column)})[ "]*(?:{edge}|$)', frame.text)
     return Place(data.path, frame, finding=Finding("", "", offsets=cell.span(1) if cell else None))
+
+
+def header_advice(sources: Iterable[Source], column: str) -> str:
+    """For a column that is missing: a sentence to add if a table has the name on another line than its header."""
+    for data in dict.fromkeys(sources):
+        frame = data.head.block
+        is_table = frame.language.name == "table" and frame.text
+        if is_table and (advice := misplaced_column(data.lines, frame.text[0], frame.resume[0], column)):
+            return f" {data.path.name} {advice}"
+    return ""
 
 
 def _read_row(path: Path, block: Block) -> Entry:

@@ -77,6 +77,9 @@ class Source(Protocol):
     kind: Kind
 
     @property
+    def lines(self) -> list[str]: ...
+
+    @property
     def head(self) -> Entry:
         """The entry of the frame."""
 

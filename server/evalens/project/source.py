@@ -52,6 +52,10 @@ class FileSource:
         return len(self.document.items)
 
     @property
+    def lines(self) -> list[str]:
+        return self.document.buffer.lines
+
+    @property
     def head(self) -> Entry:
         return self._entries[self.document.frame]
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from evalens.syntax.index import Token
 from evalens.syntax.language import Cut, Definition, Definitions, Language, Parsed, Piece, unreadable
 from evalens.syntax.spans import Finding, KeyPath
-from evalens.syntax.table_layout import Row, find_layout, read_rows
+from evalens.syntax.table_layout import Row, find_layout, quoting_advice, read_rows
 from evalens.syntax.values import FENCE, column_key
 
 _UNPAIRED = (
@@ -50,8 +50,9 @@ class Table(Language):
             columns.pop()
         counts = Counter(column_key(name) for name in columns if name)
         twice = {column_key(name): name for name in columns if counts[column_key(name)] > 1}
+        advice = " If this line is a title, delete it." if len(counts) == 1 else ""
         findings = tuple(
-            Finding("duplicate-key", f"Two columns are named `{name}`.", offsets=(1, len(text)))
+            Finding("duplicate-key", f"Two columns are named `{name}`.{advice}", offsets=(1, len(text)))
             for name in twice.values()
         )
         header = Definition((text[0], columns), hash((text[0], *columns)))
@@ -90,8 +91,9 @@ def _parse_row(text: str, separator: str, columns: list[str]) -> Parsed:
         elif "" in columns[1:]:
             advice = "The header must be one row, with a name above each column."
         else:
-            advice = "Put quotes around a cell that holds " + ("a tab." if separator == "\t" else f"`{separator}`.")
-        return _bad_row(f"The header has {len(columns)} cells and this row has {len(cells)}. {advice}", (0, len(text)))
+            advice = quoting_advice(separator).capitalize()
+        counts = f"The header has {len(columns)} cell{'s' * (len(columns) > 1)} and this row has {len(cells)}."
+        return _bad_row(f"{counts} {advice}", (0, len(text)))
     return Parsed({name: cell for name, cell in zip(columns, cells, strict=True) if name})
 
 

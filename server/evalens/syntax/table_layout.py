@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from evalens.syntax.language import MAX_ITEMS
 from evalens.syntax.spans import Finding
+from evalens.syntax.values import column_key
 
 # The size of a file is the only limit on that of a cell.
 csv.field_size_limit(2**31 - 1)
@@ -72,11 +73,30 @@ def find_layout(lines: list[str], usual_separator: str) -> TableLayout | None:
     below = (row for row in rows if row.first_line >= header.stop_line and row.cells != header.cells)
     data = list(islice(below, MAX_ITEMS + 1))
     notes = []
+    if len(data) > 1 and all(len(row.cells or ()) < header.width for row in data):
+        message = "No row has as many cells as this line, which is taken for the header. If it is a title, delete it."
+        notes.append(Finding("differs", message, severity="warning"))
     if len(data) > 2 and _is_total(data[-1], data[:-1]):
         notes.append(_settle(data, -1, "totals"))
     if len(data) > 1 and _is_units(data[0], data[1:]):
         notes.append(_settle(data, 0, "units"))
     return TableLayout(separator, header, data, tuple(notes))
+
+
+def misplaced_column(lines: list[str], separator: str, header_line: int, name: str) -> str | None:
+    """Only a name that is looked for in vain tells a title from a header of the same width. This says what to do."""
+    rows = islice((row for row in read_rows(lines[:_SAMPLE], separator) if not row.is_empty), _TITLE_ROWS)
+    found = next((row for row in rows if column_key(name) in map(column_key, row.filled.values())), None)
+    if found is None or found.first_line == header_line:
+        return None
+    where = f"has it on line {found.first_line + 1}, but line {header_line + 1} is taken for the header."
+    if found.first_line > header_line:
+        return f"{where} If that is a title, delete it."
+    return f"{where} If there is only one column, {quoting_advice(separator)}"
+
+
+def quoting_advice(separator: str) -> str:
+    return "put quotes around each cell that holds " + ("a tab." if separator == "\t" else f"`{separator}`.")
 
 
 def _settle(data: list[Row], index: int, looks_like: str) -> Finding:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+from evalens.formats.data import header_advice
 from evalens.formats.facts import Site
 from evalens.formats.interface import Shared, Source
 from evalens.formats.linking import Linker
@@ -88,6 +89,7 @@ class NeedChecker:
             fix, advice = suggest(
                 use.value, dict.fromkeys([*known, *sorted(use.given - {"vars"})]), "The variables are"
             )
+            advice += header_advice((reach.data for _, reach in cases if reach.data is not None), use.value)
             message = f"`{use.value}` is not defined{where}.{advice}"
         self.linked.report(need.site, Finding("undefined-variable", message, use.path, word=use.value, fix=fix))
 

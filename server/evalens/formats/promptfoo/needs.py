@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from evalens.formats.data import header_advice
 from evalens.formats.facts import Site, Use
 from evalens.formats.foreign.reading import no_assertions, unsupported
 from evalens.formats.promptfoo import uses
@@ -123,6 +124,7 @@ class NeedChecker:
             else:
                 known = sorted({variable for layers in tests for variable in layers.variables})
                 fix, advice = suggest(name, known, "The variables are")
+                advice += header_advice((layers.own.site.source for layers in tests), name)
                 message = f"`{name}` is not defined. {TOOL} leaves it empty, and may pass.{advice}"
                 self._linked.report(site, Finding("undefined-variable", message, use.path, word=name, fix=fix))
 
