@@ -31,8 +31,11 @@ class Hooks:
         self._children: list[Child] = []
 
     async def set_up(self, name: HookName) -> Fault | None:
-        if any(hook.is_told for hooks in self.suite.hooks.values() for hook in hooks):
-            workspace.make(self.services)
+        if told := next((hook for hooks in self.suite.hooks.values() for hook in hooks if hook.is_told), None):
+            try:
+                workspace.make(self.services)
+            except CallError as error:
+                return Fault(self.services.secrets.explain(error), told.place)
         for hook in self.suite.hooks.get(name, ()):
             if fault := await self._run(name, hook):
                 return fault
@@ -64,10 +67,10 @@ class Hooks:
         }
 
     async def _run(self, name: HookName, hook: Hook) -> Fault | None:
-        folder, line, news = hook.folder or hook.place.folder, hook.line, self._news(name) if hook.is_told else None
-        if news:
-            line = tuple(_NEWS.sub(lambda found: as_text(news.get(found[1], found[0]) or ""), word) for word in line)
+        folder, line = hook.folder or hook.place.folder, hook.line
         try:
+            if news := self._news(name) if hook.is_told else None:
+                line = tuple(_NEWS.sub(lambda found: as_text(news.get(found[1], found[0]) or ""), one) for one in line)
             in_files = self.services.environment.from_files(self.suite.file.parent) if news else {}
             child = await Child.start(line, folder, self.services.project_env(folder, in_files | {**self.env}), limit=0)
             self._children.append(child)

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from evalens.targets.leftovers import Leftover
+from evalens.targets.leftovers import scratch_folder
 from evalens.targets.services import Services
 
-_made: WeakKeyDictionary[Services, Path] = WeakKeyDictionary()
+# Not on `Services.cleanup`, which is closed before the `after_all` hook has had its turn in the folder.
+_made: WeakKeyDictionary[Services, tuple[Path, ExitStack]] = WeakKeyDictionary()
 
 
 def make(services: Services) -> Path:
+    """Raises CallError."""
     if services not in _made:
-        _made[services] = Path(tempfile.mkdtemp(prefix="evalens-workspace-"))
-        Leftover("folder", str(_made[services])).note()
-    return _made[services]
+        removal = ExitStack()
+        _made[services] = removal.enter_context(scratch_folder("evalens-workspace-")), removal
+    return _made[services][0]
 
 
 def find(services: Services) -> Path | None:
-    return _made.get(services)
+    return _made[services][0] if services in _made else None
 
 
 def remove(services: Services) -> None:
-    if folder := _made.pop(services, None):
-        Leftover("folder", str(folder)).clear()
+    if services in _made:
+        _made.pop(services)[1].close()
