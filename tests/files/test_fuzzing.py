@@ -46,6 +46,11 @@ SAMPLES = {
     "suite": (YAML, ("cases",), f"target: {{type: echo}}\ncases:\n{ITEMS}repeat: 2\n"),
     "indented": (YAML, ("cases",), re.sub("(?m)^", "  ", f"name: a\ncases:\n{ITEMS}repeat: 2")),
     "flow": (YAML, ("cases",), "a: b\ncases: [{id: a, input: &x x}, plain,\n  {id: b,\n input: [{c: *x}]}]\nd: e\n"),
+    "dumped": (
+        YAML,
+        ("cases",),
+        json.dumps({"a": [1], "cases": [CASE, 1, CASE], "b": None}, indent=1, ensure_ascii=False),
+    ),
     "list": (YAML, (), f"---\n{ITEMS}"),
     "whole": (YAML, None, f"targets:\n{ITEMS}"),
     "json": (JSON, (), json.dumps([CASE, 1, CASE], indent=1)),

@@ -9,6 +9,7 @@ BLOCK = "- id: one\n  input: hello\n  assert:\n    - type: equals\n      value: 
 DATASETS = {
     "a.cases.yaml": BLOCK,
     "flow.cases.yaml": "[{id: one, input: hello,\n  assert: [{type: equals, value: bye}]},\n]",
+    "dumped.cases.yaml": json.dumps([CASE], indent="\t"),
     "a.cases.json": json.dumps([CASE], indent=2),
     "a.cases.jsonl": f"\n{json.dumps(CASE)}\n\n",
 }

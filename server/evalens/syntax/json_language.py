@@ -143,6 +143,14 @@ def read_json(text: str, unique_keys: bool = False) -> Any:
     raise ValueError(f"it is nested more than {MAX_REPLY_DEPTH} levels deep")
 
 
+def is_json(text: str) -> bool:
+    try:
+        _SKIPPER.decode(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
 class Json(Language):
     name = "json"
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from evalens.syntax import yaml_events, yaml_values
 from evalens.syntax.index import Token, nodes
+from evalens.syntax.json_language import JSON, is_json
 from evalens.syntax.language import MAX_ITEMS, Cut, Definitions, Language, LineList, Parsed, Piece, cut_at
 from evalens.syntax.spans import KeyPath
 
@@ -40,6 +41,9 @@ class Yaml(Language):
 
     def cut(self, lines: list[str], list_path: KeyPath) -> Cut:
         text = "\n".join(lines)
+        # Scripts write YAML files as JSON, whose own reader finds the items in a tenth of the time.
+        if is_json(text):
+            return JSON.cut(lines, list_path)
         near = nodes(yaml_events.tokens(text), deepest=len(list_path) + 1)
         # The root, the list and its items.
         on_path = (node for node in near if not node.path or node.path[: len(list_path)] == list_path)
