@@ -53,6 +53,22 @@ def test_a_busy_node_worker_ends_with_a_killed_run(project, processes):
     assert len(stored(project)) == 1
 
 
+def test_a_call_that_reports_no_latency_is_stored_before_the_next(project, processes):
+    provider = """
+        import os, signal, time
+
+        def call_api(prompt, options, context):
+            if prompt == "kill":
+                os.kill(os.getppid(), signal.SIGKILL)
+            time.sleep(0.05)
+            return {"output": "ok", "latencyMs": 0}
+    """
+    project.write("app.py", dedent(provider))
+    write_node_config(project, ["ok", "kill"], providers=["file://app.py"])
+    assert processes.start(*CLI, "--concurrency", "1").wait(60) == -signal.SIGKILL
+    assert len(stored(project)) == 1
+
+
 def test_workers_that_are_killed_between_two_cases_are_replaced(project, processes, serve):
     killed = []
 

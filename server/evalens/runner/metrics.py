@@ -190,7 +190,10 @@ def _counted(attempt: Attempt, metrics: dict[str, Metric]) -> Iterator[Grade]:
 
 def _labelled(grades: Iterable[Grade]) -> Iterator[Grade]:
     for grade in grades:
-        yield from (grade,) if grade.label else _labelled(grade.children)
+        if grade.label:
+            yield grade
+        elif grade.children:
+            yield from _labelled(grade.children)
 
 
 def _with_classes(found: Measurement, pairs: Counter[tuple[str, str]]) -> Measurement:

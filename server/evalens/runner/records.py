@@ -95,7 +95,8 @@ class Records:
 def _took_a_call(result: Result) -> bool:
     """`echo` answers in no time, and a re-grade asks no target."""
     for attempt in result.attempts:
-        is_instant = result.is_regraded or (attempt.observation and attempt.observation.seconds == 0)
-        if attempt.cost_usd or not is_instant:
+        # A provider may report no time of a call that took some, and a judge or a check may be slow.
+        is_echo = attempt.observation and attempt.observation.seconds == 0 and attempt.seconds < _SHARED_COMMIT_SECONDS
+        if attempt.cost_usd or not (result.is_regraded or is_echo):
             return True
     return False
