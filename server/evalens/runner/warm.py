@@ -47,4 +47,5 @@ class Runner:
         """Has Node.js start on another core while the file is read. A wrong guess costs only an idle process."""
         with suppress(CallError, Unreadable):
             if signs.seems_to_run_javascript(disk.read_start(file, signs.SAMPLE)):
-                await self.spare.start(Services(root, Secrets(), None, {}).node_launch(file.parent, {}))
+                services = Services(root, Secrets(), None, {})
+                await self.spare.start(services.node_launch(file.parent, services.environment.from_files(file.parent)))

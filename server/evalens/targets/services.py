@@ -94,8 +94,7 @@ class Services:
         return self._pools[key]
 
     def node_launch(self, folder: Path, env: Mapping[str, str]) -> Launch:
-        """Only other tools' files have JavaScript, and they give it what is in `.env`."""
-        return Launch.of(self.root, folder, self.project_env(folder, {**self.environment.from_files(folder), **env}))
+        return Launch.of(self.root, folder, self.project_env(folder, env))
 
     def _add_pool(self, key: Any, pool: Pool) -> None:
         if not self._pools:
