@@ -36,7 +36,7 @@ class Display:
         # The suites whose cases the client has listed.
         self.listed: set[Path] = set()
         self._changed_tests: set[Path] = set()
-        self._board_timer = Timer(self.now)
+        self._board_timer = Timer(self._show)
         self._gates_timer = Timer(self._judge_gates)
         self._tests_timer = Timer(self._send_changed_tests)
         self._sender: asyncio.Task[None] | None = None
@@ -61,10 +61,14 @@ class Display:
 
     def now(self) -> None:
         self._board_timer.cancel()
+        self._show()
+        self.editor.refresh_lenses(0)
+
+    def _show(self) -> None:
         pins = self.board.pins
         paths, pins.touched = pins.touched, set()
         self.editor.publish(paths)
-        self.editor.refresh_lenses(0)
+        self.editor.refresh_lenses_after_rest()
         if self._unmeasured():
             self._gates_timer.restart(_PAUSE)
         if not self.is_wanted:

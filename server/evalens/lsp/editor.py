@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ from evalens.syntax.spans import Span
 _SEVERITIES = {"error": 1, "warning": 2, "info": 3}
 # A client that does not say what is on screen is taken to show this many lines around its last edit.
 _LINES_AROUND = 400
+# VS Code asks for lenses only once 0.25 s have passed with no refresh, so a steady stream of them would show nothing.
+_LENS_REST = 0.6
 
 
 class Editor:
@@ -42,6 +45,7 @@ class Editor:
         self._published: dict[Path, list[Any]] = {}
         self._written: dict[Path, dict[Squiggle, dict[str, Any]]] = {}
         self._lens_refresh = Timer(self._ask_for_lenses)
+        self._lenses_asked_at = 0.0
 
     def supports(self, capability: str) -> Any:
         """What the client has declared under a dotted name, or None."""
@@ -173,7 +177,12 @@ class Editor:
         """And hints. Each request is for every file at once, so several reasons for it share one."""
         self._lens_refresh.start(delay)
 
+    def refresh_lenses_after_rest(self) -> None:
+        """For a change that more will follow."""
+        self.refresh_lenses(self._lenses_asked_at + _LENS_REST - time.monotonic())
+
     def _ask_for_lenses(self) -> None:
+        self._lenses_asked_at = time.monotonic()
         if self.supports("workspace.code_lens.refresh_support"):
             self.server.workspace_code_lens_refresh(None)
         if self.supports("workspace.inlay_hint.refresh_support"):

@@ -33,13 +33,13 @@ class Timer:
         return self._handle is not None
 
     def start(self, delay: float) -> None:
-        """If it is set already, it keeps its time."""
-        if self._handle is None:
-            self._handle = asyncio.get_running_loop().call_later(delay, self._fire)
+        """If it is set for an earlier time already, it keeps that."""
+        if self._handle is None or self._handle.when() > asyncio.get_running_loop().time() + delay:
+            self.restart(delay)
 
     def restart(self, delay: float) -> None:
         self.cancel()
-        self.start(delay)
+        self._handle = asyncio.get_running_loop().call_later(delay, self._fire)
 
     def cancel(self) -> None:
         if self._handle:

@@ -19,7 +19,7 @@ from evalens.targets.processes import Child
 
 # Clients allow about two seconds for a shutdown.
 _EXIT_GRACE = 1.5
-_FRAMES_AT_ONCE = 50
+_MESSAGES_AT_ONCE = 50
 
 
 class RunnerLink:
@@ -71,16 +71,17 @@ class RunnerLink:
         child = await self._start()
         inbox = self._inboxes[number] = asyncio.Queue()
         child.write(frame)
+        heard = count(1)
         try:
             while True:
                 received = await inbox.get()
-                message = wire.decode(received, blocks) if isinstance(received, bytes) else received
-                yield message
-                if isinstance(message, Summary | wire.Rejected | wire.Quote):
-                    return
-                # A flood of results must leave room for keystrokes.
-                if inbox.qsize() % _FRAMES_AT_ONCE == 1:
-                    await make_room()
+                for message in wire.decode(received, blocks) if isinstance(received, bytes) else [received]:
+                    yield message
+                    if isinstance(message, Summary | wire.Rejected | wire.Quote):
+                        return
+                    # A flood of results must leave room for keystrokes.
+                    if next(heard) % _MESSAGES_AT_ONCE == 0:
+                        await make_room()
         finally:
             del self._inboxes[number]
 

@@ -114,7 +114,7 @@ class Result(Struct, frozen=True, omit_defaults=True):
     up_to: int | None = None
     # Its outputs came from the store.
     is_regraded: bool = False
-    # None if the case was never rendered: it was skipped, or has a mistake.
+    # None if the case was never rendered (it was skipped, or has a mistake), and in a live re-grade that wholly passed.
     definition: Definition | None = None
 
     @property

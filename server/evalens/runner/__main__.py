@@ -24,6 +24,9 @@ from evalens.runner.run import Run
 from evalens.runner.selection import count_results, select
 from evalens.runner.warm import Runner
 
+# A re-grade's results come quickly, and in one frame they share their classes and texts. A run's are sent one by one.
+_LIVE_RESULTS_AT_ONCE = 25
+
 
 class Host:
     def __init__(self, runner: Runner, answers: BinaryIO) -> None:
@@ -33,10 +36,10 @@ class Host:
         self.tasks: set[asyncio.Task[None]] = set()
         self.is_closing = False
 
-    def send(self, number: int, message: Any) -> None:
+    def send(self, number: int, *messages: Any) -> None:
         # With the server gone there is nobody to tell, but clean-up hooks must still run.
         with suppress(OSError):
-            self.answers.write(wire.encode(number, message))
+            self.answers.write(wire.encode(number, messages))
             self.answers.flush()
 
     def receive(self, number: int, message: wire.Start | wire.Cancel) -> None:
@@ -74,19 +77,26 @@ class Host:
             self.send(number, wire.Started("", 0))
             self.send(number, report := await audit.execute())
             return Summary(stopped=report.stopped, exit_code=report.exit_code)
+        return await self._run(number, suites, message.options)
+
+    async def _run(self, number: int, suites: list[Suite], options: Options) -> Summary:
+        is_live = options.mode == "live"
+        unsent: list[Result] = []
 
         def on_result(result: Result) -> None:
             # Nobody asked for a live re-grade, so it has nothing to say of what has no stored output.
-            if (
-                message.options.mode != "live"
-                or result.fingerprint
-                or (result.status == "skipped" and not result.waits)
-            ):
-                self.send(number, result)
+            if not is_live or result.fingerprint or (result.status == "skipped" and not result.waits):
+                unsent.append(result)
+            if not is_live or len(unsent) == _LIVE_RESULTS_AT_ONCE:
+                self.send(number, *unsent)
+                unsent.clear()
 
-        run = self.runs[number] = Run(self.runner, suites, message.options, on_result)
+        run = self.runs[number] = Run(self.runner, suites, options, on_result)
         self.send(number, wire.Started(run.info.id, count_results(suites)))
-        return await run.execute()
+        summary = await run.execute()
+        if unsent:
+            self.send(number, *unsent)
+        return summary
 
 
 def _quote(suites: list[Suite], options: Options) -> wire.Quote | wire.Rejected:

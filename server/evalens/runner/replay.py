@@ -33,6 +33,7 @@ class Replay(Conversation):
         self._replies = stored.observation.exchanges if stored.observation else ()
         self._altered = set(stored.observation.altered if stored.observation else ())
         self._verdicts = {grade.check: grade for grade in _nodes(stored.grades) if grade.check}
+        self._had_error = any(grade.status == "error" for grade in self._verdicts.values())
         self._waits: dict[Wait, str] = {}
 
     async def hold(self, caller: Caller[Any] | None) -> None:
@@ -58,9 +59,11 @@ class Replay(Conversation):
         return Reply(self._replies[len(self.exchanges)])
 
     def _recall(self, slot: Slot) -> Grade | None:
-        kept = self._kept(slot)
+        if self._obstacle(slot.check):
+            return self._kept(slot)
         # A runaway pattern is not tried again at every keystroke.
-        return kept if kept and (self._obstacle(slot.check) or (self.is_live and kept.status == "error")) else None
+        kept = self._kept(slot) if self.is_live and self._had_error else None
+        return kept if kept and kept.status == "error" else None
 
     def _kept(self, slot: Slot) -> Grade | None:
         """The stored verdict, if neither the assertion nor anything behind it has changed."""

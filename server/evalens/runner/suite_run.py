@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from evalens.graders.scene import Kit
 from evalens.model.assertions import Judge, Similar
+from evalens.model.definition import Definition
 from evalens.model.results import CANCELLED, Attempt, Result
 from evalens.model.suite import Assertion, Case, Embedder, Fault, Suite, Target
 from evalens.model.targets import is_outside_budget
@@ -302,8 +303,11 @@ class SuiteRun:
             case.metadata,
             case.xfail,
             case.up_to,
-            definition=self.definitions.of(case, job.script) if job.script else None,
+            definition=self._definition(job),
         )
+
+    def _definition(self, job: Job) -> Definition | None:
+        return self.definitions.of(job.case, job.script) if job.script else None
 
 
 def _model_key(assertion: Assertion) -> object:

@@ -18,7 +18,8 @@ from evalens.syntax.block import Block, Clock
 from evalens.syntax.language import Language, Parsed
 from evalens.syntax.spans import Edit, KeyPath, Position
 
-# A frame is the number of its run and the length of its pickle, and then the pickle.
+# A frame is the number of its run and the length of its pickle, and then the pickle. The runner's hold a tuple of
+# messages.
 HEADER = struct.Struct("!QQ")
 
 
