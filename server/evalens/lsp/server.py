@@ -129,7 +129,6 @@ async def _serve() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(20_000, 20, 100)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     with suppress(KeyboardInterrupt):
         asyncio.run(_serve())

@@ -71,9 +71,9 @@ def identify(path: Path) -> tuple[Format, Kind] | None:
     return known_as(Recogniser().format_of(path), path)
 
 
-def eval_files(folder: Path, descend: bool = True) -> list[Path]:
+def eval_files(folder: Path) -> list[Path]:
     recogniser = Recogniser()
-    return [path for path in disk.walk(folder, descend) if known_as(recogniser.format_of(path), path)]
+    return [path for path in disk.walk(folder) if known_as(recogniser.format_of(path), path)]
 
 
 @lru_cache(maxsize=65_536)

@@ -19,7 +19,7 @@ from evalens.formats.names import PROJECT_NAMES
 from evalens.model.suite import Problem
 from evalens.project import disk
 from evalens.project.catalog import Catalog
-from evalens.project.recognition import Recogniser, eval_files, known_as
+from evalens.project.recognition import Recogniser, known_as
 from evalens.project.source import FileSource, Flagged, Listener
 from evalens.syntax.buffer import Buffer
 from evalens.syntax.spans import Finding, Position
@@ -231,7 +231,7 @@ class Workspace:
 
     def _catalog(self, folder: Path) -> Catalog:
         if folder not in self._catalogs:
-            saved = eval_files(folder, descend=not disk.is_vast(folder))
+            saved = filter(self._recogniser.format_of, disk.walk(folder, descend=not disk.is_vast(folder)))
             # An open file counts before it is first saved.
             paths = {*saved, *(path for path in self._opened if folder in path.parents)}
             known = {path: found[1] for path in paths if (found := self.identify(path))}
