@@ -16,8 +16,8 @@ from evalens.formats.interface import Vocabulary, beside
 from evalens.ide import docs, snippets
 from evalens.model.shapes import Key, Mark, Shape
 from evalens.project import disk
+from evalens.project.link import Link
 from evalens.project.source import FileSource
-from evalens.project.workspace import Link
 from evalens.syntax.cursor import Cursor, find_cursor
 from evalens.syntax.spans import KeyPath, Position
 

@@ -12,8 +12,9 @@ from evalens.formats.interface import Entry
 from evalens.ide.python_names import Location, find_function
 from evalens.model.suite import Place
 from evalens.project import disk
+from evalens.project.link import Link
 from evalens.project.source import FileSource
-from evalens.project.workspace import Link, Workspace
+from evalens.project.workspace import Workspace
 from evalens.syntax.spans import Position, Span
 
 MOST_PLACES = 200

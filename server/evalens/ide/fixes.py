@@ -16,8 +16,8 @@ from evalens.ide.edits import Splice, reparse, splices_for
 from evalens.model.messages import IMAGE_TYPES
 from evalens.model.suite import Problem
 from evalens.project import disk
+from evalens.project.link import Link
 from evalens.project.source import FileSource
-from evalens.project.workspace import Link
 from evalens.syntax.block import Block
 from evalens.syntax.spans import Span
 from evalens.syntax.values import column_key, same_json

@@ -14,8 +14,8 @@ from evalens.formats.interface import Entry
 from evalens.ide.board import Board, LensKey, Standing, entry_key
 from evalens.ide.wording import WORDS, counted, duration, moment, tally
 from evalens.model.results import Grade
+from evalens.project.link import Link
 from evalens.project.source import FileSource
-from evalens.project.workspace import Link
 
 SAMPLE = 20
 # A file with more cases than this gets lenses only near what is on screen.

@@ -15,8 +15,9 @@ from evalens.ide.diagnostics import MOST_SHOWN, Squiggle, squiggles
 from evalens.lsp.pacing import Timer
 from evalens.lsp.parser import Parser
 from evalens.lsp.positions import Columns, uri_of
+from evalens.project.link import Link
 from evalens.project.source import FileSource
-from evalens.project.workspace import Link, Workspace
+from evalens.project.workspace import Workspace
 from evalens.syntax.buffer import Buffer
 from evalens.syntax.spans import Span
 

@@ -12,8 +12,8 @@ from evalens.lsp.numbering import Numbering
 from evalens.lsp.regrading import PAUSE, Regrader
 from evalens.lsp.runner_link import RunnerLink
 from evalens.model.results import Result
+from evalens.project.link import Link
 from evalens.project.source import FileSource
-from evalens.project.workspace import Link
 
 # Re-grading more results than this waits for a pause in the typing.
 _QUICK_RESULTS = 100

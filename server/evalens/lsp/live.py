@@ -10,7 +10,7 @@ from evalens.lsp.followed import Edited, Followed
 from evalens.lsp.pacing import in_background
 from evalens.lsp.runner_link import RunnerLink
 from evalens.lsp.stores import Stores
-from evalens.project.workspace import Link
+from evalens.project.link import Link
 
 
 class Live:

@@ -10,8 +10,8 @@ from operator import is_not
 from typing import TypeVar
 
 from evalens.formats.interface import Entry
+from evalens.project.link import Link
 from evalens.project.source import FileSource
-from evalens.project.workspace import Link
 from evalens.syntax.block import Block
 
 Item = TypeVar("Item", Block, Entry)

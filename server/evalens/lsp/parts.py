@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from evalens.formats.interface import Pick
 from evalens.lsp.pacing import make_room
 from evalens.model.suite import Case, Suite
-from evalens.project.workspace import Link
+from evalens.project.link import Link
 
 CASES_AT_ONCE = 100
 

@@ -17,7 +17,7 @@ from evalens.lsp.pacing import Timer, in_background
 from evalens.lsp.parts import Part
 from evalens.lsp.runner_link import RunnerLink
 from evalens.model.results import Result, Summary
-from evalens.project.workspace import Link
+from evalens.project.link import Link
 from evalens.runner import wire
 from evalens.runner.options import Options, Selection
 

@@ -17,7 +17,7 @@ from evalens.lsp.positions import path_of
 from evalens.lsp.state import server
 from evalens.lsp.transport import read_params
 from evalens.project import recognition
-from evalens.project.workspace import Link
+from evalens.project.link import Link
 
 _NODES_AT_ONCE = 500
 

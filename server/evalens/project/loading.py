@@ -11,7 +11,8 @@ from pathlib import Path
 from evalens.formats.interface import Pick, Unreadable
 from evalens.model.suite import Problem, Suite
 from evalens.project import disk, recognition
-from evalens.project.workspace import Link, Workspace
+from evalens.project.link import Link
+from evalens.project.workspace import Workspace
 from evalens.syntax.spans import Severity
 
 _WITH_LINE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
