@@ -127,6 +127,26 @@ def test_edits_give_the_same_result_as_a_fresh_read(name, edits):
         assert reading(workspace, suite) == reading(*opened(name, text))
 
 
+def test_twins_in_other_files_follow_the_edits_of_each():
+    workspace, suite = Workspace([FOLDER]), FOLDER / "a.eval.yaml"
+    for name in "abc":
+        workspace.open(FOLDER / f"{name}.cases.jsonl", json.dumps(CASE | {"id": name, "input": name}))
+    includes = [{"include": f"{name}.cases.jsonl"} for name in "abc"]
+    workspace.open(suite, f"target: {{type: echo}}\ncases: {json.dumps(includes)}")
+
+    def twins_after(name, **keys):
+        workspace.replace(FOLDER / f"{name}.cases.jsonl", json.dumps(CASE | {"id": name, "input": name} | keys))
+        link = workspace.link(suite)
+        return [(one.source.path.name[0], one.finding.code) for one in link.linked.findings]
+
+    assert twins_after("a") == []
+    assert twins_after("a", id="c") == [("c", "duplicate-id")]
+    assert twins_after("b", input="c") == [("c", "duplicate-id"), ("c", "duplicate-case")]
+    assert twins_after("a") == [("c", "duplicate-case")]
+    assert twins_after("c", id="b", input="z") == [("c", "duplicate-id")]
+    assert twins_after("c", input="z") == []
+
+
 def test_a_suite_follows_the_buffers_and_the_files_that_it_includes(project, editor):
     def codes():
         return [one["code"] for one in editor.diagnostics("a.eval.yaml")]

@@ -75,6 +75,8 @@ class Source(Protocol):
 
     path: Path
     kind: Kind
+    # Each change gives it a number that is higher than any file's before.
+    version: int
 
     @property
     def lines(self) -> list[str]: ...
