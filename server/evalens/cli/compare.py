@@ -29,7 +29,8 @@ def compare(
         from evalens.reports.comparison import Comparison
         from evalens.reports.formats import render_comparison
 
-        old = stored.resolve([before])
-        comparison = Comparison(old, stored.after(old) if after is None else stored.resolve([after]), before, strict)
+        old = stored.resolve([before], "no outputs")
+        new = stored.after(old, "no outputs") if after is None else stored.resolve([after], "no outputs")
+        comparison = Comparison(old, new, before, strict)
         typer.echo(render_comparison(comparison, format.value, limit), nl=False)
     raise typer.Exit(comparison.exit_code)

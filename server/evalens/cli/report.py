@@ -29,7 +29,9 @@ def report(
 
         files = reporting.destinations(output)
         formats = [format.value, *(one.format for one in files)]
-        run = stored.resolve(runs or ["latest"], baseline is not None or needs_passes(formats, verbose))
-        comparison = None if baseline is None else Comparison(stored.resolve([baseline]), run, baseline, strict, True)
+        needs_all = baseline is not None or needs_passes(formats, verbose)
+        run, comparison = stored.resolve(runs or ["latest"], "all" if needs_all else "no passes"), None
+        if baseline is not None:
+            comparison = Comparison(stored.resolve([baseline], "no outputs"), run, baseline, strict, True)
         contents = Contents(run, comparison, lambda: runs_before(run.info, stored.folder), verbose, limit)
         raise typer.Exit(reporting.deliver(contents, format, files))

@@ -61,12 +61,12 @@ def destinations(outputs: Sequence[str] | None) -> list[Destination]:
 def show(contents: Contents, format: ReportFormat) -> None:
     from evalens.reports.formats import render
 
-    text = render(contents, format.value, colour=True)
+    pieces = render(contents, format.value, colour=True)
     # Only a terminal's text has colours to strip, and looking for them in the others takes long.
     if format is ReportFormat.terminal:
-        typer.echo(text, nl=False)
+        typer.echo("".join(pieces), nl=False)
     else:
-        sys.stdout.write(text)
+        sys.stdout.writelines(pieces)
 
 
 def deliver(contents: Contents, format: ReportFormat, files: Sequence[Destination]) -> int:

@@ -134,7 +134,7 @@ def run(
                 elif failed:
                     suites = again.failed(stored, suites, source)
                 # Before the run, which would become `latest`, and may cost too much to repeat for a misspelt name.
-                before = None if baseline is None else stored.resolve([baseline])
+                before = None if baseline is None else stored.resolve([baseline], "no outputs")
             if dry_run and options.resumes:
                 suites = again.unpaid(suites, options.resumes)
         if before and options.shard:

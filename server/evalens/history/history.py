@@ -16,7 +16,7 @@ from evalens.history.runs import LATEST, Runs
 from evalens.model.finished import MOST_SHARDS, FinishedRun
 from evalens.project.loading import UsageError
 from evalens.project.recognition import eval_files
-from evalens.store.archive import Archive, BaselineInfo
+from evalens.store.archive import Archive, BaselineInfo, Detail
 from evalens.store.database import damaged
 
 _NAME = re.compile(r"\w[\w./+@-]{0,99}")
@@ -68,41 +68,41 @@ class History(Runs):
     def export(self, name: str) -> str:
         return self._baseline(name)[1].snapshot(name) or ""
 
-    def baseline(self, name: str) -> FinishedRun:
+    def baseline(self, name: str, detail: Detail = "all") -> FinishedRun:
         """Its run if that is stored here, and else its verdicts alone."""
         from evalens.store.snapshot import read_snapshot
 
         baseline, archive = self._baseline(name)
         if baseline.run and self.info(baseline.run):
-            return self.load(baseline.run)
+            return self.load(baseline.run, detail)
         try:
             return read_snapshot(json.loads(self.export(name)), archive.root)
         except (ValueError, RecursionError):
             raise damaged(archive.path, f"the baseline `{name}` cannot be read") from None
 
-    def parts(self, name: str, with_passes: bool = True) -> list[FinishedRun]:
+    def parts(self, name: str, detail: Detail = "all") -> list[FinishedRun]:
         """By a JSON file, a baseline, `latest`, an id or a prefix, or a folder of shards' files, in that order."""
         path = self.folder / name
         if name.lower().endswith(".json") and not os.path.isdir(path):  # noqa: PTH112
             return [read_file(Path(name) if self.folder == Path.cwd() else path)]
         if name in self._baselines():
-            return [self.baseline(name)]
+            return [self.baseline(name, detail)]
         try:
-            return [self.load(self.find(name), with_passes)]
+            return [self.load(self.find(name), detail)]
         except UsageError:
             if not name or not os.path.lexists(path):
                 raise
         return list(map(read_file, _shard_files(path, name))) if path.is_dir() else [read_file(path)]
 
-    def after(self, before: FinishedRun) -> FinishedRun:
+    def after(self, before: FinishedRun, detail: Detail = "all") -> FinishedRun:
         """The latest run, to hold against `before`. A run that was never stored must not pass for it."""
         if self.find("latest") == before.info.id:
             raise UsageError(f"The run {before.info.id} is the latest, so there is no later one to compare it with.")
-        return self.resolve(["latest"])
+        return self.resolve(["latest"], detail)
 
-    def resolve(self, names: Sequence[str], with_passes: bool = True) -> FinishedRun:
-        """One whole run. Several names are its shards. `with_passes` is as for `load`."""
-        return merge([part for name in names for part in self.parts(name, with_passes)])
+    def resolve(self, names: Sequence[str], detail: Detail = "all") -> FinishedRun:
+        """One whole run. Several names are its shards. `detail` is as for `load`."""
+        return merge([part for name in names for part in self.parts(name, detail)])
 
 
 def _shard_files(folder: Path, name: str) -> list[Path]:

@@ -16,7 +16,7 @@ from evalens.project import disk
 from evalens.project.loading import UsageError
 from evalens.reports.contents import Listed
 from evalens.runner.metrics import sum_up
-from evalens.store.archive import Archive, Entry
+from evalens.store.archive import Archive, Detail, Entry
 from evalens.store.claims import is_going
 from evalens.store.database import StoreError, connect, database_path
 
@@ -114,8 +114,8 @@ class Runs:
         unfinished = Summary(stopped=INTERRUPTED, exit_code=2)
         return Listed(info, _summed(info, summary, [parts.get(suite.file, unfinished) for suite in info.suites]))
 
-    def load(self, run: str, with_passes: bool = True) -> FinishedRun:
-        """Without passes, it may leave out the results that simply passed. Its summary still counts them."""
+    def load(self, run: str, detail: Detail = "all") -> FinishedRun:
+        """It may have more than this `detail`. Its summary counts all its results."""
         info, archives, parts = self._parts(run)
         positions = {suite.file: index for index, suite in enumerate(info.suites)}
 
@@ -125,11 +125,12 @@ class Runs:
 
         # A shard, or a run that was interrupted, is yet to be summed up from all its results.
         is_summed = not info.shard and positions.keys() <= parts.keys()
-        if not with_passes and is_summed and not (summary := self.listed(run).summary).flaky:
+        if detail == "no passes" and is_summed and not (summary := self.listed(run).summary).flaky:
             return FinishedRun(
-                info, summary, ordered(one for archive in archives for one in archive.results(run, with_passes=False))
+                info, summary, ordered(one for archive in archives for one in archive.results(run, detail))
             )
-        results = ordered(one for archive in archives for one in archive.results(run))
+        detail = "all" if detail == "no passes" else detail
+        results = ordered(one for archive in archives for one in archive.results(run, detail))
         loaded = FinishedRun(info, Summary(), results)
         for result in results:
             loaded.summary.count(result)

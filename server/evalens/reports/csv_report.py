@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+from collections.abc import Iterator
 from typing import Any
 
 from evalens.model.results import Result
@@ -20,16 +21,20 @@ _FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 _LONGEST = 32_000
 
 
-def render(contents: Contents) -> str:
-    comparison, text = contents.comparison, io.StringIO()
+def render(contents: Contents) -> Iterator[str]:
+    comparison = contents.comparison
     kinds = {id(one.after): one.kind for one in comparison.changes} if comparison else {}
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(f"{_COLUMNS} change".split() if comparison else _COLUMNS.split())
+    yield _line(f"{_COLUMNS} change".split() if comparison else _COLUMNS.split())
     for result in contents.run.results:
         row = _row(result)
         if comparison:
             row.append(kinds[id(result)])
-        writer.writerow(map(_cell, row))
+        yield _line(row)
+
+
+def _line(row: list[Any]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerow(map(_cell, row))
     return text.getvalue()
 
 

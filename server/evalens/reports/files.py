@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -51,19 +52,21 @@ def _check_writable(path: Path) -> None:
         raise UsageError(f"`{path}` cannot be written: `{folder}` is not a folder that you can write to.")
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, text: str | Iterable[str]) -> None:
     """A reader sees the old file or the new one, whatever becomes of this process. Raises UsageError."""
     _check_writable(path)
-    data, draft = text.encode(errors="backslashreplace"), None
+    data = (piece.encode(errors="backslashreplace") for piece in ([text] if isinstance(text, str) else text))
+    draft = None
     try:
         if _is_device(path):
-            path.write_bytes(data)
+            with path.open("wb") as file:
+                file.writelines(data)
             return
         real = Path(os.path.realpath(path))
         real.parent.mkdir(parents=True, exist_ok=True)
         draft = real.with_name(f".evalens-{os.urandom(6).hex()}.tmp")
         with draft.open("xb") as file:
-            file.write(data)
+            file.writelines(data)
             file.flush()
             os.fsync(file.fileno())
         with suppress(OSError):

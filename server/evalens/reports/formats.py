@@ -28,12 +28,14 @@ FORMATS = {
 }
 
 
-def render(contents: Contents, format: str, colour: bool = False) -> str:
-    """It ends with a newline."""
+def render(contents: Contents, format: str, colour: bool = False) -> Iterable[str]:
+    """In pieces, so that a report of every result is never held whole. It ends with a newline."""
     if format not in FORMATS:
         raise UsageError(f"There is no format `{format}`. The formats are {', '.join(FORMATS)}.")
-    text: str = import_module(f"evalens.reports.{FORMATS[format][0]}").render(contents)
-    return text if colour or format != "terminal" else without_colour(text)
+    text: str | Iterable[str] = import_module(f"evalens.reports.{FORMATS[format][0]}").render(contents)
+    if not isinstance(text, str):
+        return text
+    return [text if colour or format != "terminal" else without_colour(text)]
 
 
 def needs_passes(formats: Iterable[str], is_verbose: bool) -> bool:

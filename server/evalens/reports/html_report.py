@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from html import escape
 from itertools import chain
@@ -24,7 +24,7 @@ from evalens.reports.words import closing, identity, local_time, unfinished
 _FOLDERS = [Path(__file__).with_name(name) for name in ("page", "standalone")]
 
 
-def render(contents: Contents) -> str:
+def render(contents: Contents) -> Iterator[str]:
     run, comparison = contents.run, contents.comparison
     words = {"counts": closing(run.summary), "about": identity(run.info), "stopped": unfinished(run)}
     if comparison:
@@ -38,11 +38,9 @@ def render(contents: Contents) -> str:
     charts = [_charts(run, one, metrics[one.file]) | {"runs": points[one.name]} for one in run.info.suites]
     around = json_text({"exitCode": contents.exit_code, "words": words, "charts": charts}, end="")
     pieces = chain([around.removesuffix("}"), ', "report": '], run_pieces(run, comparison), "}")
-    # No tag and no comment can open inside it, so nothing in it can end its element.
-    embedded = "".join(piece.replace("<", "\\u003c") for piece in pieces)
     script, style = re.sub(r"(?m)^import [^;]*;", "", _joined("*.js")) + "\nshowReport();\n", _joined("*.css")
     policy = f"default-src 'none'; script-src '{_hash(script)}'; style-src '{_hash(style)}'; base-uri 'none'"
-    return f"""\
+    yield f"""\
 <!DOCTYPE html>
 <html lang="en">
 <head>
@@ -54,7 +52,10 @@ def render(contents: Contents) -> str:
 </head>
 <body>
 <noscript>{escape(closing(run.summary))}. The rest of this report needs JavaScript.</noscript>
-<script id="data" type="application/json">{embedded}</script>
+<script id="data" type="application/json">"""
+    # No tag and no comment can open inside it, so nothing in it can end its element.
+    yield from (piece.replace("<", "\\u003c") for piece in pieces)
+    yield f"""</script>
 <script type="module">{script}</script>
 </body>
 </html>

@@ -27,8 +27,9 @@ if TYPE_CHECKING:
 SCHEMA = "evalens.run.v1"
 
 
-def render(contents: Contents) -> str:
-    return "".join([*run_pieces(contents.run, contents.comparison), "\n"])
+def render(contents: Contents) -> Iterator[str]:
+    yield from run_pieces(contents.run, contents.comparison)
+    yield "\n"
 
 
 def run_pieces(run: FinishedRun, comparison: Comparison | None) -> Iterator[str]:

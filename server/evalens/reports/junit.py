@@ -33,7 +33,7 @@ class _Test(NamedTuple):
     seconds: float = 0.0
 
 
-def render(contents: Contents) -> str:
+def render(contents: Contents) -> Iterator[str]:
     run, metrics = contents.run, metrics_by_suite(contents.run.summary)
     groups: defaultdict[str, list[_Test]] = defaultdict(list)
     for suite in run.info.suites:
@@ -45,14 +45,21 @@ def render(contents: Contents) -> str:
     if others := list(_of_the_run(contents)):
         groups["evalens"] = others
     everything = [test for tests in groups.values() for test in tests]
+    yield '<?xml version="1.0" encoding="UTF-8"?>\n'
     root = Element("testsuites", _counts("evalens", everything), time=f"{run.summary.seconds:.3f}")
+    yield _opening(root) if groups else tostring(root, "unicode")
     for name, tests in groups.items():
-        seconds = f"{sum(test.seconds for test in tests):.3f}"
-        element = SubElement(root, "testsuite", _counts(name, tests), time=seconds)
-        element.set("timestamp", timestamp(run.info.started)[:19])
-        element.extend(_element(name, test) for test in tests)
-    indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{without_commands(tostring(root, "unicode"), "&#58;:")}\n'
+        seconds, started = f"{sum(test.seconds for test in tests):.3f}", timestamp(run.info.started)[:19]
+        yield "  " + _opening(Element("testsuite", _counts(name, tests), time=seconds, timestamp=started))
+        for test in tests:
+            indent(element := _element(name, test), level=2)
+            yield f"    {without_commands(tostring(element, 'unicode'), '&#58;:')}\n"
+        yield "  </testsuite>\n"
+    yield "</testsuites>\n" if groups else "\n"
+
+
+def _opening(element: Element) -> str:
+    return tostring(element, "unicode").removesuffix(" />") + ">\n"
 
 
 def _group(suite: SuiteInfo, target: str) -> str:

@@ -55,7 +55,7 @@ class Report(FinishedRun):
 
     def render(self, format: Format = "terminal", *, verbose: bool = False, limit: int = MOST_LISTED) -> str:
         """As `evalens run --format` prints it, without colours. A `limit` of 0 lists every case."""
-        return render(self._contents(verbose, limit), format)
+        return "".join(render(self._contents(verbose, limit), format))
 
     def write(self, *files: StrPath, verbose: bool = False, limit: int = MOST_LISTED) -> None:
         """As `--output`: each file's ending says its format, or it is given as "FORMAT=FILE"."""

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from evalens.model.finished import Origin, RunInfo
 from evalens.model.results import Result, Summary
 from evalens.store.database import explained, transaction
 from evalens.store.store import Store
+
+# How much of a run is read. A comparison needs no outputs, and a list of failures no results that simply passed.
+Detail = Literal["all", "no outputs", "no passes"]
 
 _RUN = "(SELECT number FROM runs WHERE id = ?)"
 # For each case on each target: the result that a re-grade starts from, and the one that `--failed` goes by.
@@ -61,11 +64,12 @@ class Archive(Store):
         with self._reading():
             return Counter(dict(self._rows(f"SELECT status, count(*) FROM results WHERE run = {_RUN} GROUP BY 1", run)))
 
-    def results(self, run: str, with_passes: bool = True) -> list[Result]:
+    def results(self, run: str, detail: Detail = "all") -> list[Result]:
         query = f"SELECT data FROM results WHERE run = {_RUN} AND (? OR status != 'passed')"
         with self._reading():
             # One row at a time: all their text at once would take a third as much memory as the results do.
-            return [self._codec.read_result(data) for (data,) in self._connection.execute(query, (run, with_passes))]
+            rows = self._connection.execute(query, (run, detail != "no passes"))
+            return [self._codec.read_result(data, detail != "no outputs") for (data,) in rows]
 
     def failing(self, suite: Path) -> list[Failure]:
         """The cases, with their targets, whose last verdict in any run was a failure or an error."""

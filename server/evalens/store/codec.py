@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -38,6 +38,8 @@ class Codec:
         """`keep` and `fetch` exchange a list of sources, which thousands of results share, for its number."""
         self.name_of = cache(lambda path: relative_name(path, root))
         self.path_of = cache(lambda name: Path(os.path.normpath(root / name)))
+        # A result and its assertions are mostly on one line, and many results share an `include`.
+        self._place = lru_cache(lambda name, line: StoredPlace(self.path_of(name), int(line)))
         self._keep, self._fetch = keep, fetch
 
     def write(self, value: Summary | RunInfo) -> str:
@@ -65,13 +67,15 @@ class Codec:
         made = attempt.fingerprint
         return replace(attempt, fingerprint=made and (made.input, made.turns, self._keep(made.sources), made.time))
 
-    def read_result(self, text: str) -> Result:
+    def read_result(self, text: str, with_outputs: bool = True) -> Result:
         data = json.loads(text)
         for exchange in _exchanges(data):
             if exchange.get("echoes"):
                 exchange["response"] = exchange["output"]
         numbers = []
         for attempt in data["attempts"]:
+            if not with_outputs:
+                attempt.pop("observation", None)
             if made := attempt.get("fingerprint"):
                 numbers.append(made[2])
                 made[2] = ()
@@ -91,7 +95,7 @@ class Codec:
         return json.loads(json.dumps(value))
 
     def _decode(self, kind: type, data: Any) -> Any:
-        return StoredPlace(self.path_of(data[0]), int(data[1])) if kind is Place else self.path_of(data)
+        return self._place(data[0], data[1]) if kind is Place else self.path_of(data)
 
 
 def _exchanges(result: dict[str, Any]) -> list[dict[str, Any]]:
