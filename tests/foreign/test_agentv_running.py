@@ -428,6 +428,14 @@ def test_a_spent_budget_is_no_pass(project):
     assert (sorted(report.statuses), report.exit_code) == (["passed", "passed", "skipped", "skipped"], 2)
 
 
+def test_a_workspace_that_cannot_be_made_is_an_error(project, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(project.root / "gone"))
+    hooks = {name: {"command": ["true"]} for name in ("before_all", "after_all")}
+    report = suite(project, case("a", "Hi", YES), workspace={"hooks": hooks}).run()
+    assert (report.statuses, report.exit_code) == (["error"], 2)
+    assert "Temporary files cannot be written" in report.result["message"]
+
+
 def test_hooks_prepare_a_workspace_and_tests_wait_for_those_they_depend_on(project):
     project.write("hook.sh", 'cat > "$1/told"; echo "$2" >> log; echo "$1" > where; test "$2" != broken')
     hook = {"command": ["sh", "hook.sh", "{{workspace_path}}", "{{test_id}}"]}
