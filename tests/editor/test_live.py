@@ -479,6 +479,18 @@ def test_a_regression_against_the_baseline_is_marked_as_one(editor, project, cal
     editor.until(lambda: "✗ failed · output" in editor.title(SUITE, "id: greet"))
 
 
+def test_an_assertion_regresses_in_a_case_that_still_reaches_its_threshold(editor, project, calls):
+    checks = "[{type: contains, value: Ada}, {type: contains, value: Hello}]"
+    case = f"{{id: greet, input: Ada, threshold: 0.5, assert: {checks}}}"
+    editor.open(SUITE, GREET.partition("cases:")[0] + f"cases:\n      - {case}\n")
+    project.run()
+    assert project.cli("baseline", "set", "main").exit_code == 0
+    project.write("helper.py", 'GREETING = "Hi"\n')
+    project.run()
+    editor.until_title(SUITE, "id: greet", "▼ regression")
+    assert "✓ passed" in editor.title(SUITE, "id: greet")
+
+
 def test_an_edit_in_the_midst_of_a_long_re_grade_leaves_every_verdict_right(start_editor):
     editor, names = start_editor(options={"results": True}), [f"c{number}" for number in range(600)]
     cases = "".join(f"  - {{id: {name}, input: {name}}}\n" for name in names)

@@ -131,7 +131,7 @@ class Linker(Linked):
     def _in_several_files(self, index_of: _Index) -> dict[Any, list[Source]]:
         """Each key that several files have, with those files in order."""
         *others, (_, edited) = sorted((source.version, source) for source in self.case_sources)
-        seen, shared = _keys_in(index_of, *others)
+        seen, shared = _keys_in(index_of, tuple(others))
         shared = shared | (index_of(edited).keys() & seen)
         holders: dict[Any, list[Source]] = {}
         for source in self.case_sources if shared else ():
@@ -165,7 +165,7 @@ class Linker(Linked):
 
 
 @lru_cache(maxsize=16)
-def _keys_in(index_of: _Index, *versions: tuple[int, Source]) -> tuple[set[Any], set[Any]]:
+def _keys_in(index_of: _Index, versions: tuple[tuple[int, Source], ...]) -> tuple[set[Any], set[Any]]:
     """All the keys of some files, and those that several have. They stay the same while another file is typed in."""
     seen: set[Any] = set()
     shared: set[Any] = set()

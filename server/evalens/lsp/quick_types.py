@@ -12,7 +12,7 @@ def import_types() -> None:
     """Call it before anything else imports them. Without it the server works the same, and starts later."""
     define = attrs.define
     # Nothing compares or prints a message. With slots, attrs would make each class twice.
-    attrs.define = partial(define, eq=False, repr=False, slots=False)  # type: ignore[assignment]
+    attrs.define = partial(define, eq=False, repr=False, slots=False)
     try:
         import_module("lsprotocol.types")
     finally:

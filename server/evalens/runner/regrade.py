@@ -114,7 +114,8 @@ class Regrade(SuiteRun):
 
     def _definition(self, job: Job) -> Definition | None:
         """A live result is not stored, and needs one only to hold what went wrong against a baseline."""
-        statuses = {part.status for attempt in job.attempts for part in (attempt, *attempt.checks)}
+        statuses = {attempt.status for attempt in job.attempts}
+        statuses.update(grade.status for attempt in job.attempts for grade in attempt.checks)
         return None if self.is_live and statuses == {"passed"} else super()._definition(job)
 
     def _outage(self, job: Job) -> Result | None:
