@@ -1,10 +1,14 @@
 """Rules and fixtures for the whole test suite."""
 
 import os
+import signal
 
 import pytest
 
 pytest_plugins = ["components.llama", "support.editor", "support.project", "support.servers"]
+
+# A shell starts a background job with Ctrl-C ignored, and the programs that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)
