@@ -26,6 +26,7 @@ class _Cancel(Struct):
 
 @server.feature(types.TEXT_DOCUMENT_CODE_LENS)
 def code_lenses(params: types.CodeLensParams) -> Any:
+    server.editor.note_lenses_taken()
     if (source := server.find(params.text_document.uri)) is None:
         return []
     editor = server.editor

@@ -68,7 +68,7 @@ class Display:
         pins = self.board.pins
         paths, pins.touched = pins.touched, set()
         self.editor.publish(paths)
-        self.editor.refresh_lenses_after_rest()
+        self.editor.refresh_lenses_in_turn()
         if self._unmeasured():
             self._gates_timer.restart(_PAUSE)
         if not self.is_wanted:

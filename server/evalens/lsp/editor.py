@@ -24,8 +24,8 @@ from evalens.syntax.spans import Span
 _SEVERITIES = {"error": 1, "warning": 2, "info": 3}
 # A client that does not say what is on screen is taken to show this many lines around its last edit.
 _LINES_AROUND = 400
-# VS Code asks for lenses only once 0.25 s have passed with no refresh, so a steady stream of them would show nothing.
-_LENS_REST = 0.6
+# How long a client gets to follow a refresh by asking for lenses. It may not, as when the file is out of sight.
+_LENS_PATIENCE = 5
 
 
 class Editor:
@@ -46,7 +46,7 @@ class Editor:
         self._published: dict[Path, list[Any]] = {}
         self._written: dict[Path, dict[Squiggle, dict[str, Any]]] = {}
         self._lens_refresh = Timer(self._ask_for_lenses)
-        self._lenses_asked_at = 0.0
+        self._lenses_awaited_until = 0.0
 
     def supports(self, capability: str) -> Any:
         """What the client has declared under a dotted name, or None."""
@@ -178,12 +178,17 @@ class Editor:
         """And hints. Each request is for every file at once, so several reasons for it share one."""
         self._lens_refresh.start(delay)
 
-    def refresh_lenses_after_rest(self) -> None:
-        """For a change that more will follow."""
-        self.refresh_lenses(self._lenses_asked_at + _LENS_REST - time.monotonic())
+    def refresh_lenses_in_turn(self) -> None:
+        """For a stream of changes. VS Code starts its wait again at each refresh, and would never get to ask."""
+        self.refresh_lenses(self._lenses_awaited_until - time.monotonic())
+
+    def note_lenses_taken(self) -> None:
+        self._lenses_awaited_until = 0
+        if self._lens_refresh.is_set:
+            self.refresh_lenses()
 
     def _ask_for_lenses(self) -> None:
-        self._lenses_asked_at = time.monotonic()
+        self._lenses_awaited_until = time.monotonic() + _LENS_PATIENCE
         if self.supports("workspace.code_lens.refresh_support"):
             self.server.workspace_code_lens_refresh(None)
         if self.supports("workspace.inlay_hint.refresh_support"):
