@@ -59,7 +59,7 @@ def typing() -> Table:
         # A suggestion that is open would take the Enter.
         settings = {"evalens.serverPath": EVALENS, "editor.acceptSuggestionOnEnter": "off"}
         with vscode.start(settings, viewport={"width": 1600, "height": 900}):
-            with vscode.window(home / "with", SUITE) as window:
+            with vscode.window(home / "with", SUITE, waits_for_set_up=False) as window:
                 loads = show_results(window)
                 ours = time_keys(window, has_server=True)
             vscode.uninstall()

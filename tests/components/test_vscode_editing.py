@@ -218,8 +218,7 @@ cases:
         window.press("F12")
         expect_at("app.py", 4)
 
-        window.quick_open("#greet")
-        window.page.locator(".quick-input-list .label-name", has_text="greeting").click()
+        window.pick("#greet", "greeting")
         expect_at("shop.eval.yaml", 3)
         window.go_to_line(6)
         window.press("F12")

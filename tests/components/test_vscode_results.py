@@ -85,6 +85,24 @@ cases:
         expect(diff.locator(".modified .view-line", has_text="Monday")).to_be_visible()
 
 
+def test_a_verdict_shows_on_its_lens_while_other_results_keep_coming(open_window):
+    suite = """\
+target: {type: python, function: "app.py:answer"}
+concurrency: 1
+assert: [{type: contains, value: x}]
+cases:
+  - {id: first, input: x}
+  - {id: rest, each: rows.csv, input: "x{{ n }}"}
+"""
+    app = "import time\ndef answer(text):\n    time.sleep(0.05)\n    return text\n"
+    rows = "n\n" + "".join(f"{n}\n" for n in range(6000))
+    with open_window({"long.eval.yaml": suite, "app.py": app, "rows.csv": rows}) as window:
+        window.lens("▶ Run all 6,001 cases").click()
+        expect(window.lens(re.compile(r"✓ (?:[5-9]\d|[\d,]{3,}) passed"))).to_be_visible()
+        expect(window.lens(re.compile("^▶ Run · ✓ passed"))).to_be_visible()
+        expect(window.status()).to_contain_text("of 6,001")
+
+
 def test_money_is_spent_only_when_asked_for(open_window, serve):
     price = {"input": 1000, "output": 1000}
     model, judge = serve(says("Hi"), HANG), serve(rules(True, reason="Warm enough."), rules(False, reason="Curt."))
@@ -113,8 +131,7 @@ cases:
         question.get_by_role("button", name="Run").click()
 
         expect(window.status()).to_have_text("1 of 2 · $0.03")
-        window.status().hover()
-        window.page.locator(".workbench-hover").get_by_text("Cancel").click()
+        window.click_under_mouse(window.status(), window.page.locator(".workbench-hover").get_by_text("Cancel"))
         expect(window.status()).to_have_text(re.compile(r"1 passed.* · \$0.03"))
         expect(window.hover_over("polite")).to_contain_text("Warm enough.")
 
@@ -140,8 +157,7 @@ cases:
 """
     with open_window({"notes.txt": "The suite is not on screen.", "chat.eval.yaml": suite}) as window:
         window.page.locator('.activitybar a[aria-label^="Testing"]').click()
-        window.test("chat.eval.yaml").hover()
-        window.test("chat.eval.yaml").get_by_label("Run Test").click()
+        window.run_test("chat.eval.yaml")
         expect(window.status()).to_contain_text("1 of 2")
         wait_until(lambda: len(app.requests) == 2, "the slow case is under way")
 

@@ -11,6 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from components.programs import EVALENS, PATIENCE_SECONDS, run, wait_until, write_files
+from components.vscode import TRY_MS, keep_trying
 
 # The first case passes only if the app runs under the expected interpreter.
 APP = """\
@@ -44,9 +45,13 @@ def write_project(workspace: Path, python_prefix: str = "plain-python") -> None:
 
 
 def expect_a_working_server(window) -> None:
+    def run_first_case() -> None:
+        window.lens(re.compile("^▶ Run( ·|$)")).first.click()
+        window.lens(re.compile("^▶ Run · ✓ passed")).wait_for(timeout=4 * TRY_MS)
+
     window.expect_underlined("contians")
-    window.lens("▶ Run").first.click()
-    expect(window.lens(re.compile("^▶ Run · ✓ passed"))).to_be_visible()
+    # Trust, and the settings that it unlocks, can each restart the server, which ends a run.
+    keep_trying(run_first_case, "the first case has passed")
 
 
 def test_the_bundled_server_is_installed_and_kept_current(vscode, vsix, workspace, plain_python, tmp_path):

@@ -117,8 +117,7 @@ def test_a_run_is_cancelled_from_the_testing_view(open_window, serve):
     suite = f"target: {json.dumps(server.http())}\ncases:\n  - {{id: slow, input: x, assert: [{{type: is-json}}]}}\n"
     with open_window({"notes.txt": "No eval file is open.", "slow.eval.yaml": suite}) as window:
         window.page.locator('.activitybar a[aria-label^="Testing"]').click()
-        window.test("slow.eval.yaml").hover()
-        window.test("slow.eval.yaml").get_by_label("Run Test").click()
+        window.run_test("slow.eval.yaml")
         window.expect_tests({"slow.eval.yaml": "Running"})
         wait_until(lambda: server.requests, "the target is called")
         window.go_to_file("slow.eval.yaml")

@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
@@ -25,10 +25,17 @@ QUIET_SETTINGS = {
     "git.enabled": False,
     "remote.autoForwardPorts": False,
     "security.workspace.trust.startupPrompt": "always",
+    # What opens that panel starts some seconds after the window, so the layout would depend on the machine's speed.
+    "testing.automaticallyOpenTestResults": "neverOpen",
     "workbench.colorTheme": "Light Modern",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
 }
+
+# VS Code sets much of itself up in idle time after it shows the text. Until then it ignores some actions.
+IS_SET_UP = "performance.getEntriesByName('code/didCreateWorkbenchContributions/3').length"
+# How long one try waits for its effect, in an action that is safe to repeat.
+TRY_MS = 5000
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
@@ -89,7 +96,7 @@ class VSCode:
             yield self
 
     @contextlib.contextmanager
-    def window(self, workspace: Path, file: str) -> Iterator["Window"]:
+    def window(self, workspace: Path, file: str, waits_for_set_up: bool = True) -> Iterator["Window"]:
         """Open a folder, with one of its files, in a VS Code that has been started."""
         # Without the address in the file's URI, its diagnostics are never drawn.
         payload = json.dumps([["openFile", f"vscode-remote://{self.address}{quote(str(workspace / file))}"]])
@@ -98,6 +105,8 @@ class VSCode:
             try:
                 page.goto(f"http://{self.address}/?{query}")
                 page.locator(".view-line").first.wait_for()
+                if waits_for_set_up:
+                    page.wait_for_function(IS_SET_UP, polling=100)
                 yield Window(page)
             except Exception:
                 screenshot = workspace.with_name("failure.png")
@@ -163,6 +172,18 @@ def exactly(text: str) -> re.Pattern[str]:
     return re.compile(f"^{re.escape(text)}$")
 
 
+def keep_trying(action: Callable[[], object], what: str) -> None:
+    """For an action that ends with a short wait for its effect."""
+
+    def worked() -> bool:
+        with contextlib.suppress(PlaywrightTimeout):
+            action()
+            return True
+        return False
+
+    wait_until(worked, what)
+
+
 class Window:
     def __init__(self, page: Page) -> None:
         self.page = page
@@ -180,9 +201,6 @@ class Window:
 
     def show_log(self) -> Locator:
         """Press a notification's Show Log."""
-        # VS Code registers log channels in idle time after its start, and until then ignores a request to show one.
-        registered = "performance.getEntriesByName('code/didCreateWorkbenchContributions/3').length"
-        self.page.wait_for_function(registered, polling=100)
         self.button("Show Log").click()
         return self.page.locator(".output-view .view-lines")
 
@@ -244,8 +262,28 @@ class Window:
         return self.tests().filter(has=self.page.locator(label))
 
     def expand_test(self, name: str) -> None:
-        if self.test(name).get_attribute("aria-expanded") != "true":
-            self.test(name).locator(".monaco-tl-twistie").click()
+        row = self.test(name)
+
+        def expand() -> None:
+            if row.get_attribute("aria-expanded") != "true":
+                row.locator(".monaco-tl-twistie").click()
+            row.and_(self.page.locator("[aria-expanded=true]")).wait_for(timeout=TRY_MS)
+
+        # VS Code may expand it just before the click, which then collapses it.
+        keep_trying(expand, f"{name} is expanded")
+
+    def click_under_mouse(self, holder: Locator, button: Locator) -> None:
+        """For a button that shows only while the mouse is on its holder, which may move or be drawn again."""
+
+        def click() -> None:
+            self.page.mouse.move(0, 0)
+            holder.hover()
+            button.click(timeout=TRY_MS)
+
+        keep_trying(click, f"{button} is clicked")
+
+    def run_test(self, name: str) -> None:
+        self.click_under_mouse(self.test(name), self.test(name).get_by_label("Run Test"))
 
     def expect_tests(self, states: dict[str, str]) -> None:
         for name, state in states.items():
@@ -260,49 +298,53 @@ class Window:
         return self.page.locator(".markers-panel .marker-message-details-container")
 
     def run_command(self, title: str) -> None:
-        def clicked() -> bool:
-            self.quick_open(f">{title}")
-            with contextlib.suppress(PlaywrightTimeout):
-                self.page.locator(".quick-input-list .label-name", has_text=exactly(title)).click(timeout=10_000)
-                return True
-            self.press("Escape")
-            return False
+        self.pick(f">{title}", title)
+
+    def pick(self, query: str, label: str) -> None:
+        def click() -> None:
+            self.quick_open(query)
+            self.page.locator(".quick-input-list .label-name", has_text=exactly(label)).first.click(timeout=2 * TRY_MS)
 
         # A palette that opens before the extensions are registered never lists their commands.
-        wait_until(clicked, f"the palette lists {title}")
+        keep_trying(click, f"the palette lists {label}")
 
     def open_file(self, name: str) -> None:
         self.page.get_by_role("treeitem", name=name, exact=True).dblclick()
         expect(self.page.locator(".tab.active")).to_contain_text(name)
 
     def go_to_file(self, name: str) -> None:
-        self.quick_open(name)
-        self.page.locator(".quick-input-list .label-name", has_text=exactly(name)).first.click()
+        self.pick(name, name)
         expect(self.page.locator(".editor-group-container.active .tab.active")).to_contain_text(name)
 
     def go_to_line(self, line: int, column: int = 1000) -> None:
         """Put the cursor on a line, by default at its end. Both count from 1."""
-        self.quick_open(f":{line}:{column}")
-        expect(self.page.locator(".quick-input-list")).to_contain_text(f"line {line}")
+
+        def offer() -> None:
+            self.quick_open(f":{line}:{column}")
+            self.page.locator(".quick-input-list", has_text=f"line {line}").wait_for(timeout=TRY_MS)
+
+        keep_trying(offer, f"the palette offers line {line}")
         self.press("Enter")
+        expect(self.page.locator(".editor-group-container.active .monaco-editor.focused")).to_be_visible()
+        expect(self.cursor()).to_contain_text(f"Ln {line},")
 
     def quick_fix(self, title: str) -> None:
         action = self.page.locator(".action-widget .monaco-list-row", has_text=title)
 
-        def offered() -> bool:
+        def offer() -> None:
             self.press("Escape", "Control+.")
-            with contextlib.suppress(PlaywrightTimeout):
-                action.wait_for(timeout=3000)
-            return action.is_visible()
+            action.wait_for(timeout=TRY_MS)
 
-        wait_until(offered, f"{title} is offered")
+        keep_trying(offer, f"{title} is offered")
         # The menu ignores a click until the mouse has moved over it.
         action.hover(force=True)
         action.click()
 
     def choose(self, title: str) -> None:
         """Pick from an open context menu."""
-        self.page.get_by_role("menuitem", name=title).hover()
+        item = self.page.get_by_role("menuitem", name=title)
+        item.hover()
+        expect(item).to_be_focused()
         self.press("Enter")
 
     def replace_line_end(self, line: int, old: str, new: str) -> None:
@@ -315,12 +357,9 @@ class Window:
             self.page.keyboard.press(key)
 
     def quick_open(self, text: str) -> None:
-        def fill() -> bool:
-            self.press("F1")
-            with contextlib.suppress(PlaywrightTimeout):
-                self.page.locator(".quick-input-box input").fill(text, timeout=3000)
-                return True
-            return False
-
-        # The box closes if something that was still opening takes the focus.
-        wait_until(fill, "the palette opens")
+        """Call it in `keep_trying`: the box closes if something that was still opening takes the focus."""
+        box = self.page.locator(".quick-input-box input")
+        if box.is_visible():
+            self.press("Escape")
+        self.press("F1")
+        box.fill(text, timeout=TRY_MS)
