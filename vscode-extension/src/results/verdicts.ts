@@ -1,6 +1,10 @@
 /**
  * What each item of the Testing view shows. VS Code gives a parent its children's worst icon, and ranks passed above
- * skipped and not run. An extension cannot overrule that, so a parent that is only partly checked says so itself.
+ * skipped and not run, so a parent that is only partly checked says so itself. No state of its own would be true:
+ * - Skipped is outranked, and queued turns into skipped when its run ends.
+ * - A run that is left open says "Tests are running", and has Cancel in place of Run.
+ * - Errored counts as a failed test, and Rerun Failed Tests then runs the whole suite.
+ * - Invalidating its results leaves it a paler green, and pales its passed cases too.
  */
 
 import * as vscode from "vscode";
