@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -70,7 +70,7 @@ class EntryIndex(Protocol):
 AnyIndex = TypeVar("AnyIndex", bound=EntryIndex)
 
 
-class Source(Protocol):
+class Source(Hashable, Protocol):
     """A file of some kind, kept read as it is edited."""
 
     path: Path
