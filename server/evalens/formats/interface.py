@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -70,13 +70,11 @@ class EntryIndex(Protocol):
 AnyIndex = TypeVar("AnyIndex", bound=EntryIndex)
 
 
-class Source(Hashable, Protocol):
+class Source(Protocol):
     """A file of some kind, kept read as it is edited."""
 
     path: Path
     kind: Kind
-    # Each change gives it a number that is higher than any file's before.
-    version: int
 
     @property
     def lines(self) -> list[str]: ...

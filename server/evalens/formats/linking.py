@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +15,6 @@ from evalens.syntax.spans import Finding, KeyPath
 
 # The items of a file that have equal facts, or with None its frame.
 Group = tuple[Source, Facts | None]
-_Index = Callable[[Source], Mapping[Any, Any]]
-_IDS, _CONTENTS = attrgetter("ids"), attrgetter("contents")
 
 
 class Linker(Linked):
@@ -118,21 +114,25 @@ class Linker(Linked):
             self._follow(cases)
 
     def _check_twins(self) -> None:
-        for name, (first, *others) in self._in_several_files(_IDS).items():
+        for name, (first, *others) in self._in_several_files(lambda source: source.ids).items():
             self.first_with_id[name] = first
             finding = Finding("duplicate-id", f"A case in {first.path.name} has the id `{name}` too.", ("id",))
             for source in others:
                 self.findings.append(Shared(source, [one for one in source.ids[name] if not one.is_unnamed], finding))
-        for content, (first, *others) in self._in_several_files(_CONTENTS).items():
+        for content, (first, *others) in self._in_several_files(lambda source: source.contents).items():
             message = f"This case sends and checks the same as one in {first.path.name}."
             finding = warning("duplicate-case", message, part="first line")
             self.findings += (Shared(source, source.contents[content][:1], finding) for source in others)
 
-    def _in_several_files(self, index_of: _Index) -> dict[Any, list[Source]]:
-        """Each key that several files have, with those files in order."""
-        *others, (_, edited) = sorted((source.version, source) for source in self.case_sources)
-        seen, shared = _keys_in(index_of, tuple(others))
-        shared = shared | (index_of(edited).keys() & seen)
+    def _in_several_files(self, index_of: Callable[[Source], Mapping[Any, Any]]) -> dict[Any, list[Source]]:
+        """Each key that several files have, with those files in order. The largest is only looked up, never walked."""
+        *smaller, largest = sorted(self.case_sources, key=len)
+        seen: set[Any] = set()
+        shared: set[Any] = set()
+        for source in smaller:
+            shared |= index_of(source).keys() & seen
+            seen.update(index_of(source))
+        shared |= index_of(largest).keys() & seen
         holders: dict[Any, list[Source]] = {}
         for source in self.case_sources if shared else ():
             for key in index_of(source).keys() & shared:
@@ -162,17 +162,6 @@ class Linker(Linked):
         if (included := self.included.get(group_of(source, entry))) is None:
             return own
         return (own or 0) + sum(self.count(one) or 0 for one in included)
-
-
-@lru_cache(maxsize=16)
-def _keys_in(index_of: _Index, versions: tuple[tuple[int, Source], ...]) -> tuple[set[Any], set[Any]]:
-    """All the keys of some files, and those that several have. They stay the same while another file is typed in."""
-    seen: set[Any] = set()
-    shared: set[Any] = set()
-    for _, source in versions:
-        shared |= index_of(source).keys() & seen
-        seen.update(index_of(source))
-    return seen, shared
 
 
 def group_of(source: Source, entry: Entry) -> Group:

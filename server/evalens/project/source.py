@@ -5,7 +5,6 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Hashable, Iterator
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +21,6 @@ from evalens.syntax.spans import Edit, Finding, Position
 Plan = tuple[Layout, dict[Block, Entry]]
 # Hears of the entries that an edit removed, and of those that it added.
 Listener = Callable[["FileSource", list[Entry], list[Entry]], None]
-
-_versions = count()
 
 
 class Flagged(Struct):
@@ -156,7 +153,6 @@ class FileSource:
         self._apply(self.document.adopt(plan[0]), plan[1])
 
     def _apply(self, change: Change, ready: dict[Block, Entry]) -> None:
-        self.version = next(_versions)
         removed = [self._entries.pop(block) for block in change.removed if block in self._entries]
         added = [ready.get(block) or self.kind.read(self.path, block) for block in change.added]
         for entry in removed:
