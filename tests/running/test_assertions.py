@@ -143,6 +143,11 @@ def test_what_was_not_measured_is_an_error(project, serve, check):
         ("prose", {"type": "contains", "value": "x", "path": "$.b"}),
         ("prose", {"type": "equals", "value": "1", "extract": r"\d"}),
         ("1,5", {"type": "number", "value": 15}),
+        ('{"a": null}', {"type": "length", "min": 1, "path": "$.a"}),
+        ('{"a": false}', {"type": "length", "min": 1, "path": "$.a"}),
+        ('{"a": null}', {"type": "regex", "value": r"\w", "path": "$.a"}),
+        ('{"a": null}', {"type": "equals", "value": "null", "path": "$.a", "extract": ".+"}),
+        ("prose", {"type": "contains", "value": "x", "extract": r"\d*"}),
     ],
 )
 def test_finding_nothing_fails_under_not_too(project, output, check):
@@ -178,6 +183,29 @@ def test_a_useless_value_from_data_is_an_error(project, type, value):
     report = run(project, cases=[case(checks=both({"type": type, "value": "{{ wanted }}"}), each="rows.json")])
     assert report.statuses == ["error"]
     assert "passed" not in verdicts(report.result)
+
+
+@pytest.mark.parametrize("value", ["", None])
+@pytest.mark.parametrize("check", [{"type": "equals"}, {"type": "levenshtein", "max": 1}, {"type": "compare"}])
+def test_an_empty_cell_passes_no_negation(project, check, value):
+    project.write("rows.json", [{"wanted": value}])
+    report = run(project, cases=[case(input="prose", checks=both(check | {"value": "{{ wanted }}"}), each="rows.json")])
+    assert verdicts(report.result) == ["failed", "error"]
+
+
+@pytest.mark.parametrize(
+    ("output", "check"),
+    [
+        ("prose", {"type": "not-equals", "value": ""}),
+        ("Thinking\nAnswer: no", {"type": "equals", "value": "no", "extract": "([^:]*)$"}),
+        ('{"a": null}', {"type": "equals", "value": "null", "path": "$.a"}),
+        ('{"a": {"key": 1}}', {"type": "length", "max": 1, "path": "$.a"}),
+        ('{"a": [1]}', {"type": "not-contains-all", "value": "{{ wanted }}", "path": "$.a"}),
+    ],
+)
+def test_a_close_case_passes(project, output, check):
+    project.write("rows.json", [{"output": output, "wanted": [1, True]}])
+    assert run(project, cases=[case(input="{{ output }}", checks=[check], each="rows.json")]).statuses == ["passed"]
 
 
 def test_slashes_around_a_pattern_do_not_make_its_negation_pass(project):

@@ -19,7 +19,12 @@ _compile = lru_cache(maxsize=256)(regress.Regex)
 
 def find(pattern: str, flags: str, text: str, last: bool = False, group: int = 0) -> str | None:
     regex = _compile(pattern, flags)
-    match = [None, *(regex.find_iter(text) or ())][-1] if last else regex.find(text)
+    if last:
+        # After its real match, a pattern such as `.*$` also matches the nothing at the end of the text.
+        matches = reversed([*(regex.find_iter(text) or ())])
+        match = next((one for one in matches if one.range().start < one.range().stop), None)
+    else:
+        match = regex.find(text)
     where = match.group(group) if match else None
     return None if where is None else text.encode()[where].decode()
 

@@ -42,7 +42,7 @@ class Patterns:
         await self.ask({"job": "find", "pattern": "a", "flags": "", "text": ""}, "The pattern worker")
 
     async def find(self, pattern: str, flags: str, text: str, last: bool = False) -> str | None:
-        """The first match. With `last`, the last match, or its group 1 if the pattern has one."""
+        """The first match. With `last`, the last that is not empty, or its group 1 if the pattern has one."""
         if error := pattern_error(pattern):
             raise CallError(error)
         group = int(last and any(_GROUP.findall(pattern)))

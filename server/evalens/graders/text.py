@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from evalens.graders.scene import Scene, Verdict, bounds, quoted, within
+from evalens.graders.scene import Scene, Unfit, Verdict, bounds, quoted, within
 from evalens.model import assertions as specs
 from evalens.syntax.json_language import read_json
 from evalens.syntax.values import as_text, same_json
@@ -21,6 +21,9 @@ def wanted_value(spec: Any, scene: Scene) -> Any:
     value = scene.expected if spec.value is None else spec.value
     if value is None:
         raise CallError("This has no `value`, and there is no `expected` for it to compare with.")
+    # Written as `value: ""`, it is meant. From a dataset, it is a gap.
+    if spec.negated and (value is NULL or value == "") and vars(scene.assertion.spec)["value"] != "":
+        raise CallError("Its value is empty, so nearly any output would pass.")
     return value
 
 
@@ -86,12 +89,14 @@ async def contains_several(spec: specs.ContainsAny | specs.ContainsAll, subject:
             values = read_json(values)
     if not isinstance(values, list) or not values:
         raise CallError(f'This takes a list with something in it, such as ["red", "blue"], not {quoted(values)}.')
-    found = [value for value in values if _has(subject, value, spec.ignore_case)]
+    found: list[Any] = []
+    missing: list[Any] = []
+    for value in values:
+        (found if _has(subject, value, spec.ignore_case) else missing).append(value)
     if isinstance(spec, specs.ContainsAny):
         return Verdict(
             bool(found), f"contain any of {quoted(values)}", note=f"It has {quoted(found)}." if found else ""
         )
-    missing = [value for value in values if value not in found]
     return Verdict(
         not missing, f"contain all of {quoted(values)}", note=f"It lacks {quoted(missing)}." if missing else ""
     )
@@ -124,8 +129,10 @@ async def regex(spec: specs.Regex, subject: Any, scene: Scene) -> Verdict:
 
 
 async def length(spec: specs.Length, subject: Any, scene: Scene) -> Verdict:
-    if isinstance(subject, list):
-        count, unit = len(subject), "items"
+    if isinstance(subject, bool):
+        raise Unfit("True and false have no length.")
+    if isinstance(subject, list | dict):
+        count, unit = len(subject), "items" if isinstance(subject, list) else "keys"
     else:
         text, unit = as_text(subject), spec.unit
         count = len(text) if unit == "characters" else len(text.split() if unit == "words" else text.splitlines())

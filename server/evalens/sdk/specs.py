@@ -405,7 +405,7 @@ class Regex(Assertion):
 
 
 class Length(Assertion):
-    """The output's length is within bounds. A list's length is its number of items.
+    """The output's length is within bounds. A list counts its items, and a mapping its keys.
 
     Args:
         min: The least that passes.

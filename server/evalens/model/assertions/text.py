@@ -109,7 +109,7 @@ class Regex(ValueSpec):
 
 
 class Length(SubjectSpec):
-    """The output's length is within bounds. A list's length is its number of items."""
+    """The output's length is within bounds. A list counts its items, and a mapping its keys."""
 
     usual = ("max",)
     type: Literal["length", "not-length"] = type_key()
