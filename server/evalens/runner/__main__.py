@@ -25,7 +25,7 @@ from evalens.runner.selection import count_results, select
 from evalens.runner.warm import Runner
 
 # A re-grade's results come quickly, and in one frame they share their classes and texts. A run's are sent one by one.
-_LIVE_RESULTS_AT_ONCE = 25
+_SHARED_FRAME_SECONDS = 0.01
 
 
 class Host:
@@ -83,19 +83,24 @@ class Host:
         is_live = options.mode == "live"
         unsent: list[Result] = []
 
-        def on_result(result: Result) -> None:
-            # Nobody asked for a live re-grade, so it has nothing to say of what has no stored output.
-            if not is_live or result.fingerprint or (result.status == "skipped" and not result.waits):
-                unsent.append(result)
-            if not is_live or len(unsent) == _LIVE_RESULTS_AT_ONCE:
+        def flush() -> None:
+            if unsent:
                 self.send(number, *unsent)
                 unsent.clear()
+
+        def on_result(result: Result) -> None:
+            if not is_live:
+                self.send(number, result)
+            # Nobody asked for a live re-grade, so it has nothing to say of what has no stored output.
+            elif result.fingerprint or (result.status == "skipped" and not result.waits):
+                if not unsent:
+                    asyncio.get_running_loop().call_later(_SHARED_FRAME_SECONDS, flush)
+                unsent.append(result)
 
         run = self.runs[number] = Run(self.runner, suites, options, on_result)
         self.send(number, wire.Started(run.info.id, count_results(suites)))
         summary = await run.execute()
-        if unsent:
-            self.send(number, *unsent)
+        flush()
         return summary
 
 

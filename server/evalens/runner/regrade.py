@@ -7,7 +7,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evalens.model.definition import Definition
 from evalens.model.results import Attempt, Grade, Result
 from evalens.model.suite import Case, Target
 from evalens.runner.attempt import Conversation
@@ -111,12 +110,6 @@ class Regrade(SuiteRun):
             result = replace(result, attempts=attempts)
         # Enough attempts may have passed, but not all of them have been looked at.
         return replace(result, status="skipped") if result.status == "passed" and result.waits else result
-
-    def _definition(self, job: Job) -> Definition | None:
-        """A live result is not stored, and needs one only to hold what went wrong against a baseline."""
-        statuses = {attempt.status for attempt in job.attempts}
-        statuses.update(grade.status for attempt in job.attempts for grade in attempt.checks)
-        return None if self.is_live and statuses == {"passed"} else super()._definition(job)
 
     def _outage(self, job: Job) -> Result | None:
         assert self.records.store and job.target
