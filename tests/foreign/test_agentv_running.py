@@ -404,6 +404,15 @@ def test_conversations(project, serve):
     assert report["window"]["output"] == "S S S a b c"
 
 
+def test_a_negated_set_that_was_never_graded_earns_nothing(project, serve):
+    targets(project, model(serve(says("a"))))
+    group = {"type": "composite", "aggregator": {"type": "weighted_average"}, "assertions": [has("zoo", name="n")]}
+    turns = [{"input": "a", "assertions": [NO]}, {"input": "b"}]
+    stops = {"mode": "conversation", "turns": turns, "on_turn_failure": "stop", "aggregation": "max"}
+    report = suite(project, case("a", "S", group | {"negate": True}, **stops)).run()
+    assert (report.result["status"], report.result["score"]) == ("failed", 0)
+
+
 @pytest.mark.parametrize(
     ("trials", "answers", "status", "calls"),
     [

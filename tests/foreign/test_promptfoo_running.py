@@ -174,6 +174,12 @@ def test_scores(project, node):
     assert [(one["status"], one["score"]) for one in report.results] == [row[1:] for row in table]
 
 
+def test_a_set_and_its_members_each_feed_their_own_metric(project):
+    group = {"type": "assert-set", "metric": "set", "threshold": 0.5, "assert": [OK, NO | {"metric": "member"}]}
+    metrics = {one["name"]: one["value"] for one in run(project, case(group)).summary["metrics"]}
+    assert (metrics["set"], metrics["member"]) == (1, 0)
+
+
 def test_transforms_go_from_the_provider_to_the_test_to_the_assertion(project, node):
     project.write("t.py", "def get_transform(output, context):\n    return {'said': output, **context['vars']}")
     checks = [js("output.said === 'OK'"), {"type": "equals", "value": "ok", "transform": "output.out"}]

@@ -254,6 +254,19 @@ def test_a_resumed_run_pays_for_no_attempt_or_verdict_twice_and_keeps_to_one_bud
     assert calls("--resume", "--budget", 6) == (3, 3, 6, 0)
 
 
+def test_a_resumed_run_says_why_its_judge_cannot_be_asked(project, serve, monkeypatch):
+    model, judge = serve(says("ok")), serve(Reply("", 401), rules(True))
+    written = suite(case("a", {"type": "judge", "value": "Is kind."}), target=model.openai())
+    project.suite(written | {"judge": judge.openai(api_key="${env:JUDGE_KEY}")})
+    monkeypatch.setenv("JUDGE_KEY", "a-key-for-the-judge")
+    assert project.run().statuses == ["error"]
+    with monkeypatch.context() as without:
+        without.delenv("JUDGE_KEY")
+        told = project.cli("run", "--resume")
+    assert told.exit_code == 2 and "JUDGE_KEY" in told.stdout
+    assert (project.run("--resume").statuses, len(model.requests)) == (["passed"], 1)
+
+
 @pytest.mark.parametrize(("edit", "asked"), [({"input": "a2"}, ["a2", "b"]), ({"assert": [contains("o")]}, ["b"])])
 def test_a_resumed_run_calls_again_only_for_an_output_that_is_stale(project, serve, edit, asked):
     model = serve(says("ok"), Reply("", 401), says("ok"))

@@ -53,6 +53,13 @@ def test_a_call_of_unknown_cost_is_charged_its_worst_case(project, serve, reply)
     assert run(project, target=target, budget_usd=0.02, cases=cases(5)).summary["skipped"] == 3
 
 
+def test_a_resumed_run_remembers_what_it_was_charged_for_calls_of_unknown_cost(project, serve):
+    server = serve(says("ok", usage=None))
+    run(project, target=server.openai(**CENT), budget_usd=0.025, cases=cases(5))
+    assert [project.run("--resume").exit_code for _ in range(2)] == [2, 2]
+    assert len(server.requests) == 2
+
+
 @pytest.mark.parametrize("unpriced", ["target", "judge"])
 def test_an_unknown_price_is_an_error_before_any_call(project, serve, unpriced):
     server = serve(PASS_OK)

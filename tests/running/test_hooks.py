@@ -63,6 +63,12 @@ def test_a_failed_clean_up_is_not_green_and_the_rest_of_it_runs(project, hooks, 
     assert len(log(project)) == 1
 
 
+def test_no_gate_excuses_a_failed_clean_up(project):
+    once = "python -c \"import os; exit(os.environ['EVALENS_CASE'] == 'c0')\""
+    report = run(project, after_each=once, metrics={"pass_rate": {"min": 0.5}}, cases=cases(3))
+    assert (report.statuses, report.exit_code) == (["error", "passed", "passed"], 2)
+
+
 def test_a_hook_is_ended_at_its_timeout(project):
     project.write("spin.py", SPINNER)
     report = run(project, before_all={"run": f'"{sys.executable}" spin.py', "timeout": 3})

@@ -96,6 +96,11 @@ def test_min_score_takes_the_place_of_the_verdict(project, serve, score, status)
     assert ask(project, ECHO, checks=[POLITE | {"min_score": 0.8}], judge=judge)["status"] == status
 
 
+def test_a_judge_may_not_contradict_itself_under_min_score(project, serve):
+    judge = serve(says('{"pass": true, "score": 0.2}')).openai()
+    assert ask(project, ECHO, checks=[negated(POLITE) | {"min_score": 0.5}], judge=judge)["status"] == "error"
+
+
 def test_each_criterion_has_its_own_result_and_line(project, serve):
     server = serve(rules(True), rules(False, reason="It rambles."))
     report = project.suite(f"""
@@ -168,6 +173,12 @@ def test_a_judge_that_was_not_asked_adds_nothing_to_a_score(project, serve):
     rows = [case("lost", "no", [OK, POLITE])]
     result = run(project, "--no-judge", target=ECHO, judge=serve(rules(True)).openai(), cases=rows).result
     assert (result["status"], result["score"]) == ("failed", 0)
+
+
+def test_no_judge_judges_no_gate_on_a_score_that_lacks_its_judges(project, serve):
+    rows, metrics = [case(input="no", checks=[OK, POLITE | {"weight": 9}])], {"score": {"min": 0.7}}
+    report = run(project, "--no-judge", judge=serve(rules(True)).openai(), metrics=metrics, cases=rows)
+    assert [one["gate"] for one in report.summary["metrics"] if one["name"] == "score"] == ["not judged"]
 
 
 def test_an_edit_of_what_a_judge_imports_voids_its_verdict(project, editor):

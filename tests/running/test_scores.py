@@ -141,6 +141,11 @@ def test_an_outage_in_one_repeat_is_an_error(project, serve):
     assert run(project, target=target, cases=[case(repeat=3, min_passes=1)]).statuses == ["error"]
 
 
+def test_a_case_that_cannot_start_counts_against_passing_every_attempt(project):
+    report = run(project, repeat=3, cases=[case("a"), case("b", input="{{ n.missing }}", vars={"n": 1})])
+    assert {one["name"]: one["value"] for one in report.summary["metrics"]}["pass^3"] == 0.5
+
+
 @pytest.mark.parametrize(("arguments", "width"), [([], 3), (["--concurrency", 6], 6)])
 def test_cases_and_repeats_fill_the_concurrency_and_no_more(project, serve, arguments, width):
     together, places = threading.Barrier(width, timeout=30), threading.Semaphore(width)

@@ -50,14 +50,16 @@ async def judge(spec: Judge, subject: Any, scene: Scene) -> Verdict:
     criterion = as_text(spec.value).strip()
     if _is_empty(spec.value):
         raise CallError("The criterion is empty, so there is nothing to judge by.")
-    data = {"input": scene.input, "output": subject, "expected": scene.expected, "context": _context(spec, scene)}
-    if len(scene.inputs) > 1 or scene.observation.tool_calls:
-        data["transcript"] = scene.transcript
-    messages = question(INSTRUCTIONS, f"Criterion: {criterion}", data)
+    messages = question(INSTRUCTIONS, f"Criterion: {criterion}", material(subject, scene, _context(spec, scene)))
     ruling = await ask(messages, REPLY_SCHEMA, lambda text: _read(text, spec), scene)
     return Verdict(
         ruling.holds, f"meet: {criterion}", note=f"The judge gave {ruling.score:g}: {ruling.reason}", score=ruling.score
     )
+
+
+def material(subject: Any, scene: Scene, context: Any = None) -> dict[str, Any]:
+    data = {"input": scene.input, "output": subject, "expected": scene.expected, "context": context}
+    return data | ({"transcript": scene.transcript} if len(scene.inputs) > 1 or scene.observation.tool_calls else {})
 
 
 def _context(spec: Judge, scene: Scene) -> Any:
@@ -127,6 +129,7 @@ def _read(text: str, spec: Judge) -> Ruling:
     if not isinstance(reply, dict) or ("score" if spec.min_score else "pass") not in reply:
         raise ValueError(f"it has no `{'score' if spec.min_score else 'pass'}`")
     ruling = read_ruling(reply, spec.min_score)
-    if spec.min_score is None and (reply["pass"] is None or (ruling.holds and ruling.score < 0.5)):
+    verdict = reply.get("pass")
+    if (verdict is None and spec.min_score is None) or (verdict and ruling.score < 0.5):
         raise ValueError("its verdict is missing, or contradicts its score")
     return ruling

@@ -73,7 +73,8 @@ def resumed(history: History, run: str | None, selection: Selection, options: Op
     if is_going(info):
         raise UsageError(f"The run {info.id} is still going, so resuming it would pay twice.")
     # An unset key or an outage ends a run with errors, and only the whole run can have its gates judged.
-    has_gaps = earlier.summary.error and all(one.run != info.id for one in history.baselines())
+    is_open = earlier.summary.error or any(one.waits for one in earlier.results)
+    has_gaps = is_open and all(one.run != info.id for one in history.baselines())
     if not (earlier.summary.stopped or has_gaps):
         raise UsageError(f"The run {info.id} has finished. `--failed` repeats its failures and errors.")
     if info.conditions.get("outputs") != "new":

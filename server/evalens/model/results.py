@@ -79,6 +79,8 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     # None if the target was not called.
     fingerprint: Fingerprint | None = None
     waits: Wait | None = None
+    # What the budget was charged for calls whose cost never became known.
+    assumed_usd: float = 0.0
 
     @property
     def message(self) -> str:
@@ -114,7 +116,7 @@ class Result(Struct, frozen=True, omit_defaults=True):
     up_to: int | None = None
     # Its outputs came from the store.
     is_regraded: bool = False
-    # None if the case was never rendered (it was skipped, or has a mistake), and in a live re-grade that wholly passed.
+    # None if the case was never rendered: it was skipped, or has a mistake.
     definition: Definition | None = None
 
     @property

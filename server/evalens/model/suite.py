@@ -329,6 +329,10 @@ class Suite(Struct, frozen=True, dict=True):
     # If one of its targets cannot be prepared, none is called.
     all_or_none: bool = False
 
+    @property
+    def set_up_hooks(self) -> list[Hook]:
+        return [*self.hooks.get("before_all", ()), *self.hooks.get("before_each", ())]
+
     def own_models(self) -> list[Target | Embedder]:
         """Those that assertions have in place of the suite's. Cases that code generates have none."""
         cases = list(self.cases) if isinstance(self.cases, Sequence) else []

@@ -62,8 +62,7 @@ class Conversation:
     async def hold(self, caller: Caller[Any] | None) -> None:
         """Raises Refused once it has been noted, and BudgetSpent."""
         assert caller is not None
-        slots = self.card.slots
-        if not self.stage.use_judge and slots and all(isinstance(slot.check.spec, Judge) for slot in slots):
+        if not self.stage.use_judge and self.script.has_only_judges:
             return
         try:
             async with caller.session() as send:
@@ -76,8 +75,8 @@ class Conversation:
             if isinstance(error, Refused):
                 raise
             return
-        await self._grade(slots, paid=False)
-        await self._grade(slots, paid=True)
+        await self._grade(self.card.slots, paid=False)
+        await self._grade(self.card.slots, paid=True)
 
     async def _converse(self, send: Send) -> None:
         history: list[tuple[Message, ...]] = []
@@ -218,7 +217,8 @@ class Conversation:
         cost = None if self.tab.cost is None else float(self.tab.cost)
         nodes = [replace(node, children=_through(node)) if node.via and node.turn else node for node in card.tree()]
         grades = (*self._missteps, *nodes)
-        return Attempt(number, status, score, grades, observation, tuple(self.faults), note, cost, seconds)
+        faults, assumed = tuple(self.faults), float(self.tab.assumed)
+        return Attempt(number, status, score, grades, observation, faults, note, cost, seconds, assumed_usd=assumed)
 
 
 def _through(turn: Grade) -> tuple[Grade, ...]:

@@ -56,10 +56,9 @@ class Budget:
             await self._next_release()
         self._held += worst
 
-    def release(self, worst: Decimal, charge: Charge) -> None:
-        self._held -= worst
-        # A call that timed out, or did not report its usage, may have cost all of it.
-        self._spent += charge.cost if charge.cost is not None else 0 if charge.is_void else worst
+    def release(self, held: Decimal, spent: Decimal) -> None:
+        self._held -= held
+        self._spent += spent
         self._released.set()
 
 
@@ -69,6 +68,7 @@ class Tab:
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self.cost: Decimal | None = None
+        self.assumed = Decimal(0)
         self._is_open = False
         # The most that it has had to have at one time, from its first call on.
         self._needed: Decimal | None = None
@@ -95,9 +95,13 @@ class Tab:
         try:
             yield charge
         finally:
-            self.budget.release(worst, charge)
-            if charge.cost is not None:
-                self.cost = charge.cost + (self.cost or 0)
+            if (spent := charge.cost) is not None:
+                self.cost = spent + (self.cost or 0)
+            else:
+                # A call that timed out, or did not report its usage, may have cost all of it.
+                spent = Decimal(0) if charge.is_void else worst
+                self.assumed += spent
+            self.budget.release(worst, spent)
 
     def reported(self, target: Hashable) -> AbstractAsyncContextManager[Charge]:
         return self._learning(target) if self.is_capped else self.reserve(Decimal(0))

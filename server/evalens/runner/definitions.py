@@ -145,7 +145,7 @@ def define(suite: Suite) -> Iterator[tuple[Case, Definition | Fault]]:
 
 
 def describe_suite(suite: Suite, name: str, is_shared_out: bool = False) -> SuiteInfo:
-    hooks = [hook.line for when in ("before_all", "before_each") for hook in suite.hooks.get(when, ())]
+    hooks = [hook.line for hook in suite.set_up_hooks]
     targets = {one.name: TargetInfo(one.spec.type, _fingerprint(one, one.prompt, hooks)) for one in suite.targets}
     cases = suite.cases if isinstance(suite.cases, Sequence) else ()
     due = {case.id: [one.name if one else "" for one in suite.targets_of(case)] for case in cases}

@@ -72,8 +72,7 @@ def estimate(suites: Sequence[Suite], options: Options) -> Iterator[Planned]:
 
 
 def _add_calls(planned: Planned, suite: Suite, case: Case, target: Target, script: Script, options: Options) -> None:
-    checks = list(script.graded)
-    if not options.use_judge and all(isinstance(check.spec, Judge) for check in checks):
+    if not options.use_judge and script.has_only_judges:
         planned.skip = NO_JUDGE
         return
     reply = min(getattr(target.spec, "max_tokens", None) or REPLY_TOKENS, REPLY_TOKENS)
@@ -84,7 +83,7 @@ def _add_calls(planned: Planned, suite: Suite, case: Case, target: Target, scrip
             planned.calls += case.repeat
             planned.charge(target.name, target.spec, history, reply, case.repeat)
         history += reply
-    for assertion, spec, _ in checks:
+    for assertion, spec, _ in script.graded:
         if getattr(spec, "index", 0):
             # The later items of a rubric share the call of its first.
             continue

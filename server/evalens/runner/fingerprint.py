@@ -84,7 +84,7 @@ class Fingerprinter:
         self._code: Memo[dict[str, str]] = Memo()
         self._model_sources: dict[int, dict[str, str]] = {}
         self._settings = {one.name: _settings(one.spec) for one in suite.targets}
-        hooks = [hook for name in ("before_all", "before_each") for hook in suite.hooks.get(name, ())]
+        hooks = suite.set_up_hooks
         words = ((hook, hook.line.split() if isinstance(hook.line, str) else hook.line) for hook in hooks)
         scripts = self._files(path for hook, line in words for path in _scripts(line, hook.folder or hook.place.folder))
         self._tells_metadata = any(hook.is_told for hook in suite.hooks.get("before_each", ()))

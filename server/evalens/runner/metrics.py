@@ -63,6 +63,9 @@ class Tally:
         tally = self._targets[result.target]
         tally.means["pass_rate"].add(None if is_error else result.status == "passed")
         tally.means["score"].add(result.score)
+        if "score" in tally.metrics and any(one.message == NO_JUDGE for one in result.assertions):
+            # It has failed whatever the judge would say, but its score is not known.
+            self.is_whole = False
         if (repeats := len(result.attempts)) > 1:
             tally.means[f"pass@{repeats}"].add(result.passes > 0)
             tally.means[f"pass^{repeats}"].add(result.passes == repeats)
@@ -188,12 +191,13 @@ def _counted(attempt: Attempt, metrics: dict[str, Metric]) -> Iterator[Grade]:
     yield from (min(grades, key=lambda one: order.index(one.status)) for grades in dimensions.values())
 
 
-def _labelled(grades: Iterable[Grade]) -> Iterator[Grade]:
+def _labelled(grades: Iterable[Grade], outer: str | None = None) -> Iterator[Grade]:
+    """A set's members may have labels of their own. A judge's criteria share its label, and count as one."""
     for grade in grades:
-        if grade.label:
+        if grade.label and grade.label != outer:
             yield grade
-        elif grade.children:
-            yield from _labelled(grade.children)
+        if grade.children:
+            yield from _labelled(grade.children, grade.label or outer)
 
 
 def _with_classes(found: Measurement, pairs: Counter[tuple[str, str]]) -> Measurement:

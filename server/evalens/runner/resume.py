@@ -14,7 +14,6 @@ from evalens.runner.hooks import Hooks
 from evalens.runner.regrade import Reuse
 from evalens.runner.script import Unrenderable, write_script
 from evalens.runner.suite_run import Job, SuiteRun
-from evalens.targets.session import Charge
 
 
 class Resume(SuiteRun):
@@ -24,7 +23,8 @@ class Resume(SuiteRun):
         earlier = self.options.resumes.by_suite.get(self.suite.file, [])
         self._earlier = {(one.case, one.target): one for one in earlier}
         # The budget is the whole run's, not each sitting's.
-        self.budget.release(Decimal(0), Charge(Decimal(repr(sum(one.cost_usd or 0 for one in earlier)))))
+        spent = sum((one.cost_usd or 0) + one.assumed_usd for result in earlier for one in result.attempts)
+        self.budget.release(Decimal(0), Decimal(repr(round(spent, 12))))
         # Hooks prepare for the target, which a stored output has no need of.
         self._no_hooks = Hooks(replace(self.suite, hooks={}), self.services, {})
 
@@ -47,15 +47,16 @@ class Resume(SuiteRun):
             unrun = super()._plan(job)
             attempt = replace(unrun, number=number) if unrun else await super()._attempt(job, number)
         costs = [one.cost_usd for one in (stored, attempt) if one and one.cost_usd is not None]
-        return replace(attempt, cost_usd=total(costs) if costs else None)
+        assumed = attempt.assumed_usd + (stored.assumed_usd if stored else 0)
+        return replace(attempt, cost_usd=total(costs) if costs else None, assumed_usd=assumed)
 
     async def _reuse(self, job: Job, stored: Attempt) -> Attempt | None:
         """None if the target has to be called again."""
         assert job.script and job.target and stored.fingerprint
         if self.stage.fingerprints.change(stored.fingerprint, job.case, job.script, job.target):
             return None
-        halt = self.control.stopped or self.out_of_budget
-        cannot_pay = bool(halt or super()._plan(job))
+        halt, unrun = self.control.stopped or self.out_of_budget, super()._plan(job)
+        cannot_pay = bool(halt or unrun)
         replay = Reuse(job.case, job.script, self.stage, Tab(self.budget), stored, cannot_pay, None)
         replay.interruption = CANCELLED
         with self.control.interruptible():
@@ -64,4 +65,7 @@ class Resume(SuiteRun):
         if attempt.waits == "run":
             return None
         attempt = replace(attempt, cost_usd=None) if cannot_pay else attempt
-        return replace(attempt, note=halt, waits=None) if halt and attempt.waits else attempt
+        if halt and attempt.waits:
+            return replace(attempt, note=halt, waits=None)
+        # As an error, it would have its target called again by the next resume.
+        return replace(attempt, note=unrun.message) if unrun and attempt.waits else attempt

@@ -42,8 +42,11 @@ class Slot(Struct):
         """What is still to come counts as passed, here and in `passes`."""
         if not isinstance(spec := self.check.spec, AssertionSet):
             return self.grade.score if self.grade else 1.0
-        if spec.negated and any(slot.grade is None for slot in leaves(self.members)):
-            return 1.0
+        if spec.negated:
+            # The 0 of a member that was skipped must not turn into credit.
+            statuses = {slot.grade.status if slot.grade else None for slot in leaves(self.members)}
+            if "skipped" in statuses or None in statuses:
+                return float("skipped" not in statuses)
         score = 0.0 if _misses_required(self.members) else _mean(self.members, is_graded=not spec.by_verdicts)
         return 1 - score if spec.negated else score
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from evalens.formats.interface import Unreadable, beside
 from evalens.graders.grading import render_assertion
-from evalens.model.assertions import AssertionSpec
+from evalens.model.assertions import AssertionSpec, Judge
 from evalens.model.messages import IMAGE_TYPES, Attachment, Image, Input, JsonInput, Message, as_json, as_messages
 from evalens.model.suite import Assertion, Case, Fault, Place, Target, Turn, leaves
 from evalens.model.targets import Mock
@@ -60,6 +60,12 @@ class Script(Struct, frozen=True):
     def graded(self) -> Iterator[Check]:
         """Those of the turns and then the case's own. A set's members take its place."""
         return leaves([*(check for line in self.lines for check in line.checks), *self.checks])
+
+    @property
+    def has_only_judges(self) -> bool:
+        """With the judge off, a call would then be wasted."""
+        checks = list(self.graded)
+        return bool(checks) and all(isinstance(check.spec, Judge) for check in checks)
 
 
 def write_script(case: Case, target: Target) -> Script:

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from evalens.graders.scene import Kit
 from evalens.model.assertions import Judge, Similar
-from evalens.model.definition import Definition
 from evalens.model.results import CANCELLED, Attempt, Result
 from evalens.model.suite import Assertion, Case, Embedder, Fault, Suite, Target
 from evalens.model.targets import is_outside_budget
@@ -159,10 +158,13 @@ class SuiteRun:
             for target in self.suite.targets_of(case):
                 job = Job(order, case, target)
                 order += 1
+                at_once = 1 if case.scoring.one_by_one else case.repeat
                 if unrun := self._plan(job):
-                    yield replace(job, case=replace(case, repeat=1, min_passes=1), attempts=[unrun]), 0
+                    # An error is one of every attempt, so that `pass^k` counts it.
+                    count = at_once if unrun.status == "error" else 1
+                    attempts = [replace(unrun, number=number) for number in range(1, count + 1)]
+                    yield replace(job, case=replace(case, repeat=count, min_passes=1), attempts=attempts), 0
                 else:
-                    at_once = 1 if case.scoring.one_by_one else case.repeat
                     yield from ((job, number) for number in range(1, at_once + 1))
             # Cases that code generates may never end, so those that are left are not listed as skipped.
             if (self.control.stopped or self.out_of_budget) and not isinstance(self.suite.cases, Sequence):
@@ -231,8 +233,11 @@ class SuiteRun:
         with self.control.interruptible(), conversation.tab:
             conversation.interruption = await self._converse(conversation, hooks, caller)
         seconds = time.perf_counter() - started
-        if self.suite.hooks:
-            conversation.faults += await hooks.clean_up("after_each")
+        for fault in await hooks.clean_up("after_each") if self.suite.hooks else ():
+            conversation.faults.append(fault)
+            # It is the suite's too, so that no gate excuses it: later cases started from what it left.
+            if all(one.place != fault.place for one in self.faults):
+                self.faults.append(fault)
         attempt = conversation.conclude(number, seconds)
         if attempt.fingerprint or not conversation.answered:
             return attempt
@@ -303,11 +308,8 @@ class SuiteRun:
             case.metadata,
             case.xfail,
             case.up_to,
-            definition=self._definition(job),
+            definition=self.definitions.of(case, job.script) if job.script else None,
         )
-
-    def _definition(self, job: Job) -> Definition | None:
-        return self.definitions.of(job.case, job.script) if job.script else None
 
 
 def _model_key(assertion: Assertion) -> object:

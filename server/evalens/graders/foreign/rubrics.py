@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 from evalens.graders.foreign.scripts import findings_of, run_script, score_note
 from evalens.graders.foreign.words import transcript_text
-from evalens.graders.judge import ask, question
+from evalens.graders.judge import ask, material, question
 from evalens.graders.scene import Scene, Verdict
 from evalens.model.foreign.extraction import find_json
 from evalens.model.foreign.rubrics import VARIABLE, Criterion, ScoreJudge, ScriptedJudge, VerdictJudge
@@ -47,13 +47,8 @@ _MARKER = r"VERDICT\**:[\s*]*(PASS|FAIL|UNKNOWN)(?:ED)?\b"
 _heard: WeakKeyDictionary[Any, dict[Any, Any]] = WeakKeyDictionary()
 
 
-def _material(subject: str, scene: Scene) -> dict[str, Any]:
-    data = {"input": scene.input, "output": subject, "expected": scene.expected}
-    return data | ({"transcript": scene.transcript} if len(scene.inputs) > 1 or scene.observation.tool_calls else {})
-
-
 async def verdict_judge(spec: VerdictJudge, subject: str, scene: Scene) -> Verdict:
-    messages = question(_ROLE + _AS_VERDICT, f"Rubric: {spec.value}", _material(subject, scene))
+    messages = question(_ROLE + _AS_VERDICT, f"Rubric: {spec.value}", material(subject, scene))
     word, reasoning = await ask(messages, None, _read_verdict, scene)
     if word == "UNKNOWN":
         raise CallError("The judge could not decide.", reasoning)
@@ -105,7 +100,7 @@ async def _consult(spec: ScoreJudge, subject: str, scene: Scene, read: Callable[
         return await ask(messages, None, read, scene)
     goal = prompt or (spec.brief.criteria and f"Goal: {spec.brief.criteria}")
     task = f"{goal}\n\n{criteria}".strip() or "Goal: the output is a right answer to the input, as `expected` is."
-    data = _material(output, scene) | ({"transcript": None} if spec.brief.on_transcript else {})
+    data = material(output, scene) | ({"transcript": None} if spec.brief.on_transcript else {})
     return await ask(question(instructions, task, data), None, read, scene)
 
 
