@@ -157,6 +157,18 @@ def test_a_candidates_fault_is_a_failure(project):
         assert wanted in said(result).replace("\r", "")
 
 
+def test_checks_see_all_of_stderr(project):
+    target = program(project, "import sys; sys.stderr.write('Traceback' + 'x' * 20_000)")
+    check = {"type": "not-contains", "of": "response", "path": "$.stderr", "value": "Traceback"}
+    assert evaluate(project, target, [{"input": "", "assert": [check]}]).statuses == ["failed"]
+
+
+def test_a_fault_that_is_quoted_in_part_shows_no_part_of_a_secret(project):
+    code = "import os, sys; key = os.environ['KEY']; print('x' * 190 + key, end=''); sys.exit(key + 'x' * 990)"
+    result = evaluate(project, program(project, code, protocol="lines", env={"KEY": "Zq7Xw9Kp2Lm" * 3})).result
+    assert (said(result).count("[redacted]"), "Xw9" in json.dumps(result)) == (2, False)
+
+
 def test_a_program_that_takes_too_long_fails_and_is_ended_with_its_children(project):
     pids = project.root / "pids"
     code = f"""

@@ -5,7 +5,7 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from running.helpers import OK, ask, case, run, verdicts
+from running.helpers import OK, ask, case, reporting, run, verdicts
 from support.servers import DROP, HANG, Reply
 
 AWKWARD = 'a "b" \\ & c=d/é?\n#'
@@ -17,13 +17,13 @@ def test_values_are_rendered_and_then_encoded(project, serve):
         url=server.url + "/chat?q={{ input }}",
         method="put",
         headers={"X-City": "{{ city }}"},
-        body={"text": "Q: {{ input }}", "sizes": "{{ sizes }}"},
+        body={"text": "Q: {{ input }}", "sizes": "{{ sizes }}", "note": "{{ city if not sizes }}"},
         response={"output": "$.answer"},
     )
     report = run(project, target=target, cases=[case(input=AWKWARD, vars={"city": "Oslo", "sizes": [1, 2]})])
     (request,) = server.requests
     assert (report.result["output"], request.method, request.headers["x-city"]) == ("ok", "PUT", "Oslo")
-    assert request.json == {"text": f"Q: {AWKWARD}", "sizes": [1, 2]}
+    assert request.json == {"text": f"Q: {AWKWARD}", "sizes": [1, 2], "note": ""}
     assert parse_qs(request.path.partition("?")[2]) == {"q": [AWKWARD]}
 
 
@@ -59,13 +59,14 @@ def test_any_value_at_the_output_path_is_the_output(project, serve, answer, outp
         (Reply("ok", 302, {"location": "/login"}), {}, "to /login"),
         ({"text": "ok"}, {"response": {"output": "$.answer"}}, "finds nothing"),
         ({"answer": None}, {"response": {"output": "$.answer"}}, "null"),
+        ({"parts": [{"text": None}]}, {"response": {"output": "$.parts[*].text"}}, "null"),
         ("<p>ok", {"response": {"output": "$.answer"}}, "did not answer with JSON"),
         ("ok" * 99, {"max_output_bytes": 100}, "max_output_bytes"),
         (HANG, {"timeout": 0.5}, "`timeout`"),
         (Reply("ok", headers={"content-length": 99}), {"timeout": 0.5}, "`timeout`"),
         (DROP, {}, "was lost"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_no_answer_is_an_error_and_is_not_sent_again(project, serve, reply, settings, words):
     server = serve(reply)
@@ -83,6 +84,11 @@ def test_a_refused_connection_is_an_error(project):
     assert "127.0.0.1" in result["message"]
 
 
+def test_a_missing_file_of_certificates_is_named(project, serve, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(project.root / "gone.pem"))
+    assert ask(project, serve("ok").http())["message"].startswith("`SSL_CERT_FILE`")
+
+
 def test_retries_can_be_turned_on(project, serve):
     server = serve(Reply("busy", 503, {"retry-after": 0}), "ok")
     assert ask(project, server.http(retries=1))["status"] == "passed"
@@ -92,6 +98,31 @@ def test_retries_can_be_turned_on(project, serve):
 def test_a_filter_that_finds_no_call_differs_from_no_list(project, serve, reply, verdict):
     target = serve(reply).http(response={"tool_calls": "$.steps[?@.kind == 'tool']"})
     assert verdicts(ask(project, target, checks=[{"type": "tool-calls", "max": 0}])) == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("call", "verdict"),
+    [("pay", "error"), ({"name": "pay", "kwargs": {"n": 1}}, "error"), ({"name": "pay", "arguments": ""}, "passed")],
+)
+def test_arguments_that_were_not_reported_are_unknown(project, serve, call, verdict):
+    wanted = {"name": "pay", "args": {"n": 1}}
+    checks = [{"type": "not-tool-called", **wanted}, {"type": "not-tool-calls", "value": [wanted]}]
+    checks.append({"type": "tool-called", "name": "pay"})
+    target = reporting(serve({"output": "ok", "tool_calls": [call]}))
+    assert verdicts(ask(project, target, checks=checks)) == [verdict, verdict, "passed"]
+
+
+@pytest.mark.parametrize("sent", [{"input_tokens": 3}, {"prompt_tokens": 100}])
+def test_cached_tokens_that_an_app_reports_are_counted_once(project, serve, sent):
+    usage = {"cache_read_input_tokens": 90, "cache_creation_input_tokens": 7, "output_tokens": 2, **sent}
+    assert ask(project, reporting(serve({"output": "ok", "usage": usage})))["usage"]["total_tokens"] == 102
+
+
+def test_the_servers_cookies_join_the_targets_own(project, serve):
+    server = serve(Reply("ok", headers={"set-cookie": "cart=1"}))
+    target = server.http(headers={"Cookie": "user=ada; cart=0"}, body="{{ session }}")
+    run(project, target=target, cases=[{"turns": [{"input": "a"}, {"input": "b"}], "assert": [OK]}])
+    assert [one.headers["cookie"] for one in server.requests] == ["user=ada; cart=0", "user=ada; cart=1"]
 
 
 def test_a_session_and_its_cookies_last_for_one_conversation(project, serve):

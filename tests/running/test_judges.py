@@ -130,7 +130,7 @@ def test_the_judge_sees_the_whole_case_as_data(project, serve):
     transcript = data.pop("transcript")
     assert data == {"input": "two", "output": output, "expected": "e", "context": [["s"], "$.output"]}
     assert [one["content"] for one in transcript] == ["one", "first", "two", output]
-    assert transcript[1]["tool_calls"] == [{"name": "find", "args": {}}]
+    assert transcript[1]["tool_calls"] == [{"name": "find", "args": None}]
 
 
 @pytest.mark.parametrize("sources", [{"sources": []}, {"sources": [""]}, {"sources": None}, {}])

@@ -91,6 +91,45 @@ def test_cost_comes_from_usage_and_price_or_is_unknown(project, serve, api):
     assert ask(project, target(price=PRICE))["cost_usd"] is None
 
 
+@pytest.mark.parametrize(
+    ("usage", "tokens", "cost"),
+    [
+        ({"total_tokens": 110}, 110, 0.21),
+        ({"total_tokens": 0, "prompt_tokens_details": [1]}, 15, 0.02),
+        ({"prompt_tokens": 0, "completion_tokens": 0}, None, None),
+        ({"prompt_tokens_details": {"cached_tokens": 11}}, None, None),
+    ],
+)
+def test_reasoning_in_the_total_is_charged_and_impossible_counts_are_unknown(project, serve, usage, tokens, cost):
+    server = serve(
+        lambda request: says("ok")(request) | {"usage": {"prompt_tokens": 10, "completion_tokens": 5} | usage}
+    )
+    result = ask(project, server.openai(price=PRICE))
+    assert (result["status"], result["usage"]["total_tokens"], result["cost_usd"]) == ("passed", tokens, cost)
+
+
+def test_a_system_prompt_in_params_is_kept_beside_that_of_the_messages(project, serve):
+    server, block = serve(says("ok")), {"type": "text", "text": "Be kind."}
+    for system in (block["text"], [block]):
+        ask(project, server.anthropic(params={"system": system}), [HISTORY[0], {"role": "user", "content": "Hi"}])
+    as_text, as_blocks = (one.json["system"] for one in server.requests)
+    assert (as_text, as_blocks) == ("Be kind.\n\nBe brief.", [block, block | {"text": "Be brief."}])
+
+
+def test_a_token_limit_in_params_must_be_a_number(project, serve):
+    project.suite({"target": serve("").openai(params={"max_completion_tokens": "9"}), "cases": [case()]})
+    assert [one["text"] for one in project.check()] == ['"9"']
+
+
+def test_variables_are_filled_into_tools_and_their_mocks(project, serve, monkeypatch):
+    monkeypatch.setenv("CITY", "Oslo")
+    server = serve(says(None, [("find", {})]), says("ok"))
+    tools, mocks = [{"name": "find", "description": "${env:CITY}"}], [{"name": "find", "result": "${env:CITY}"}]
+    ask(project, server.openai(tools=tools, mocks=mocks))
+    sent = server.requests[1].json
+    assert sent["tools"][0]["function"]["description"] == sent["messages"][-1]["content"] == "Oslo"
+
+
 def test_cached_tokens_are_counted_once_and_at_their_list_price(project, serve):
     def result(api, model, usage):
         server = serve(lambda request: says("ok")(request) | {"usage": usage})
@@ -121,6 +160,8 @@ def test_cached_tokens_are_counted_once_and_at_their_list_price(project, serve):
         ("openai", says("ok", finish="length"), "cut off"),
         ("anthropic", says("ok", finish="length"), "cut off"),
         ("openai", says("ok", finish="content_filter"), "content_filter"),
+        ("openai", says("ok", finish="abort"), "abort"),
+        ("openai", says("ok", finish="model_length"), "model_length"),
         ("anthropic", says("ok", finish="refusal"), "refusal"),
         ("anthropic", says("ok", finish="pause_turn"), "pause_turn"),
         ("openai", says(None), "not in the form"),

@@ -68,6 +68,7 @@ def test_a_command_that_gives_no_answer_is_an_error(project, target, words):
         ("def answer(text): raise SystemExit(0)", ["SystemExit"]),
         ("import os\ndef answer(text): print('dying', flush=True); os._exit(3)", ["code 3", "dying"]),
         ("import missing_package\ndef answer(text): pass", ["cannot be loaded", "missing_package"]),
+        ("def answer(text): yield None", ["returned None"]),
         ("def answer(text): return object()", ["neither text nor JSON"]),
         ("def answer(text): return 'ok' * 999", ["max_output_bytes"]),
     ],
@@ -83,6 +84,7 @@ def test_a_function_that_gives_no_answer_is_an_error(project, code, words):
     [
         ("import asyncio\nasync def answer(text): await asyncio.sleep(0); return text", "ok"),
         ("def answer(text): yield 'o'; yield 'k'", "ok"),
+        ("def answer(text): yield from [None, 'o', 'k', None]", "ok"),
         ("import os\nprint('noise')\ndef answer(text): os.write(1, b'more\\n'); return text", "ok"),
         ("def answer(text): return {'é': [text]}", '{"é": ["ok"]}'),
         ("def answer(text): return text + '\\ud83d'", "ok\ufffd"),
@@ -143,7 +145,7 @@ if __name__ == "__main__":
     assert first.pop("session") != second.pop("session")
     assert first == {"input": "ok", "messages": [{"role": "user", "content": "ok"}], "vars": {"city": "Oslo"}}
     assert mode == "test"
-    assert report["c0"]["tool_calls"] == [{"name": "find", "args": {}}]
+    assert report["c0"]["tool_calls"] == [{"name": "find", "args": None}]
     assert (report["c0"]["usage"]["total_tokens"], report.summary["cost_usd"]) == (5, 1.0)
 
 

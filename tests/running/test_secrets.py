@@ -107,9 +107,21 @@ def test_data_cannot_read_the_environment(project, serve):
     assert server.requests[0].json == {"q": FROM_ENV}
 
 
-def test_a_password_in_an_address_is_redacted_in_the_header_that_carries_it(project, serve):
+@pytest.mark.parametrize(("value", "output"), [("Horsebattery 42", "[redacted]"), ("false", "false")])
+def test_a_passphrase_is_a_secret_and_a_switch_is_not(project, value, output):
+    target = program("import os; print(os.environ['DB_AUTH'])", env={"DB_AUTH": value})
+    assert ask(project, target)["output"] == output
+
+
+def test_a_key_in_an_address_is_redacted_as_the_server_decodes_it(project, serve):
+    server = serve(SECRET)
+    assert ask(project, server.http(url=f"{server.url}?key={quote(SECRET, safe='')}"))["output"] == "[redacted]"
+
+
+@pytest.mark.parametrize("user", [f"bob:{CORE}", f"{CORE}:", CORE])
+def test_a_password_in_an_address_is_redacted_in_the_header_that_carries_it(project, serve, user):
     server = serve(lambda request: request.headers["authorization"])
-    text = all_that_comes_out(project, target=server.http(url=server.url.replace("//", f"//bob:{CORE}@")))
+    text = all_that_comes_out(project, target=server.http(url=server.url.replace("//", f"//{user}@")))
     assert server.requests[0].headers["authorization"].removeprefix("Basic ") not in text
     assert "Basic [redacted]" in text
 

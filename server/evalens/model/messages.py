@@ -43,7 +43,7 @@ class Image(Struct, frozen=True):
 
 class ToolCall(Struct, frozen=True, omit_defaults=True):
     name: str
-    # A mapping, or the text of arguments that are not JSON.
+    # A mapping, the text of arguments that are not JSON, or None if they were not reported.
     args: Any
     id: str = ""
     # What the tool answered, where that is known.

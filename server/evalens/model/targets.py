@@ -318,6 +318,8 @@ class ServiceSpec(Spec):
         if params.get("stream") or params.get("n", 1) != 1:
             name = "stream" if params.get("stream") else "n"
             raise refuse("evalens asks for one whole reply. For several, use `repeat`.", name)
+        if not isinstance(params.get("max_completion_tokens") or 0, int):
+            raise refuse("This takes a whole number, with no quotes.", "max_completion_tokens")
         return params
 
 

@@ -40,7 +40,7 @@ class AnthropicCaller(ChatCaller):
                 turns.append({"role": role, "content": blocks})
         body: dict[str, Any] = {"model": spec.model, "messages": turns, **spec.params, "max_tokens": limit}
         if system := [message.text for message in messages if message.role == "system"]:
-            body["system"] = "\n\n".join(system)
+            body["system"] = _after(spec.params.get("system"), "\n\n".join(system))
         if spec.tools:
             body["tools"] = [
                 {
@@ -69,6 +69,13 @@ class AnthropicCaller(ChatCaller):
         tokens = read_tokens(usage.get("input_tokens"), usage.get("output_tokens"), read or 0, written or 0)
         # Unlike OpenAI's, this count of input tokens leaves out the cached ones.
         return tokens._replace(input=tokens.input + tokens.cache_read + tokens.cache_write) if tokens else None
+
+
+def _after(own: Any, system: str) -> Any:
+    """The `system` of `params`, which is text or blocks, comes before that of the messages."""
+    if isinstance(own, list):
+        return [*own, {"type": "text", "text": system}]
+    return f"{own}\n\n{system}" if own else system
 
 
 def _blocks(message: Message) -> list[dict[str, Any]]:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import unquote_to_bytes
+from urllib.parse import unquote, unquote_to_bytes
 
 from evalens.model.shapes import Spec, template_attributes
 from evalens.model.templates import ENV_REFERENCE
@@ -20,7 +20,8 @@ from evalens.targets.secrets import Secrets
 
 AnySpec = TypeVar("AnySpec", bound=Spec)
 
-_IN_URL = re.compile(r"://([^/:@]*):([^/@]+)@|[?&][\w-]*(?:key|token|secret|password)=([^&#{]+)", re.IGNORECASE)
+_USER_IN_URL = re.compile(r"://([^/:@?#]*)(?::([^/@]*))?@")
+_KEY_IN_URL = re.compile(r"[?&][\w-]*(?:key|token|secret|password)=([^&#{]+)", re.IGNORECASE)
 
 
 class Environment:
@@ -78,8 +79,13 @@ class Environment:
 
             return ENV_REFERENCE.sub(value_of, text)
 
+        def filled(value: Any, is_template: bool) -> Any:
+            if isinstance(value, list) and value and isinstance(value[0], Spec):
+                return [self.resolve(one, folder) for one in value]
+            return map_text(value, lambda text: fill(text, is_template))
+
         templates = template_attributes(type(spec))
-        values = {name: map_text(value, lambda text, name=name: fill(text, name in templates)) for name, value in spec}  # type: ignore[misc]
+        values = {name: filled(value, name in templates) for name, value in spec}
         self._note_credentials(values)
         return spec.model_copy(update=values)
 
@@ -87,9 +93,12 @@ class Environment:
         self.secrets.add(values.get("api_key") or "")
         for name in ("headers", "env"):
             self.secrets.add_credentials(values.get(name, {}))
-        for found in _IN_URL.finditer(values.get("url") or values.get("base_url") or ""):
-            self.secrets.add(found[2] or found[3])
-            if found[2]:
-                # A user and a password in an address are sent as a `Basic` header.
-                pair = b64encode(unquote_to_bytes(f"{found[1]}:{found[2]}")).decode()
-                self.secrets.add_credentials({"Authorization": f"Basic {pair}"})
+        url = values.get("url") or values.get("base_url") or ""
+        for key in _KEY_IN_URL.findall(url):
+            self.secrets.add(key)
+            self.secrets.add(unquote(key))
+        for user, password in _USER_IN_URL.findall(url):
+            self.secrets.add(password or user)
+            # They are sent as a `Basic` header.
+            pair = b64encode(unquote_to_bytes(f"{user}:{password}")).decode()
+            self.secrets.add_credentials({"Authorization": f"Basic {pair}"})

@@ -19,7 +19,7 @@ from evalens.targets.errors import CallError
 from evalens.targets.rendering import in_url, render_text, render_value
 from evalens.targets.replies import parse_reply, read_report
 from evalens.targets.session import Caller, Reply, Request, Send
-from evalens.targets.web import Answer, host_of, status_error, with_retries
+from evalens.targets.web import Answer, host_of
 
 _FORM = "application/x-www-form-urlencoded"
 
@@ -31,17 +31,10 @@ class HttpCaller(Caller[HttpTarget]):
         yield partial(self._send, httpx2.Cookies())
 
     async def _send(self, cookies: httpx2.Cookies, request: Request) -> Reply:
-        outgoing = self._build(request)
+        spec, outgoing = self.spec, self._build(request)
         if cookies:
-            cookies.set_cookie_header(outgoing)
-
-        async def attempt() -> Answer:
-            answer = await self.services.web.send(outgoing, self.spec.timeout, self.spec.max_output_bytes)
-            if not answer.response.is_success:
-                raise status_error(answer)
-            return answer
-
-        answer = await with_retries(self.spec.retries, attempt)
+            _add_cookies(outgoing, cookies)
+        answer = await self.services.web.fetch(outgoing, spec.timeout, spec.max_output_bytes, spec.retries)
         if "set-cookie" in answer.response.headers:
             cookies.extract_cookies(answer.response)
         report, response = self._read(answer)
@@ -88,7 +81,19 @@ class HttpCaller(Caller[HttpTarget]):
                     raise CallError(f"The `output` path `{path}` finds nothing in the reply.", answer.text) from None
                 if name == "tool_calls" and _has_list_for(path, response):
                     report[name] = []
+        # A path that can find several values gives a list of them.
+        if isinstance(found := report["output"], list) and found and all(one is None for one in found):
+            report["output"] = None
         return report, response
+
+
+def _add_cookies(request: httpx2.Request, cookies: httpx2.Cookies) -> None:
+    """The jar would add none beside the target's own `Cookie` header. Of two with one name, the server's is newer."""
+    own = request.headers.pop("cookie", "")
+    cookies.set_cookie_header(request)
+    if own:
+        pairs = (pair.strip() for pair in f"{own};{request.headers.get('cookie', '')}".split(";"))
+        request.headers["cookie"] = "; ".join({pair.partition("=")[0]: pair for pair in pairs if pair}.values())
 
 
 def _has_list_for(path: str, response: Any) -> bool:

@@ -21,6 +21,11 @@ class Tokens(NamedTuple):
     cache_read: int = 0
     cache_write: int = 0
 
+    @property
+    def are_possible(self) -> bool:
+        """A server that does not count gives only zeros."""
+        return any(self) and self.input >= self.cache_read + self.cache_write
+
 
 def read_tokens(*counts: Any) -> Tokens | None:
     return Tokens(*counts) if all(type(count) is int and count >= 0 for count in counts) else None

@@ -60,7 +60,8 @@ class ProgramCaller(Caller[ProgramTarget]):
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Send]:
         scratch = ExitStack()
-        session = Session(self._backend, self.spec, scratch.enter_context(owners.owned_folder()))
+        folder = scratch.enter_context(owners.owned_folder())
+        session = Session(self._backend, self.spec, folder, self.services.secrets.redact)
         try:
             yield partial(self._send, session)
         finally:

@@ -129,7 +129,11 @@ def _compile(text: str, escape: Escape) -> Template:
 
 @lru_cache(maxsize=4096)
 def _compile_expression(expression: str) -> Callable[[Scope], Any]:
-    return _environment(str).compile_expression(expression, undefined_to_none=False)
+    from jinja2 import Undefined
+
+    evaluate = _environment(str).compile_expression(expression, undefined_to_none=False)
+    # An `if` with no `else` gives this, which is empty text. An undefined name gives a subclass.
+    return lambda scope: "" if type(value := evaluate(scope)) is Undefined else value
 
 
 @cache

@@ -45,15 +45,15 @@ def read_tool_calls(calls: Any) -> tuple[ToolCall, ...]:
 
 def _read_tool_call(call: Any) -> ToolCall:
     if isinstance(call, str):
-        return ToolCall(call, {})
+        return ToolCall(call, None)
     inner = call["function"] if isinstance(call, dict) and isinstance(call.get("function"), dict) else call
     name = _first(inner, "name", "tool", "tool_name", "toolName")
     if not isinstance(name, str):
         raise CallError("A tool call in the reply has no `name`.", as_text(call))
-    args = _first(inner, "args", "arguments", "input", "tool_input", "parameters", "params") or {}
+    args = _first(inner, "args", "arguments", "input", "tool_input", "parameters", "params")
     if isinstance(args, str):
         with suppress(ValueError):
-            args = read_json(args)
+            args = read_json(args or "{}")
     return ToolCall(name, args, str(call.get("id") or ""), _first(call, "result", "output"))
 
 
@@ -65,9 +65,13 @@ def read_usage(usage: Any) -> Usage:
         _first(usage, "output_tokens", "completion_tokens", "output", "outputTokens", "completionTokens"),
         _first(usage, "total_tokens", "total", "totalTokens") if isinstance(usage, dict) else usage,
     ]
-    if any(count is not None and (type(count) is not int or count < 0) for count in counts):
+    # Anthropic's `input_tokens` leaves these out. Whatever has them beside `prompt_tokens` has added them already.
+    cached = [_first(usage, f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation")]
+    if any(count is not None and (type(count) is not int or count < 0) for count in (*counts, *cached)):
         raise CallError("`usage` in the reply must hold whole numbers of tokens.", as_text(usage))
     sent, received, total = counts
+    if _first(usage, "input_tokens") is not None and _first(usage, "prompt_tokens") is None:
+        sent += sum(cached)
     return Usage(sent, received, sent + received if total is None and None not in (sent, received) else total)
 
 

@@ -49,15 +49,22 @@ class Secrets:
     def add_credentials(self, values: Mapping[str, str]) -> None:
         """Of headers or environment variables, those whose names say that they are credentials."""
         for name, value in values.items():
-            if not _CREDENTIAL.search(name):
+            # A switch such as `AUTH_ENABLED` holds a word that any output may have.
+            if not _CREDENTIAL.search(name) or value.lower() == "false":
                 continue
             scheme, _, token = value.partition(" ")
+            parts = [token] if scheme.isalpha() and token else []
+            # Under any other name, the first word may be a part of the secret.
+            if not parts or "authorization" not in name.lower():
+                parts.append(value)
             cookies = re.findall(r"=([^;]{8,})", value) if "cookie" in name.lower() else []
-            for secret in cookies or [token if scheme.isalpha() and token else value]:
+            for secret in cookies or parts:
                 self.add(secret)
             if scheme.lower() == "basic":
                 with suppress(ValueError):
-                    self.add(b64decode(token).decode().partition(":")[2])
+                    user, _, password = b64decode(token).decode().partition(":")
+                    # Some services take their key as the user, with no password.
+                    self.add(password or user)
 
     def __bool__(self) -> bool:
         return bool(self._stand_ins)

@@ -101,6 +101,7 @@ class Service:
                 if not isinstance(reply, dict) or reply.get("error"):
                     raise CallError(f"`{self.spec.model}` answered with an error.", answer.text)
                 tokens = count(reply["usage"]) if isinstance(reply.get("usage"), dict) else None
+                tokens = tokens if tokens and tokens.are_possible else None
                 charge.cost = self.pricing(tokens) if self.pricing and tokens else None
                 return Outcome(reply, tokens, None if charge.cost is None else float(charge.cost), answer.seconds)
 

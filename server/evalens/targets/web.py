@@ -41,7 +41,12 @@ class Web:
         # A shared cookie jar would carry one case's state into the next.
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
-        self._client = httpx2.AsyncClient(cookies=no_cookies, limits=limits, timeout=None)
+        try:
+            self._client = httpx2.AsyncClient(cookies=no_cookies, limits=limits, timeout=None)
+        except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
+            raise CallError(
+                "`SSL_CERT_FILE`, or a proxy that the environment names, cannot be used.", str(error)
+            ) from None
 
     async def close(self) -> None:
         await self._client.aclose()
@@ -77,6 +82,17 @@ class Web:
         except httpx2.HTTPError as error:
             raise CallError(f"The request to {host_of(request)} failed: {root_cause(error)}.") from None
         return Answer(response, _decoded(body, response.encoding), time.perf_counter() - started)
+
+    async def fetch(self, request: httpx2.Request, timeout: float, limit: int, retries: int) -> Answer:
+        """Only a 2xx is an answer."""
+
+        async def attempt() -> Answer:
+            answer = await self.send(request, timeout, limit)
+            if not answer.response.is_success:
+                raise status_error(answer)
+            return answer
+
+        return await with_retries(retries, attempt)
 
 
 def _decoded(body: bytearray, charset: str | None) -> str:

@@ -11,6 +11,7 @@ from evalens.model.observation import Exchange
 from evalens.model.suite import Place
 from evalens.model.targets import McpTarget
 from evalens.syntax.values import as_text, map_text
+from evalens.targets.errors import CallError
 from evalens.targets.foreign.code import UserCode
 from evalens.targets.foreign.file_command import FileCommandCaller
 from evalens.targets.foreign.shell import posix_shell
@@ -35,6 +36,10 @@ class _FunctionCaller(Caller[JsFunction]):
         spec = self.spec
         code = UserCode(spec, self.folder, self.services, spec.timeout, spec.max_output_bytes)
         value, seconds, modules = await code.call(request.input)
+        if value is None:
+            error = CallError(f"{code.what} returned nothing. Does it lack a `return`?")
+            error.modules = modules
+            raise error
         return Reply(Exchange(request.input, to_text(value), value, seconds=seconds), modules=modules)
 
 

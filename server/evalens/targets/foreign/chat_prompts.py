@@ -16,7 +16,10 @@ _MEANT_AS_MESSAGES = re.compile(r"\s*\[\s*\{")
 def read_messages(prompt: str) -> list[dict[str, Any]]:
     """A list of them in JSON or YAML. Any other prompt is one message from the user."""
     if prompt.lstrip().startswith("- role:"):
-        messages = typed(YAML.parse_frame(prompt).value)
+        parsed = YAML.parse_frame(prompt)
+        if mistake := next((one for one in parsed.findings if one.severity == "error"), None):
+            raise CallError(f"The prompt is not valid YAML once it is rendered. {mistake.message}", prompt)
+        messages = typed(parsed.value)
     elif _MEANT_AS_MESSAGES.match(prompt) and prompt.rstrip().endswith("]"):
         try:
             messages = read_json(prompt)

@@ -48,20 +48,22 @@ class EndpointCaller(HttpCaller):
         report = {"output": self._output(reply), "tool_calls": _calls(reply)}
         return report | {"usage": usage if isinstance(usage, dict) else None}, reply
 
-    def _output(self, reply: Any) -> str:
+    def _output(self, reply: Any) -> str | None:
         if path := self.endpoint.output_path:
             if (value := field_at(reply, path)) is ABSENT:
                 raise CallError(f"The `outputPath` `{path}` finds nothing in the reply.", to_json(reply))
-            return _text(value)
-        found = [value for path in _OUTPUTS if (value := field_at(reply, path)) is not ABSENT]
-        return next(filter(None, map(_text, found)), "") if found else to_json(reply)
+            found = [value]
+        elif not (found := [value for path in _OUTPUTS if (value := field_at(reply, path)) is not ABSENT]):
+            return None if reply is None else to_json(reply)
+        texts = [_text(value) for value in found if value is not None]
+        return next(filter(None, texts), "") if texts else None
 
 
 def _text(value: Any) -> str:
     """Never `[object Object]`."""
     items = value if isinstance(value, list) else [value]
     if not any(isinstance(item, dict | list) for item in items):
-        return "" if value is None else to_string(value)
+        return to_string(value)
     return content_text(value)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evalens.model.foreign.apps import FileCommand
-from evalens.model.javascript import to_json, to_string
+from evalens.model.javascript import to_json, to_text
 from evalens.model.observation import Exchange
 from evalens.syntax.json_language import read_json
 from evalens.targets.errors import CallError, too_large
@@ -62,7 +62,8 @@ def _exchange(sent: Any, text: str, seconds: float) -> Exchange:
     is_report = isinstance(messages, list) and all(isinstance(one, dict) and "role" in one for one in messages)
     if not isinstance(reply, dict) or not is_report or not (messages or "text" in reply):
         return Exchange(sent, text, text, seconds=seconds)
-    report: dict[str, Any] = {"output": to_string(reply.get("text")), "cost_usd": reply.get("cost_usd")}
+    output = None if reply.get("text") is None else to_text(reply["text"])
+    report: dict[str, Any] = {"output": output, "cost_usd": reply.get("cost_usd")}
     if messages:
         said = [one["content"] for one in messages if one["role"] == "assistant" and one.get("content") is not None]
         report["output"] = content_text(said[-1]) if said else ""

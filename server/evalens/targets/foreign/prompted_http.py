@@ -17,7 +17,7 @@ from evalens.targets.foreign.nunjucks import render, render_all
 from evalens.targets.foreign.prompted import PromptedCaller, exchange_of
 from evalens.targets.rendering import in_url
 from evalens.targets.session import Reply, Request
-from evalens.targets.web import Answer, host_of, status_error, with_retries
+from evalens.targets.web import host_of
 
 _BARE_VARIABLE = re.compile(r"\{\{\s*[\w.]+\s*\}\}")
 
@@ -33,14 +33,7 @@ class HttpCaller(PromptedCaller[PromptedHttp]):
             headers.setdefault("content-type", "application/x-www-form-urlencoded")
         body = None if spec.body is None or spec.method == "GET" else _body(spec.body, headers["content-type"], scope)
         outgoing = web.request(spec.method, _url(spec, scope), headers, body.encode(errors="replace") if body else None)
-
-        async def attempt() -> Answer:
-            answer = await web.send(outgoing, spec.timeout, spec.max_output_bytes)
-            if not answer.response.is_success:
-                raise status_error(answer)
-            return answer
-
-        answer, data = await with_retries(spec.retries, attempt), None
+        answer, data = await web.fetch(outgoing, spec.timeout, spec.max_output_bytes, spec.retries), None
         with suppress(ValueError):
             data = read_json(answer.text)
         response: Any = {"output": data if data or isinstance(data, dict | list) else answer.text}

@@ -48,9 +48,11 @@ def _reference(before: str, name: str) -> str:
 
 
 def _open_quote(text: str) -> tuple[str, int]:
-    quote, start, is_escaped = "", 0, False
+    quote, start, is_escaped, in_comment = "", 0, False, False
     for index, character in enumerate(text):
-        if is_escaped or (character == "\\" and quote != "'"):
+        if in_comment or (character == "#" and not quote and not is_escaped and not text[index - 1 : index].strip()):
+            in_comment = character != "\n"
+        elif is_escaped or (character == "\\" and quote != "'"):
             is_escaped = not is_escaped
         elif character == quote:
             quote = ""

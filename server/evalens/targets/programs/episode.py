@@ -37,9 +37,9 @@ async def _act(session: Session, environment: Call, observation: dict[str, Any],
                 return str(rest.get("message", ""))
             case {"tool": tool, "arguments": arguments} if len(action) == 2:
                 result = (await environment([["call", tool, arguments]])).value
-                calls.append(ToolCall(as_text(tool), arguments, result=result))
+                calls.append(ToolCall(as_text(tool), {} if arguments is None else arguments, result=result))
                 observation = {"type": "tool_result", "result": result}
             case _:
                 forms = '`{"tool": ..., "arguments": ...}` nor `{"finish": true}`'
-                raise Misstep(f"The program answered with neither {forms}: {line[:200]}")
+                raise Misstep(f"The program answered with neither {forms}: {session.redact(line)[:200]}")
     raise Misstep(f"The program did not finish within its `max_steps` of {session.spec.max_steps}.")

@@ -10,15 +10,13 @@ from evalens.model.observation import Sources
 from evalens.targets.errors import CallError
 from evalens.targets.processes import describe_exit
 
-_STDERR_KEPT = 2048
-
 
 class Process:
     """What it has written, and how it ended. A backend fills this in from the event loop."""
 
     def __init__(self, limit: int) -> None:
         self.stdout = bytearray()
-        self.stderr = b""
+        self.stderr = bytearray()
         self.exit_code: int | None = None
         # The backend broke down, through no fault of the candidate's.
         self.outage: CallError | None = None
@@ -31,10 +29,8 @@ class Process:
 
     def received(self, stream: int, data: bytes) -> None:
         self._room -= len(data)
-        if stream == 2:
-            self.stderr = (self.stderr + data)[-_STDERR_KEPT:]
-        elif not self.overflowed:
-            self.stdout += data
+        if not self.overflowed:
+            (self.stderr if stream == 2 else self.stdout).extend(data)
         self._changed.set()
 
     def ended(self, exit_code: int, outage: CallError | None = None) -> None:

@@ -26,10 +26,12 @@ class Misstep(Exception):
 class Session:
     """Each method raises Misstep for the candidate's faults, and CallError for the backend's."""
 
-    def __init__(self, backend: Backend, spec: ProgramTarget, scratch: Path) -> None:
+    def __init__(self, backend: Backend, spec: ProgramTarget, scratch: Path, redact: Callable[[str], str]) -> None:
         self.backend = backend
         self.spec = spec
         self.scratch = scratch
+        # For what is quoted in part. Half of a secret would not be recognised later.
+        self.redact = redact
         (scratch / "state").mkdir()
         # How long the candidate has been waited for. Starting a sandbox is not its doing.
         self.seconds = 0.0
@@ -56,7 +58,7 @@ class Session:
         process = await self._running()
         process.write(json.dumps(message).encode() + b"\n")
         if not await self._wait(process, lambda: b"\n" in process.stdout, "gave no answer"):
-            rest = f" Its last line has no end: {_shown(process.stdout)}" if process.stdout else ""
+            rest = f" Its last line has no end: {self._shown(process.stdout)}" if process.stdout else ""
             raise self._misstep(f"{process.ending} before it had answered.{rest}")
         line, _, process.stdout = process.stdout.partition(b"\n")
         try:
@@ -64,7 +66,7 @@ class Session:
             # `1e999` reads as infinity.
             json.dumps(value, allow_nan=False)
         except ValueError:
-            raise self._misstep(f"answered with a line that is not JSON: {_shown(line)}") from None
+            raise self._misstep(f"answered with a line that is not JSON: {self._shown(line)}") from None
         return text, value
 
     async def finish(self) -> None:
@@ -73,7 +75,7 @@ class Session:
         process.write(b"", last=True)
         await self._exit(process, "did not exit after its input was closed")
         if process.stdout.strip():
-            raise self._misstep(f"wrote more than it was asked for: {_shown(process.stdout)}")
+            raise self._misstep(f"wrote more than it was asked for: {self._shown(process.stdout)}")
         await self.kill()
 
     async def kill(self) -> None:
@@ -121,10 +123,9 @@ class Session:
         self._state_checked = time.perf_counter()
 
     def _misstep(self, what: str) -> Misstep:
-        stderr = self.process.stderr.decode(errors="replace").strip()[-1000:] if self.process else ""
+        stderr = self.redact(self.process.stderr.decode(errors="replace")).strip()[-1000:] if self.process else ""
         return Misstep(f"The program {what}" + (f"\nIts stderr ends with:\n{stderr}" if stderr else ""))
 
-
-def _shown(data: bytes | bytearray) -> str:
-    shown = json.dumps(data[:_SHOWN].decode(errors="replace"), ensure_ascii=False)
-    return shown if len(data) <= _SHOWN else f"{shown}…"
+    def _shown(self, data: bytearray) -> str:
+        text = self.redact(data.decode(errors="replace"))
+        return json.dumps(text[:_SHOWN], ensure_ascii=False) + ("…" if len(text) > _SHOWN else "")

@@ -53,7 +53,11 @@ class Stream:
         self.pieces.append(piece)
 
     def joined(self) -> Any:
-        return "".join(self.pieces) if all(isinstance(piece, str) for piece in self.pieces) else self.pieces
+        # A model's stream has pieces with no text, such as its last, which apps pass on as None.
+        texts = [piece for piece in self.pieces if piece is not None]
+        if not all(isinstance(piece, str) for piece in texts):
+            return self.pieces
+        return "".join(texts) if texts or not self.pieces else None
 
 
 async def finish(result: Any, limit: int) -> Any:
