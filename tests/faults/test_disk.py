@@ -111,9 +111,14 @@ def test_a_file_that_is_gone_when_it_is_needed_is_an_error(project, processes, n
     assert name in said(report["b"])
 
 
+def move_home(monkeypatch, path):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(path))
+
+
 def received(project, monkeypatch):
     """Its copy in the hands of another user, as from a clone or an archive."""
-    monkeypatch.setenv("XDG_STATE_HOME", str(project.root.with_name("other-user")))
+    move_home(monkeypatch, project.root.with_name("other-user"))
     return Project(shutil.copytree(project.root, project.root.with_name("received")))
 
 
@@ -141,13 +146,31 @@ def test_a_trusted_store_serves_both_its_users(project, monkeypatch):
         assert copy.cli("runs", "trust").exit_code == 0
         assert copy.run("--regrade").exit_code == 0
         assert project.run("--regrade").exit_code == 2
-        assert evalens.History(project.root).trust() == [project.root / ".evalens/evalens.db"]
+        assert evalens.History(project.root).trust() == project.root / ".evalens/evalens.db"
         assert project.run("--regrade").exit_code == 0
     assert copy.run("--regrade").exit_code == 0
 
 
+def test_a_store_that_came_with_a_project_below_is_neither_trusted_nor_in_the_way(project, monkeypatch):
+    vendored = Project(project.root / "vendor")
+    vendored.write("evalens.yaml", {})
+    vendored.suite({"target": ECHO, "cases": [case()]}).run()
+    copy = received(project.suite({"target": ECHO, "cases": [case("a", "no")]}), monkeypatch)
+    assert f"`evalens runs trust` in {copy.root / 'vendor'}." in copy.cli("report").stderr
+    copy.run("a.eval.yaml")
+    assert [copy.cli(*one).exit_code for one in (["runs", "trust"], ["report"])] == [0, 1]
+    assert Project(copy.root / "vendor").cli("report").exit_code == 2
+
+
+def test_a_store_is_its_users_in_a_shell_and_in_an_editor_with_other_variables(project, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    project.suite({"target": ECHO, "cases": [case()]}).run()
+    monkeypatch.delenv("XDG_STATE_HOME")
+    assert project.run("--regrade").exit_code == 0
+
+
 def test_a_user_with_no_home_to_write_to_keeps_a_store(project, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(project.write("no-folder", "")))
+    move_home(monkeypatch, project.write("no-folder", ""))
     project.suite({"target": ECHO, "cases": [case()]}).run()
     assert project.run("--regrade").exit_code == 0
 

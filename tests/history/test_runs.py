@@ -3,9 +3,11 @@
 import asyncio
 import json
 import re
+import sqlite3
 import subprocess
 import sys
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -53,6 +55,24 @@ def test_an_ambiguous_prefix_deletes_nothing(project, monkeypatch):
     project.suite(suite(case("ok"))).run(), project.run()
     assert "2 runs start with `abc`" in refusal(project, "runs", "delete", "abc1", "abc")
     assert run_ids(project) == ["abc2", "abc1"]
+
+
+def test_a_folder_comes_before_a_run_whose_id_starts_with_its_name(project, monkeypatch):
+    monkeypatch.setattr("evalens.runner.run.token_hex", lambda _: "abc1")
+    project.suite(suite(case("ok"))).run()
+    project.suite(suite(case("bad"))).run("--no-store", "--shard", "1/1", "-o", "a/1.json")
+    assert [project.cli("report", name).exit_code for name in ("a", "ab")] == [1, 0]
+
+
+def test_a_killed_run_is_listed_with_what_it_spent(project, serve):
+    written = suite(case("a"), case("b"), target=serve(says("ok")).openai(price=PRICE))
+    project.suite(written).write("b.eval.yaml", written)
+    spent = project.run().summary["cost_usd"]
+    with closing(sqlite3.connect(project.root / ".evalens/evalens.db")) as database, database:
+        # What a kill leaves of the second suite.
+        database.execute("DELETE FROM summaries WHERE suite = 'b.eval.yaml'")
+    (listed,) = data(project, "runs")["runs"]
+    assert listed["summary"]["stopped"] and listed["summary"]["cost_usd"] == spent > 0
 
 
 def test_a_stored_run_is_reported_as_it_was_live(project, serve):

@@ -103,8 +103,9 @@ def prune(
 
 @app.command()
 def trust() -> None:
-    """Use the runs that were stored by another user or on another machine, as from a CI cache."""
+    """Use this project's runs, though another user or machine stored them, as with a CI cache."""
     with history() as stored:
         from evalens.reports.paths import shown_path
 
-        print_lines([f"Trusted {shown_path(path)}." for path in stored.trust()] or ["There is no store here."])
+        path = stored.trust()
+    print_lines([f"Trusted {shown_path(path)}." if path else "This project has no store."])

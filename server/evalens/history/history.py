@@ -81,17 +81,15 @@ class History(Runs):
             raise damaged(archive.path, f"the baseline `{name}` cannot be read") from None
 
     def parts(self, name: str, detail: Detail = "all") -> list[FinishedRun]:
-        """By a JSON file, a baseline, `latest`, an id or a prefix, or a folder of shards' files, in that order."""
+        """By a JSON file, a baseline, `latest`, a folder of shards' files, or an id or a prefix, in that order."""
         path = self.folder / name
         if name.lower().endswith(".json") and not os.path.isdir(path):  # noqa: PTH112
             return [read_file(Path(name) if self.folder == Path.cwd() else path)]
         if name in self._baselines():
             return [self.baseline(name, detail)]
-        try:
+        # By chance, some run's id may start with a folder's name.
+        if not name or LATEST.fullmatch(name) or not os.path.lexists(path):
             return [self.load(self.find(name), detail)]
-        except UsageError:
-            if not name or not os.path.lexists(path):
-                raise
         return list(map(read_file, _shard_files(path, name))) if path.is_dir() else [read_file(path)]
 
     def after(self, before: FinishedRun, detail: Detail = "all") -> FinishedRun:

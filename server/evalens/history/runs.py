@@ -18,7 +18,7 @@ from evalens.reports.contents import Listed
 from evalens.runner.metrics import sum_up
 from evalens.store.archive import Archive, Detail, Entry
 from evalens.store.claims import is_going
-from evalens.store.database import StoreError, connect, database_path
+from evalens.store.database import ForeignStore, StoreError, connect, database_path
 
 KEPT_BY_DEFAULT = 20
 LATEST = re.compile(r"latest(?:~(\d{1,9}))?")
@@ -37,6 +37,8 @@ class Runs:
         # Its projects are those in and below this.
         self.top = disk.project_folder(folder) or folder
         self._open: dict[Path, Archive] = {}
+        # Why a store below is not used, to say if no other has a run.
+        self._passed_over: ForeignStore | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -53,12 +55,12 @@ class Runs:
     def existing(self, roots: Collection[Path]) -> list[Archive]:
         return [self.archive(root) for root in dict.fromkeys(roots) if os.path.lexists(database_path(root))]
 
-    def trust(self) -> list[Path]:
-        """Makes the stores here this user's own, wherever they were made, and returns their paths."""
-        paths = [path for path in map(database_path, self.roots) if os.path.lexists(path)]
-        for path in paths:
-            connect(path, trust=True).close()
-        return paths
+    def trust(self) -> Path | None:
+        """Makes this project's store, if it has one, this user's own. One below it may have come with others' code."""
+        if not os.path.lexists(path := database_path(self.root)):
+            return None
+        connect(path, trust=True).close()
+        return path
 
     @cached_property
     def roots(self) -> list[Path]:
@@ -67,7 +69,16 @@ class Runs:
 
     def roots_of(self, files: Iterable[Path]) -> list[Path]:
         one_per_folder = {file.parent: file for file in files}.values()
-        return list(dict.fromkeys([self.root, *(disk.find_root(file, [self.folder]) for file in one_per_folder)]))
+        roots = dict.fromkeys([self.root, *(disk.find_root(file, [self.folder]) for file in one_per_folder)])
+        return [root for root in roots if root == self.root or not self._is_foreign(root)]
+
+    def _is_foreign(self, root: Path) -> bool:
+        try:
+            self.existing([root])
+        except ForeignStore as error:
+            self._passed_over = error
+            return True
+        return False
 
     def entries(self, with_editor: bool = True) -> list[Entry]:
         """The newest first."""
@@ -78,7 +89,7 @@ class Runs:
         """The id of the run with this id or prefix, or of `latest` or `latest~N`."""
         entries = self.entries()
         if not entries:
-            raise UsageError(f"There is no run `{name}`: no run is stored for `{self.folder}`.")
+            raise self._passed_over or UsageError(f"There is no run `{name}`: no run is stored for `{self.folder}`.")
         if back := LATEST.fullmatch(name):
             # A click in the editor is a run too, but mostly of one case, and not the one that is meant.
             entries = [one for one in entries if one.origin != "editor"] or entries
@@ -111,6 +122,9 @@ class Runs:
             summary.xfailed += part.xfailed
             summary.flaky += part.flaky
             summary.spend(part.cost_usd)
+        if any(suite.file not in parts for suite in info.suites):
+            for archive in archives:
+                summary.spend(archive.unsummed_cost(run))
         unfinished = Summary(stopped=INTERRUPTED, exit_code=2)
         return Listed(info, _summed(info, summary, [parts.get(suite.file, unfinished) for suite in info.suites]))
 

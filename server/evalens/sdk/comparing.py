@@ -6,12 +6,13 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from evalens.history.history import History
 from evalens.history.merging import merge
 from evalens.model.changes import Change, Kind
 from evalens.model.finished import FinishedRun
+from evalens.project.loading import UsageError
 from evalens.reports import comparison as reports
 from evalens.reports.colours import without_colour
 from evalens.reports.contents import MOST_LISTED
@@ -57,6 +58,8 @@ class Comparison:
 
     def of_kind(self, kind: Kind) -> list[Change]:
         """Such as "weakened", "changed", "added", "removed" or "not assessed"."""
+        if kind not in get_args(Kind):
+            raise UsageError(f"There is no kind of change `{kind}`. The kinds are {', '.join(get_args(Kind))}.")
         if kind not in self._by_kind:
             self._by_kind[kind] = public(self.details.of_kind(kind))
         return self._by_kind[kind]
@@ -104,8 +107,10 @@ class Gate(NamedTuple):
     is_strict: bool
 
     @classmethod
-    def of(cls, baseline: RunLike, is_strict: bool, folder: Path) -> Gate:
-        return cls(resolve([baseline], folder), _name(baseline), is_strict)
+    def of(cls, baseline: RunLike | None, is_strict: bool, folder: Path) -> Gate | None:
+        if baseline is None and is_strict:
+            raise UsageError("`strict` goes with `baseline`.")
+        return None if baseline is None else cls(resolve([baseline], folder), _name(baseline), is_strict)
 
     def judge(self, run: FinishedRun) -> Comparison:
         return Comparison(reports.Comparison(self.run, run, self.name, self.is_strict, is_gate=True))

@@ -12,7 +12,7 @@ from evalens.reports.files import write_whole
 from evalens.sdk.collector import collector_paused
 from evalens.sdk.comparing import Gate, RunLike, resolve
 from evalens.sdk.job import Job, Unfinished
-from evalens.sdk.options import CaseOptions
+from evalens.sdk.options import CaseOptions, require_known
 from evalens.sdk.parts import StrPath
 from evalens.sdk.results import Report
 from evalens.sdk.running import finish
@@ -47,13 +47,13 @@ class History:
         run = resolve(runs or ["latest"], self.folder)
         with collector_paused():
             results = public(list(run.results))
-        gate = None if baseline is None else Gate.of(baseline, strict, self.folder)
-        return Report.of(run, cast(list[Result], results), gate)
+        return Report.of(run, cast(list[Result], results), Gate.of(baseline, strict, self.folder))
 
     def resume(self, run: str = "latest", **options: Unpack[CaseOptions]) -> Report:
         """Finish an interrupted run, paying only for what it lacks."""
         if given := [name for name in _NOT_FOR_RESUME if name in options]:
             raise UsageError(f"`resume` takes its selection and mode from its run, so it does not take `{given[0]}`.")
+        require_known(options, CaseOptions.__annotations__)
         return finish(Job(Unfinished(self.folder, run), options))
 
     def delete(self, *runs: str) -> list[str]:
@@ -66,8 +66,8 @@ class History:
         with self._open() as stored:
             return stored.prune(keep, older_than, dry_run)
 
-    def trust(self) -> list[Path]:
-        """As `evalens runs trust`: use the stores here, whoever made them. It returns their paths."""
+    def trust(self) -> Path | None:
+        """As `evalens runs trust`: use this project's store, whoever made it. It returns its path, if there is one."""
         with self._open() as stored:
             return stored.trust()
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections import ChainMap, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -21,6 +20,7 @@ from evalens.model import results as model
 from evalens.model.finished import RunInfo
 from evalens.model.suite import Case, Place, StoredPlace
 from evalens.project.loading import UsageError
+from evalens.runner.definitions import Graders
 from evalens.runner.generation import generate
 from evalens.runner.options import Selection
 from evalens.runner.selection import count_results, expand, select
@@ -36,8 +36,9 @@ Runnable = Root | Files | StrPath
 
 # How many cases are drawn from a generator at a time.
 BATCH_SIZE = 100
-# The generators that a run has drawn from, by their ids.
+# The generators that a run has drawn from, by their ids. What has no weak references, such as a `map`, is held on to.
 _STARTED: WeakValueDictionary[int, Iterator[Any]] = WeakValueDictionary()
+_HELD: dict[int, Iterator[Any]] = {}
 
 
 def as_suite(given: Runnable) -> Root | Files:
@@ -52,11 +53,18 @@ def cases_of(suite: Root) -> Iterable[Any]:
     cases = suite.written.get("cases", ())
     if not isinstance(cases, Iterable) or isinstance(cases, str | Mapping):
         raise UsageError("`cases` must be a list or a generator of cases. For a file of them, use `[Include(path)]`.")
-    if _STARTED.get(id(cases)) is cases:
+    if id(cases) in _STARTED or id(cases) in _HELD:
         raise UsageError(
             "An earlier run has read from this generator of cases, so they are not all there. Make a new one."
         )
     return cases
+
+
+def _note_started(cases: Iterator[Any]) -> None:
+    try:
+        _STARTED[id(cases)] = cases
+    except TypeError:
+        _HELD[id(cases)] = cases
 
 
 class Unfinished(NamedTuple):
@@ -64,14 +72,6 @@ class Unfinished(NamedTuple):
 
     folder: Path
     run: str
-
-
-def _baseline(options: Mapping[str, Any]) -> Gate | None:
-    if options.get("baseline") is None:
-        if options.get("strict"):
-            raise UsageError("`strict` goes with `baseline`.")
-        return None
-    return Gate.of(options["baseline"], bool(options.get("strict")), Path.cwd())
 
 
 @dataclass(eq=False)
@@ -97,8 +97,10 @@ class Job:
         # For a generator of cases: what is left of it, and its cases that the runner has yet to take.
         self._rest: Iterator[Any] | None = None
         self._ready: deque[Case] = deque()
+        # The conditions that its cases have brought, which the runner cannot know at the start.
+        self._graders: dict[str, str] = {}
         self.options = replace(run_options, callables=self._callables, runtime=selection.runtime)
-        self.baseline = _baseline(options)
+        self.baseline = Gate.of(options.get("baseline"), bool(options.get("strict")), Path.cwd())
         if isinstance(given, Unfinished):
             with History(given.folder) as stored:
                 self.suites, self.options = again.resumed(stored, given.run, selection, self.options)
@@ -129,18 +131,20 @@ class Job:
         given = cases_of(suite)
         lazily = lazily and not isinstance(given, Sequence)
         rest = iter(given)
+        if rest is given:
+            # Before any is drawn: a run that is refused has used up its first cases too.
+            _note_started(rest)
         self._first = batch = Batch(suite, first := list(islice(rest, BATCH_SIZE if lazily else None)))
         if errors := [one for one in batch.diagnostics() if one.severity == "error"]:
             raise SuiteError(errors)
         self._callables.maps.append(batch.callables)
         self.suites = select([batch.lower()], selection, self.options)
         if lazily and len(first) == BATCH_SIZE:
-            with suppress(TypeError):
-                _STARTED[id(rest)] = rest
             (lowered,) = self.suites
             # The metrics were checked against the first cases. A later batch need not have each label.
             self._rest, self._frame = rest, suite.replace(metrics=None)
             self._ready.extend(lowered.cases)
+            self._graders = Graders(lowered).of(self._ready)
             self._cases_drawn, self._results_due = BATCH_SIZE, count_results(self.suites)
             self.suites = [replace(lowered, cases=self._take())]
 
@@ -166,6 +170,7 @@ class Job:
         lowered = batch.lower()
         for case in expand(generate(lowered, (), replace(self.options, callables=batch.callables))):
             self._ready.append(replace(case, errors=(*lowered.errors, *case.errors)) if lowered.errors else case)
+        self._graders |= Graders(lowered).of(self._ready)
         count = len(self._ready) * len(self.suites[0].targets)
         self._drawn.append(_Drawn(batch, range(self._results_due, self._results_due + count), count))
         self._cases_drawn += len(written)
@@ -183,9 +188,13 @@ class Job:
         return StoredPlace(place.file, place.line)
 
     def located(self, info: RunInfo) -> RunInfo:
-        """With the places of its metrics, which may be in code."""
+        """With the places of its metrics, which may be in code, and with what graded generated cases."""
         suites = [
-            replace(suite, metrics=tuple(replace(one, place=self.locate(one.place)) for one in suite.metrics))
+            replace(
+                suite,
+                metrics=tuple(replace(one, place=self.locate(one.place)) for one in suite.metrics),
+                conditions={**self._graders, **suite.conditions},
+            )
             for suite in info.suites
         ]
         return replace(info, suites=suites)

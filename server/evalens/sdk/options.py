@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Annotated, Any, TypedDict
 
@@ -84,6 +85,8 @@ def require_known(given: Iterable[str], known: Collection[str]) -> None:
 def read_options(given: Mapping[str, Any]) -> tuple[Selection, Options]:
     """Of all but those that need the history: `failed`, `baseline` and `strict`."""
     require_known(given, RunOptions.__annotations__)
+    if not isinstance(given.get("failed"), bool | str | os.PathLike | None):
+        raise UsageError("`failed` takes True, a run's id or a JSON file.")
     options = {name: _checked(name, one) for name, one in given.items() if name in _CHECKERS and one is not None}
     cases, tags, targets = (tuple(options.pop(name, ())) for name in _SELECTORS)
     sample, backend, image = (options.pop(name, None) for name in ("sample", "backend", "image"))

@@ -64,6 +64,16 @@ class Archive(Store):
         with self._reading():
             return Counter(dict(self._rows(f"SELECT status, count(*) FROM results WHERE run = {_RUN} GROUP BY 1", run)))
 
+    def unsummed_cost(self, run: str) -> float | None:
+        """What was spent on those of its suites that were interrupted, and so have no summary."""
+        query = (
+            "SELECT sum(json_extract(value, '$.cost_usd')) FROM results, json_each(data, '$.attempts')"
+            f" WHERE run = {_RUN} AND suite NOT IN (SELECT suite FROM summaries WHERE run = results.run)"
+        )
+        with self._reading():
+            cost: float | None = self._rows(query, run)[0][0]
+            return cost
+
     def results(self, run: str, detail: Detail = "all") -> list[Result]:
         query = f"SELECT data FROM results WHERE run = {_RUN} AND (? OR status != 'passed')"
         with self._reading():

@@ -61,6 +61,10 @@ class StoreError(Exception):
     """The store cannot be used. The message says why, and what to do."""
 
 
+class ForeignStore(StoreError):
+    """It was made by another user or on another machine."""
+
+
 def database_path(root: Path) -> Path:
     return root / ".evalens" / "evalens.db"
 
@@ -78,9 +82,9 @@ def connect(path: Path, trust: bool = False) -> sqlite3.Connection:
             if trust:
                 _seal(connection)
             if not connection.execute("SELECT 1 FROM meta WHERE name = ?", [seal_of(key_of(connection))]).fetchone():
-                raise StoreError(
+                raise ForeignStore(
                     f"{path} was made by another user or on another machine, so evalens does not use its results."
-                    " If they are yours, run `evalens runs trust`. If not, delete its folder."
+                    f" If they are yours, run `evalens runs trust` in {path.parents[1]}. If not, delete its folder."
                 )
         except BaseException:
             connection.close()

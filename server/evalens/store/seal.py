@@ -16,7 +16,8 @@ def seal_of(store_key: bytes) -> str:
 
 def _user_key() -> bytes:
     try:
-        path = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "evalens" / "key"
+        # Not by XDG_STATE_HOME, which a shell may have and an editor that the desktop started may not.
+        path = Path.home() / ".local" / "state" / "evalens" / "key"
         if not path.exists() or path.stat().st_size < _KEY_BYTES:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # If two processes do this at once, both go on to read what the first one added.
