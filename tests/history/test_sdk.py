@@ -88,6 +88,8 @@ def test_an_interrupted_run_is_resumed(project, serve):
     model = serve(says("ok"), Reply("", 401), says("ok"))
     project.suite(suite(case("a"), case("b"), target=model.openai(), concurrency=1))
     assert ev.run(SUITE, store=True).summary.stopped
+    with pytest.raises(TypeError, match="Unknown option `case`"):
+        ev.History().resume(case="b")
     assert ev.History().resume().summary.passed == 2 and len(model.requests) == 3
 
 
@@ -95,3 +97,19 @@ def test_an_interrupted_run_is_resumed(project, serve):
 def test_a_bad_option_is_refused(options):
     with pytest.raises(ev.UsageError):
         ev.run(in_code(str), **options)
+
+
+@pytest.mark.parametrize(
+    ("call", "error"),
+    [
+        (lambda report: ev.History().report(report, strict=True), ev.UsageError),
+        (lambda report: ev.compare(report, report).of_kind("not_assessed"), ev.UsageError),
+        (lambda report: ev.run(SUITE, failed=report), ev.UsageError),
+        (lambda report: ev.run_case(SUITE, "bad", shard="1/50"), TypeError),
+    ],
+)
+def test_what_would_be_ignored_is_refused(project, call, error):
+    project.suite(suite(case("bad")))
+    report = ev.run(SUITE)
+    with pytest.raises(error):
+        call(report)

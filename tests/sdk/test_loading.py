@@ -69,6 +69,30 @@ def test_files_run_on_a_callable(project):
         files.replace(target={"type": "opnai"})
 
 
+def test_another_tools_file_is_not_run_on_its_own_target_in_place_of_the_given_one(project):
+    test = {"vars": {"q": "ok"}, "assert": [{"type": "contains", "value": "ok"}]}
+    files = ev.load(
+        project.write("promptfooconfig.yaml", {"prompts": ["{{q}}"], "providers": ["echo"], "tests": [test]})
+    )
+    assert ev.run(files)
+    with pytest.raises(ev.UsageError, match="another tool's format"):
+        ev.run(files.replace(target=lambda text: "wrong"))
+
+
+@pytest.mark.parametrize("text", ["cases: [\n  - id: a\n", "target: {type: echo}\ncase: []\n"])
+def test_a_suite_that_cannot_be_read_is_not_a_short_list_of_ids(project, text):
+    project.suite(SUITE).write("b.eval.yaml", text)
+    assert ev.load("a.eval.yaml").case_ids == ["good", "loud", "typo"]
+    with pytest.raises(ev.UsageError, match=r"^b\.eval\.yaml:"):
+        _ = ev.load().case_ids
+
+
+def test_one_case_does_not_pass_where_its_clean_up_failed(project):
+    project.suite(SUITE + "    after_all: exit 3\n")
+    result = ev.run_case("a.eval.yaml", "good")
+    assert (result.status, result.output) == ("error", "Please go") and "after_all" in result.reason
+
+
 def test_code_uses_the_projects_targets_and_includes(project):
     project.write("evalens.yaml", "targets: {parrot: {type: echo}}")
     project.write("style.assert.yaml", "- {type: contains, value: a}")

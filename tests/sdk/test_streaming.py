@@ -203,3 +203,22 @@ def test_a_generator_that_an_earlier_run_read_from_is_refused():
         break
     with pytest.raises(ev.UsageError, match="An earlier run has read"):
         ev.run(suite)
+
+
+@pytest.mark.parametrize("make", [cases, lambda numbers: map(ev.Case.replace, cases(numbers))])
+def test_a_generator_that_a_refused_run_read_from_is_refused(make):
+    mistaken = suite(make(range(150)), target=None)
+    with pytest.raises(ev.SuiteError):
+        ev.run(mistaken)
+    with pytest.raises(ev.UsageError, match="An earlier run has read"):
+        ev.run(mistaken.replace(target=str.upper))
+
+
+@pytest.mark.parametrize("judged", [0, 100])
+def test_the_judge_of_generated_cases_is_a_condition(judged):
+    def run(judge):
+        checks = {judged: [ev.Judge("Loud.")]}
+        given = (one.replace(assertions=checks.get(index)) for index, one in enumerate(cases(range(101))))
+        return ev.run(suite(given, judge=ev.PythonTarget(lambda _: '{"pass": true, "reason": "Yes."}', name=judge)))
+
+    assert [one.partition(":")[0] for one in ev.compare(run("stern"), run("mild")).differences] == ["judge"]

@@ -269,6 +269,19 @@ def test_a_secret_that_is_echoed_stays_out_of_the_report(serve, monkeypatch):
     assert "hunter2" not in f"{report} {report.to_json()} {report['good'].attempts}"
 
 
+@pytest.mark.parametrize(
+    "target",
+    [
+        ev.OpenAi("small", api_key="hunter2"),
+        ev.HttpTarget(name="small", url="http://ada:hunter2@localhost", headers={"Authorization": "hunter2"}),
+        [{"type": "command", "name": "small", "command": ["app"], "env": {"TOKEN": "hunter2"}}],
+    ],
+)
+def test_what_pytest_prints_of_a_suite_has_no_credential(target):
+    shown = repr(ev.Suite([ev.Case("a")], target=target))
+    assert "small" in shown and "hunter2" not in shown
+
+
 def test_text_arrives_as_it_was_given():
     text = "{{ x }} ${env:HOME} \u2028 \x85 \x00 \r\n \U0001f600"
     assert ev.run_case(ev.Suite(target=lambda given: given), ev.Case(text, assertions=[bool])).output == text

@@ -16,6 +16,7 @@ from evalens.model.suite import Case, Suite
 from evalens.project import loading
 from evalens.project.source import FileSource
 from evalens.project.workspace import Workspace
+from evalens.reports.paths import shown_path, shown_place
 from evalens.runner.selection import expand
 from evalens.sdk.collector import collector_paused
 from evalens.sdk.parts import StrPath, TargetLike
@@ -50,9 +51,18 @@ class Files:
 
     @property
     def case_ids(self) -> list[str]:
-        """The id of each case and each row, in file order."""
+        """The id of each case and each row, in file order.
+
+        Raises UsageError if a suite's cases cannot be read, or there are none: pytest passes with no ids to test.
+        """
         with collector_paused():
-            return [case.id for suite in self.lower() for case in suite.cases]
+            suites = self.lower()
+            ids = [case.id for suite in suites for case in suite.cases]
+        if fault := next((one.errors[0] for one in suites if one.errors and not one.cases), None):
+            raise loading.UsageError(f"{shown_place(fault.place)}: {fault.message}")
+        if not ids:
+            raise loading.UsageError("There are no cases to run.")
+        return ids
 
     def lower(self, only: str | None = None) -> list[Suite]:
         """Given a case's id, this may leave out the rest: a test for each case must not cost a load for each."""
@@ -61,13 +71,16 @@ class Files:
         basis = [(path, line, workspace.links(path)) for path, line in loading.find_files(self.paths)]
         if self._loaded is None or self._loaded.basis != basis:
             suites = loading.load(workspace, self.paths)
+            if self._changes and (other := next((one for one in suites if not workspace.has_changed(one.file)), None)):
+                name = shown_path(other.file)
+                raise loading.UsageError(f"`{name}` is in another tool's format, so `replace` cannot change it.")
             self._loaded = _Loaded(basis, [replace(one, cases=list(expand(one.cases))) for one in suites])
         return (only and self._loaded.with_case(only)) or self._loaded.suites
 
     def diagnostics(self) -> list[loading.Diagnostic]:
         return loading.check(self._current(), self.paths)
 
-    def _current(self) -> Workspace:
+    def _current(self) -> _Changed:
         # A refreshed workspace would wait for an editor to finish the parse of what changed.
         if self._workspace.refresh(rescan=True):
             self._workspace = _Changed(self._home, self._written)
@@ -115,6 +128,9 @@ class _Changed(Workspace):
             sources[kind] = source = _ChangedSource(path, kind, self.buffer(path))
             source.keys = self._keys
         return super().source(path, kind)
+
+    def has_changed(self, path: Path) -> bool:
+        return any(isinstance(one, _ChangedSource) for one in self.file(path).sources.values())
 
 
 class _ChangedSource(FileSource):

@@ -13,6 +13,9 @@ from evalens.project.disk import absolute
 
 StrPath = str | os.PathLike[str]
 
+# The settings that may hold a credential.
+_PRIVATE = ("api_key", "headers", "env", "url", "base_url")
+
 
 class Origin(NamedTuple):
     """A line of the user's Python."""
@@ -55,8 +58,18 @@ class Part:
         return other
 
     def __repr__(self) -> str:
-        shown = (f"{key}={value!r}" for key, value in self.written.items() if key != "type" or value != self._type)
+        keys = _without_secrets(self.written)
+        shown = (f"{key}={value!r}" for key, value in keys.items() if key != "type" or value != self._type)
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _without_secrets(value: Any, depth: int = 0) -> Any:
+    """pytest prints the arguments of `assert run(suite)`. A target may be a dict in a suite's list, and no deeper."""
+    if isinstance(value, Mapping) and depth < 3:
+        return {key: "..." if key in _PRIVATE else _without_secrets(one, depth + 1) for key, one in value.items()}
+    if isinstance(value, list | tuple) and depth < 2:
+        return [_without_secrets(one, depth + 1) for one in value]
+    return value
 
 
 class Assertion(Part):

@@ -18,7 +18,7 @@ from evalens.sdk.batch import Batch, SuiteError
 from evalens.sdk.collector import collector_paused
 from evalens.sdk.files import Files
 from evalens.sdk.job import Job, Runnable, as_suite, cases_of
-from evalens.sdk.options import CaseOptions, RunOptions
+from evalens.sdk.options import CaseOptions, RunOptions, require_known
 from evalens.sdk.parts import Root, StrPath
 from evalens.sdk.results import Plan, Report
 from evalens.sdk.specs import Case
@@ -76,14 +76,14 @@ async def run_async(suite: Runnable, *, on_result: OnResult | None = None, **opt
 
 def run_case(suite: Runnable, case: str | Case | Mapping[str, Any], **options: Unpack[CaseOptions]) -> Result:
     """Run one case under a suite's target, assertions and hooks: one of its own by id, or any under a `Suite`."""
-    return finish(_one_case(suite, case, options)).results[0]
+    return _only_result(finish(_one_case(suite, case, options)))
 
 
 async def run_case_async(
     suite: Runnable, case: str | Case | Mapping[str, Any], **options: Unpack[CaseOptions]
 ) -> Result:
     """As `run_case`, on the running loop."""
-    return (await finish_async(_one_case(suite, case, options))).results[0]
+    return _only_result(await finish_async(_one_case(suite, case, options)))
 
 
 def stream(suite: Runnable, **options: Unpack[RunOptions]) -> Stream:
@@ -107,6 +107,7 @@ def dry_run(suite: Runnable, **options: Unpack[RunOptions]) -> Plan:
 
 
 def _one_case(suite: Runnable, case: str | Case | Mapping[str, Any], options: CaseOptions) -> Job:
+    require_known(options, CaseOptions.__annotations__)
     if isinstance(suite, Root):
         # One case says nothing of a suite's metrics, and need not have their labels.
         suite = suite.replace(cases=_having_id(suite, case) if isinstance(case, str) else [case], metrics=None)
@@ -116,6 +117,15 @@ def _one_case(suite: Runnable, case: str | Case | Mapping[str, Any], options: Ca
     if (count := count_results(job.suites)) != 1:
         raise UsageError(f"This would give {count} results, not one. Name one row and one `target`, or use `run`.")
     return job
+
+
+def _only_result(report: Report) -> Result:
+    """It stands for its whole run, so an error that belongs to no case, such as a clean-up hook's, becomes its own."""
+    (result,), faults = report.results, report.summary.faults
+    if not faults or result.status == "error":
+        return result
+    *others, last = result.attempts
+    return replace(result, status="error", attempts=(*others, replace(last, status="error", faults=tuple(faults))))
 
 
 def _having_id(suite: Root, name: str) -> list[Any]:
