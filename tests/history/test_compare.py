@@ -87,6 +87,29 @@ def test_a_case_that_was_made_easier_is_not_a_fix(project, before, after, kind, 
     assert not kind or (note in " ".join(found["changes"][0]["notes"]) and found["targets"][0]["pairs"] == 0)
 
 
+def test_a_case_that_was_weakened_is_noticed_even_if_it_was_an_error(project, app):
+    app.answers = {"a": Reply("", 500)}
+    project.suite(suite(case("a", contains("ok"), contains("more")), case("b"), target=app.target)).run()
+    app.answers = {}
+    project.suite(suite(case("a"), case("b"), target=app.target)).run()
+    assert [compared(project, "latest~1", *flags)["exit_code"] for flags in ([], ["--strict"])] == [0, 1]
+
+
+def test_one_more_checked_turn_is_no_fix_where_the_best_turn_counts(project):
+    for last in ({}, {"assert": [contains("b")]}):
+        turns = [{"input": "a", "assert": [contains("x")]}, {"input": "b", **last}]
+        project.suite(suite({"id": "a", "turns": turns, "aggregation": "max"})).run()
+    assert [(one["after"], one["kind"]) for one in compared(project)["changes"]] == [("passed", "changed")]
+
+
+def test_an_assertion_that_has_lost_all_its_weight_is_no_fix(project):
+    for weight in (1, 0):
+        test = {"vars": {"q": "ok"}, "assert": [contains("ok"), contains("more", weight=weight)]}
+        project.write("promptfooconfig.yaml", {"prompts": ["{{q}}"], "providers": ["echo"], "tests": [test]})
+        project.run()
+    assert [(one["after"], one["kind"]) for one in compared(project)["changes"]] == [("passed", "weakened")]
+
+
 def test_a_change_to_an_assertions_code_is_noticed(project):
     project.suite(suite(case("a", {"type": "python", "function": "checks.py:check"})))
     for verdict in (False, True):

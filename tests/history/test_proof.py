@@ -166,8 +166,16 @@ def test_all_of_the_run_counts(project, written, verdict):
     assert bundle(project)["verdict"] == verdict
 
 
+def test_xfail_on_one_target_excuses_no_error_on_another(project, app):
+    app.answers = {"b": Reply("", 500)}
+    project.suite(suite(case("ok"), case("b", xfail="Not yet."), target=[{"type": "echo"}, app.target])).run()
+    assert bundle(project)["verdict"] == "inconclusive"
+
+
 def test_a_run_of_one_commit_proves_nothing_of_another(project):
-    head = commit(project.suite(suite(case("ok"))))
+    project.suite(suite(case("ok"))).run()
+    assert "recorded no commit" in bundle(project, "--subject", "commit:3f2a9c4")["risks"]
+    head = commit(project)
     project.run()
     other = "ab"[head[0] == "a"] + head[1:]
     assert [project.cli("proof", "bundle", "--subject", f"commit:{one}").exit_code for one in (head[:7], other)] == [
@@ -211,6 +219,8 @@ def test_freshness_follows_the_cases_and_the_code(project):
         ("words.py", "WORD = 'no'\n", "stale", "`words.py` has changed"),
         ("a.eval.yaml", written | {"cases": [case("a", contains("o"))]}, "stale", "the case `a` has changed"),
         ("a.eval.yaml", written | {"before_all": "echo"}, "stale", "the target `python` has changed"),
+        ("a.eval.yaml", written | {"cases": [case("a"), case("b")]}, "stale", "the case `b` has been added"),
+        ("a.eval.yaml", written | {"metrics": {"score": {"min": 1}}}, "stale", "the gating has changed"),
         ("data.txt", "new", "unknown", "the repository has changed"),
     ]:
         before = (project.root / name).read_bytes()

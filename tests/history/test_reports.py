@@ -77,9 +77,18 @@ def test_junit_keeps_failures_errors_and_skips_apart(mixed):
     assert claimed == (xml.tests, xml.failures, xml.errors, xml.skipped) == (6, 2, 1, 2)
 
 
-@pytest.mark.parametrize("written", [suite(case("ok", skip="Slow.")), suite(case("ok"), after_all="exit 1"), "a: ["])
-def test_no_report_is_green_when_there_is_no_telling(project, written):
-    assert project.suite(written).cli("run").exit_code == 2
+@pytest.mark.parametrize(
+    ("written", "flags"),
+    [
+        (suite(case("ok", skip="Slow.")), []),
+        (suite(case("ok"), after_all="exit 1"), []),
+        ("a: [", []),
+        (suite(case("ok"), case("ok, and never run")), ["--regrade"]),
+    ],
+)
+def test_no_report_is_green_when_there_is_no_telling(project, written, flags):
+    project.suite(suite(case("ok"))).run()
+    assert project.suite(written).cli("run", *flags).exit_code == 2
     junit, markdown, github = (project.cli("report", "--format", one).stdout for one in ("junit", "markdown", "github"))
     assert JUnitXml.fromstring(junit.encode()).errors and "Could not tell" in markdown and "::error " in github
 

@@ -123,6 +123,8 @@ class Change(Struct):
         old, new = before.definition.criteria, after.definition.criteria
         was, now, grades = verdicts(before), verdicts(after), after.deciding.checks[-len(new) :]
         has_threshold = "threshold" in after.definition.rules
+        # Under a threshold an easy assertion lifts the mean, and under `max` one more turn is one more chance.
+        more_may_help = has_threshold or after.definition.rules.get("aggregation") == "max"
         is_same_input = before.definition.input == after.definition.input
         self.fails_anew = not is_same_input and after.status == "failed"
         # Indexes from 0 are the earlier run's, and those from len(old) the later one's.
@@ -141,8 +143,7 @@ class Change(Struct):
             if now and (first is None or both[first].fingerprint != both[second].fingerprint):
                 self.fails_anew |= grades[second - len(old)].status == "failed"
             if first is None:
-                # Under a threshold, an easy assertion lifts the mean.
-                self._note(f"`{both[second].title}` was added.", None if has_threshold else False)
+                self._note(f"`{both[second].title}` was added.", None if more_may_help else False)
             elif both[first].fingerprint != both[second].fingerprint:
                 self.rewrites.append(f"`{both[second].title}` was rewritten.")
             else:
@@ -155,9 +156,12 @@ class Change(Struct):
             if (was := before.settings.get(name)) == (now := after.settings.get(name)):
                 continue
             is_looser = None
-            if name in ("weight", "required") and not has_threshold:
+            if name == "weight" and 0 in (was, now):
+                # Another tool's assertion of no weight is only measured.
+                is_looser = now == 0
+            elif name in ("weight", "required") and not has_threshold:
                 continue
-            if name == "required":
+            elif name == "required":
                 is_looser = not now
             elif name == "tolerance":
                 is_looser = (now or 0) > (was or 0)

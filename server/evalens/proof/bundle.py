@@ -102,7 +102,7 @@ def make_bundle(
         "status": _STATUSES[verdict],
         "verdict": verdict,
         "freshness": state,
-        "residualRisks": [*risks, *doubts, *gaps, *_caveats(run, plan, kept), *reasons],
+        "residualRisks": [*risks, *doubts, *gaps, *_caveats(run, plan, kept, named["subject"]), *reasons],
         "evidenceRefs": list(map(dict, evidence)),
         "checks": entries,
         "metadata": {OURS: _metadata(run, kept)},
@@ -175,18 +175,23 @@ def _gaps(run: FinishedRun, plan: Any, evidence: Sequence[Mapping[str, Any]], su
         yield "The run did not finish."
     if run.summary.faults:
         yield "The run had an error that belongs to no case."
+    # Its check is waived if it failed on another target.
+    if any(one.xfail and one.status == "error" for one in run.results):
+        yield "A case that is marked `xfail` ended in an error."
     kinds = {"test_result", *(one.get("kind") for one in evidence)}
     for kind in plan.get("requiredEvidenceKinds", ()) if plan else ():
         if kind not in kinds:
             yield f"The plan requires evidence of the kind `{kind}`, and there is none."
 
 
-def _caveats(run: FinishedRun, plan: Any, checks: list[_Check]) -> Iterator[str]:
+def _caveats(run: FinishedRun, plan: Any, checks: list[_Check], subject: Any) -> Iterator[str]:
     if plan is None:
         yield "There is no plan, so nothing says which checks were required."
         yield from (f"Only a part of `{one.name}` ran." for one in run.info.suites if not one.is_whole)
     elif OURS not in plan.get("metadata", {}):
         yield "The plan has no fingerprints, so its checks were matched by id alone, and may have been weakened since."
+    if subject.get("kind") == "commit" and not run.info.commit:
+        yield "The run recorded no commit, so nothing shows that it was of the subject."
     if run.info.commit and run.info.commit.is_dirty:
         yield "The run was made with changes that were not committed."
     if run.info.conditions.get("outputs") == "stored":

@@ -58,13 +58,19 @@ def _of_suite(run: FinishedRun, info: SuiteInfo, workspace: Workspace, commit_no
     for result in results:
         if result.definition and cases.get(result.case) != result.definition.fingerprint:
             yield "stale", f"the case `{result.case}` has changed since the run."
+    if info.is_whole and not run.summary.stopped:
+        ran = {one.case for one in run.by_suite[info.file]}
+        for case in suite.cases:
+            if case.id not in ran and any(one and one.name in info.targets for one in suite.targets_of(case)):
+                yield "stale", f"the case `{case.id}` has been added since the run."
     # Only a stored run has these: the modules that its assertions' code loaded, however it did so.
     for name, was in sorted({source for one in results for grade in one.assertions for source in grade.code}):
         if name.startswith(FILE) and not _is_unchanged(suite.root / name.removeprefix(FILE), was):
             yield "stale", f"`{name.removeprefix(FILE)}` has changed since the run."
     now, sources = describe_suite(suite, info.name), run.sources(info)
-    for role, was in info.conditions.items():
-        if now.conditions.get(role) != was:
+    # A judge that the selected cases had no use for is no change, but a first gate is.
+    for role in dict.fromkeys((*info.conditions, "gating")):
+        if now.conditions.get(role) != info.conditions.get(role):
             yield "stale", f"the {role} has changed since the run."
     targets = {one.name: one for one in suite.targets}
     for name in dict.fromkeys(one.target for one in results):

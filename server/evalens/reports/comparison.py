@@ -144,8 +144,9 @@ class Comparison:
         if self.regressions:
             return "Something that passed now fails."
         lost = (one for one in self.of_kind("not assessed") if one.statuses[0] in ("passed", "failed"))
-        kinds: tuple[Kind, ...] = ("weakened", "changed", "removed")
-        if self.is_strict and (self.differences or any(map(self.of_kind, kinds)) or next(lost, None)):
+        # Not by their kinds: a case that was an error before is `not assessed`, however it was edited.
+        edited = (one for one in self.changes if one.weakenings or one.rewrites)
+        if self.is_strict and (self.differences or self.of_kind("removed") or any(edited) or any(lost)):
             return "It is strict, and the later run does not check all that the earlier one did, in the same way."
         if self.is_gate and self.after.summary.exit_code == 1:
             metrics = self.after.summary.metrics

@@ -83,7 +83,10 @@ def gate_text(gate: Measurement) -> str:
 def unfinished(run: FinishedRun) -> str | None:
     """Why the run says too little, apart from its errors."""
     is_empty = run.summary.checked_nothing and run.summary.exit_code == 2
-    return run.summary.stopped or ("Nothing was checked." if is_empty else None)
+    if run.summary.stopped or is_empty:
+        return run.summary.stopped or "Nothing was checked."
+    waiting = sum(one.status == "skipped" and bool(one.waits) for one in run.results)
+    return f"The re-grade had no current output for {plural(waiting, 'result')}." if waiting else None
 
 
 def counts(summary: Summary) -> Iterator[tuple[str, str]]:
