@@ -44,6 +44,23 @@ def test_an_empty_context_text_or_list_is_flagged(project, check, text):
     assert_flagged_and_never_run(project, text)
 
 
+def test_a_blank_is_no_reason_to_skip_or_to_fail(project):
+    report = project.suite(f"{HEAD}- {{input: bye, skip: ' ', xfail: ' ', {PASSING}}}").run()
+    assert (report.statuses, report.exit_code) == (["failed"], 1)
+
+
+@pytest.mark.parametrize(("other", "flagged"), [("", ["mocks"]), (", {type: openai, model: m}", [])])
+def test_mocks_that_no_target_takes_are_flagged(project, other, flagged):
+    case = f"{{input: hi, mocks: [{{name: refund, result: done}}], {PASSING}}}"
+    found = project.suite(f"target: [{{type: echo}}{other}]\ncases: [{case}]").check()
+    assert [one["text"] for one in found] == flagged
+
+
+def test_the_concurrency_of_a_project_file_with_an_error_is_not_dropped(project):
+    project.write("evalens.yaml", "concurrency: 1\ntargets: {app: {type: ecko}}")
+    assert project.suite(f"{HEAD}- {{input: hi, {PASSING}}}").run().statuses == ["error"]
+
+
 def test_any_of_several_accepted_answers_passes(project):
     cases = (
         f"- {{input: {said}, expected: [red, blue], assert: [type: contains-any]}}\n" for said in ("red", "blue", "tan")

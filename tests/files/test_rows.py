@@ -124,7 +124,7 @@ def test_a_narrower_table_above_another_is_not_taken_for_a_title(project, first)
     [
         ("Tickets, March\nticket_text,code\na,a\n", "t.csv has it on line 2, but line 1 is taken for the header."),
         ("Tickets, March\n\nTicket Text,Code\na,a\n", "t.csv has it on line 3, but line 1 is taken for the header."),
-        ("Tickets\nticket_text\na\nb\n", "If that is a title, delete it."),
+        ("Tickets\nticket_text\na\nb\n", "Only if line 2 is the real header, delete the title"),
         ("Tickets,Tickets\nticket_text,code\na,a\n", "If this line is a title, delete it."),
         ("Tickets, March, draft\nticket_text,code\na,a\n", "If it is a title, delete it."),
         ("ticket_text\nHello, you\nWell, fine\nNo, thanks\n", "only one column, put quotes around each"),
@@ -134,6 +134,12 @@ def test_a_narrower_table_above_another_is_not_taken_for_a_title(project, first)
 def test_a_line_that_is_wrongly_taken_for_the_header_is_named(project, text, words):
     assert any(words in one["message"] for one in with_rows(project, "t.csv", text).check())
     assert project.run().exit_code == 2
+
+
+@pytest.mark.parametrize("rows", ["How are you?,ticket text", "a,ticket text\nb,ticket text", "1,ticket text"])
+def test_a_cell_of_data_is_not_taken_for_a_misplaced_header(project, rows):
+    (found,) = with_rows(project, "t.csv", f"code,label\n{rows}\n").check()
+    assert found["code"] == "undefined-variable" and "header" not in found["message"]
 
 
 def test_a_title_is_named_in_a_table_of_promptfoo_tests_too(project):
@@ -156,6 +162,41 @@ def test_one_column_with_commas_and_semicolons_in_it(project):
     project.write("t.csv", 'code\n"a, b"\nc; d\ne\n')
     project.suite(SUITE.format(name="t.csv").replace("ticket_text", "code"))
     assert [one["output"] for one in project.run().results] == ["a, b", "c; d", "e"]
+
+
+@pytest.mark.parametrize("text", [",code\n0,a\n1,b\n", '"","code"\n"1","a"\n"2","b"\n', ",Title\nn,code\n1,a\n2,b\n"])
+def test_one_column_beside_the_numbers_of_its_rows(project, text):
+    project.write("t.csv", text)
+    project.suite(SUITE.format(name="t.csv").replace("ticket_text", "code"))
+    assert [one["output"] for one in project.run().results] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("shared", "sent"),
+    [
+        ("", "{{ ticket_text | default('') }}"),
+        ("", "{% if ticket_text is defined %}{{ ticket_text }}{% endif %}"),
+        ("prompts: {p: {file: p.md}}", ""),
+    ],
+)
+def test_a_name_with_a_default_finds_a_column_that_is_spelt_another_way(project, shared, sent):
+    project.write("t.csv", "Ticket Text,code\nsecret,secret\n")
+    project.write("p.md", "{{ ticket_text | default('') }}")
+    suite = SUITE.format(name="t.csv").replace("{{ ticket_text }}", sent).replace("contains", "not-contains")
+    result = project.suite(shared + suite).run().result
+    assert (result["output"], result["status"]) == ("secret", "failed")
+
+
+def test_a_row_is_not_numbered_with_the_id_of_another(project):
+    with_rows(project, "t.csv", "id,ticket_text,code\n1,a,a\n,b,x\n2,c,c\n")
+    assert [one["case"] for one in project.run().results] == ["t[1]", "t[row-2]", "t[2]"]
+
+
+@pytest.mark.parametrize("row", ["t.csv:2", "t.csv:3"])
+def test_a_row_and_its_case_together_run_each_row_once(project, row):
+    with_rows(project, "t.csv", "ticket_text,code\na,a\nb,x\n")
+    for places in ((row, "a.eval.yaml:3"), ("a.eval.yaml:3", row)):
+        assert sorted(one["case"] for one in project.run(*places).results) == ["t[1]", "t[2]"]
 
 
 def test_rows_are_named_by_their_id_column(project):

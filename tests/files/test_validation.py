@@ -260,6 +260,8 @@ def test_the_terminal_format_gives_clickable_places(project):
     ("keys", "code"),
     [
         ("xfail: no, assert: [{type: is-json}]", "wrong-value"),
+        ("xfail: 0, assert: [{type: is-json}]", "wrong-value"),
+        ("skip: None, assert: [{type: is-json}]", "wrong-value"),
         ("assert: [{type: json-schema, value: {required: [a]}}]", "accepts-everything"),
     ],
 )

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from evalens.formats.interface import Entry, Pick, Source, Unreadable
 from evalens.formats.linking import Linker, group_of
 from evalens.model.suite import Case, Fault, Place, Problem, Suite
+from evalens.syntax.block import Block
 from evalens.syntax.spans import Finding
 
 # The codes of warnings on what is right in another tool's file, and still cannot run.
@@ -88,13 +89,16 @@ class Lowerer(Generic[AnyLinker]):
         if self.picks is None:
             yield from self.file_cases(self.linked.source, ())
             return
-        seen = set()
+        # Picks can overlap, as a row does with its case. These are the cases so far, each with its rows so far.
+        seen: dict[tuple[Place, str], set[tuple[str, Block]]] = {}
         for pick in self.picks:
             for case in self.picked_cases(pick):
-                identity = case.place, case.id, case.rows and case.rows[0].id
-                if identity not in seen:
-                    seen.add(identity)
-                    yield case
+                is_new = (case.place, case.id) not in seen
+                taken = seen.setdefault((case.place, case.id), set())
+                rows = tuple(row for row in case.rows or () if (row.id, row.place.block) not in taken)
+                taken.update((row.id, row.place.block) for row in rows)
+                if is_new or rows:
+                    yield case if is_new else replace(case, rows=rows)
 
     def picked_cases(self, pick: Pick) -> Iterable[Case]:
         if not self.linked.has_cases_of(pick.source):

@@ -40,11 +40,13 @@ def _text_or_json(value: Any) -> Any:
 
 def _reason(value: Any) -> Any:
     value = _scalar(value)
-    if isinstance(value, str) and value.lower() in ("no", "off", "false"):
-        raise refuse(f"`{value}` would be taken as the reason. Write `false` with no quotes, or take this key out.")
     if isinstance(value, bool):
         return "No reason was given." if value else None
-    return _text(value)
+    if not isinstance(text := _text(value), str):
+        return text
+    if text.strip().lower() in ("no", "off", "false", "none", "0", "0.0"):
+        raise refuse(f"`{text}` would be taken as the reason. Write `false` with no quotes, or take this key out.")
+    return text if text.strip() else None
 
 
 def _checked(find_error: Callable[[str], str | None], code: str, rendered: bool = True) -> AfterValidator:

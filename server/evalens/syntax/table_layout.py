@@ -85,13 +85,16 @@ def find_layout(lines: list[str], usual_separator: str) -> TableLayout | None:
 
 def misplaced_column(lines: list[str], separator: str, header_line: int, name: str) -> str | None:
     """Only a name that is looked for in vain tells a title from a header of the same width. This says what to do."""
-    rows = islice((row for row in read_rows(lines[:_SAMPLE], separator) if not row.is_empty), _TITLE_ROWS)
-    found = next((row for row in rows if column_key(name) in map(column_key, row.filled.values())), None)
-    if found is None or found.first_line == header_line:
+    rows = [row for row in read_rows(lines[:_SAMPLE], separator) if not row.is_empty]
+    with_name = [row for row in rows if column_key(name) in map(column_key, row.filled.values())]
+    if not with_name or (found := with_name[0]).first_line == header_line or found not in rows[:_TITLE_ROWS]:
+        return None
+    # A name that comes again, or stands beside a sentence or a number, is data.
+    if len(with_name) > 1 or any(cell[-1] in ".?!" or _number(cell) is not None for cell in found.filled.values()):
         return None
     where = f"has it on line {found.first_line + 1}, but line {header_line + 1} is taken for the header."
     if found.first_line > header_line:
-        return f"{where} If that is a title, delete it."
+        return f"{where} Only if line {found.first_line + 1} is the real header, delete the title above it."
     return f"{where} If there is only one column, {quoting_advice(separator)}"
 
 
@@ -146,7 +149,7 @@ def _find_header(sample: list[Row]) -> _Header | None:
     """For a table of several columns. A title fills one cell, or else is set apart."""
     rows = [row for row in sample if not row.is_empty]
     above = _rows_set_apart(sample)
-    while above < len(rows) and len(rows[above].filled) < 2:
+    while above < len(rows) and len(rows[above].filled) < 2 and not _is_beside_numbering(rows[above:]):
         above += 1
     if above == len(rows):
         return None
@@ -158,6 +161,11 @@ def _find_header(sample: list[Row]) -> _Header | None:
     # Otherwise it is one column, in which some cells have a separator.
     is_table = above == 0 or (alike > 1 and alike * 2 > len(table) and alike * 2 >= above)
     return _Header(table[0], alike) if is_table else None
+
+
+def _is_beside_numbering(rows: list[Row]) -> bool:
+    """Whether the first row names the one column of a table that pandas or R has saved with its rows' numbers."""
+    return rows[0].width == 2 and len(rows) > 1 and all(row.filled.get(0, "").isdigit() for row in rows[1:])
 
 
 def _rows_set_apart(sample: list[Row]) -> int:

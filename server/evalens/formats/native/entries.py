@@ -9,13 +9,13 @@ from typing import Any
 import msgspec
 
 from evalens.formats.data import read_list_frame
-from evalens.formats.facts import Facts
+from evalens.formats.facts import Facts, Use
 from evalens.formats.ids import steady_id
 from evalens.formats.interface import Entry
 from evalens.formats.lints import warning
 from evalens.formats.lints.keys import lint_keys
 from evalens.formats.native import rules
-from evalens.formats.native.facts import UNREADABLE, WITH_INPUT, Gatherer, Tally, Traits, given_in
+from evalens.formats.native.facts import MOCKS, UNREADABLE, WITH_INPUT, Gatherer, Tally, Traits, given_in
 from evalens.formats.native.files import AssertItem, CaseItem, CaseSpec, ProjectFile, SuiteFile, TurnItem
 from evalens.formats.native.tally import tally_of
 from evalens.formats.validation import Checker
@@ -103,6 +103,8 @@ def _read_case(path: Path, block: Block, is_inline: bool) -> Entry:
         has_assertions="generate" in case,
     )
     gatherer.read_assertions(case)
+    if case.get("mocks"):
+        gatherer.uses.append(Use(MOCKS, "", ("mocks",)))
     for index, turn in enumerate(turns):
         gatherer.read_assertions(turn, ("turns", index))
     entry = _entry(block, CASE, gatherer, len(turns) - sum(map(rules.is_include, turns)), is_case=True)

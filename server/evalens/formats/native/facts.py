@@ -23,10 +23,10 @@ WITH_INPUT: Names = ONLY_VARS | {"input"}
 WITH_EXPECTED: Names = WITH_INPUT | {"expected"}
 IN_REQUESTS: Names = WITH_INPUT | {"messages", "session"}
 
-# Besides the marks, a use can be of a variable that is not defined on the spot, of the case's `expected`, of a setting,
-# of the label of an `equals`, or of a program's restart.
-VARIABLE, EXPECTED = "variable", "expected"
-JUDGE, EMBEDDINGS, CLASS, THEN = "judge", "embeddings", "class", "then"
+# Besides the marks, a use can be of a variable that is not defined on the spot, of one that has a default, of the
+# case's `expected`, of a setting, of the label of an `equals`, of a program's restart, or of a model's tool loop.
+VARIABLE, OPTIONAL, EXPECTED = "variable", "optional", "expected"
+JUDGE, EMBEDDINGS, CLASS, THEN, MOCKS = "judge", "embeddings", "class", "then", "mocks"
 
 # Of an entry that cannot be parsed, which may hold anything.
 UNREADABLE = Facts(has_assertions=True)
@@ -160,6 +160,8 @@ class Gatherer(Struct):
 
 
 def template_uses(text: str, path: KeyPath, given: Names) -> Iterator[Use]:
-    for name in read_template(text).needs:
-        if name not in given:
-            yield Use(VARIABLE, name, path, given=given)
+    reading = read_template(text)
+    for what, names in ((VARIABLE, reading.needs), (OPTIONAL, reading.optional)):
+        for name in names:
+            if name not in given:
+                yield Use(what, name, path, given=given)

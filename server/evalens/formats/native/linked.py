@@ -11,7 +11,7 @@ from evalens.formats.limits import MAX_SPLICED_IN_ALL, MAX_TARGETS
 from evalens.formats.linking import Linker
 from evalens.formats.lints import warning
 from evalens.formats.native import kinds
-from evalens.formats.native.facts import EMBEDDINGS, JUDGE, UNREADABLE, traits_of
+from evalens.formats.native.facts import EMBEDDINGS, JUDGE, MOCKS, UNREADABLE, traits_of
 from evalens.formats.native.files import SuiteFile
 from evalens.formats.native.guide import NativeGuide
 from evalens.formats.native.linting import Linter
@@ -24,7 +24,7 @@ from evalens.formats.native.vocabulary import vocabulary_at
 from evalens.formats.validation import suggest
 from evalens.model.messages import IMAGE_TYPES
 from evalens.model.suite import Suite
-from evalens.model.targets import is_outside_budget
+from evalens.model.targets import ModelSpec, is_outside_budget
 from evalens.model.templates import is_template, read_template
 from evalens.syntax.spans import Finding, KeyPath
 from evalens.syntax.values import texts_in
@@ -145,7 +145,11 @@ class NativeLinked(Linker):
                 message = f"`{target.name}` reports no cost, so what it spends is not counted in the budget."
                 self.report(self.head, warning("not-counted", message, ("budget_usd",)))
         where = f"{self.source.path.name} or evalens.yaml" if is_suite else "evalens.yaml"
+        has_only_apps = {isinstance(one.spec, ModelSpec) for one in self.settings.targets} == {False}
         for need in self.needs():
+            if need.use.what == MOCKS and has_only_apps:
+                message = "`mocks` answer the tool calls of an `openai` or `anthropic` target, and there is none here."
+                self.report(need.site, warning("not-used", message, need.use.path, "key"))
             if need.use.what in (JUDGE, EMBEDDINGS) and self.settings.lacks(name := str(need.use.what)):
                 self.report(need.site, Finding("unknown-target", f"This needs `{name}` set in {where}.", need.use.path))
 

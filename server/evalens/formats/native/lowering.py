@@ -69,14 +69,13 @@ class Lowering(Lowerer["NativeLinked"]):
             raise Broken([Fault("There is no `target` to run this on.", place)])
         self.shared = self._assertions(spec.assertions, place, renders=True)
         targets = tuple(self._targets(place))
-        concurrency = settings.find("concurrency")
         hooks = {name: _hooks(getattr(spec, name), place.at(name)) for name in get_args(HookName)}
         return replace(
             suite,
             targets=targets,
             judge=settings.judge,
             embedder=settings.embedder,
-            concurrency=concurrency.spec if concurrency else None,
+            concurrency=settings.concurrency,
             hooks={name: lines for name, lines in hooks.items() if lines},
             budget_usd=spec.budget_usd,
             controls=tuple(controls_of(spec.controls, targets[0], place)),
@@ -157,7 +156,9 @@ class Lowering(Lowerer["NativeLinked"]):
             for name, column in spellings.get(entry.facts, {}).items():
                 values[name] = values[column]
             place = Place(data.path, entry.block)
-            rows.append(Row(entry.id or str(number), values, place, tuple(self.faults(data, entry))))
+            # Another row may have this one's number as its id.
+            row_id = entry.id or (f"row-{number}" if str(number) in data.ids else str(number))
+            rows.append(Row(row_id, values, place, tuple(self.faults(data, entry))))
         return tuple(rows)
 
     def _turns(self, spec: CaseSpec, place: Place, renders: bool) -> tuple[Turn, ...]:

@@ -55,6 +55,8 @@ class Settings:
         self.judge = next(iter(self._targets("judge")), None)
         embeddings = self.find("embeddings")
         self.embedder = embeddings and embeddings.spec and Embedder(embeddings.spec, embeddings.place)
+        concurrency = self.find("concurrency")
+        self.concurrency: int | None = concurrency.spec if concurrency else None
 
     @property
     def named(self) -> dict[str, Any]:
