@@ -216,6 +216,7 @@ def test_the_last_output_is_accepted_as_expected(editor):
                 "  assert: [{type: equals}]",
             ),
             (YAML, "- input: here\n  expected: «|  # A.\n    old»⟦here  # A.⟧\n  assert: [{type: equals}]"),
+            (YAML, "- input: here\n  expected:«  # A.\n    old»⟦ here  # A.⟧\n  assert: [{type: equals}]"),
             (YAML, f"- {{input: here⟦, expected: here⟧, assert: [{SHORT}⟦, {{type: equals}}⟧]}}  # A."),
             (
                 YAML,
@@ -339,6 +340,16 @@ def test_each_target_with_its_own_output_gets_its_own_action(editor):
     editor.click(SUITE, "here")
     assert sorted(titles(editor, SUITE, "here")) == [f"{ACCEPT} of {name} as expected" for name in ("app", "loud")]
     assert "expected: HERE" in apply(editor, SUITE, "here", f"{ACCEPT} of loud")
+
+
+def test_the_output_of_an_input_that_has_been_edited_is_not_offered(editor):
+    editor.open(SUITE, f"cases:\n  - {{id: here, input: old, assert: [{SHORT}]}}\n")
+    editor.click(SUITE, "here")
+    assert titles(editor, SUITE, "here") == [f"{ACCEPT} as expected"]
+    # With a mistake in the suite, no re-grade comes to say that the output is stale.
+    editor.replace(SUITE, "cases:", "repeat: 0\ncases:")
+    editor.replace(SUITE, "old", "new")
+    assert titles(editor, SUITE, "here") == []
 
 
 def test_an_output_that_cannot_be_written_as_it_came_is_not_offered(editor):

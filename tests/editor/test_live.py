@@ -110,6 +110,45 @@ def test_code_that_changes_during_its_run_is_not_taken_for_what_ran(editor, call
     editor.until_title(SUITE, "id: greet", "stale: helper.py")
 
 
+def test_a_dataset_that_a_suite_comes_to_include_loses_its_results_on_the_default_target(editor):
+    dataset, include = "d.cases.yaml", "cases: [{include: d.cases.yaml}]"
+    editor.project.write("evalens.yaml", "target: {type: echo}")
+    editor.open(dataset, "- {id: a, input: hi, assert: [{type: contains, value: hi}]}\n")
+    editor.open(SUITE, "assert: [{type: contains, value: bye}]\ncases: []\n")
+    assert editor.click(dataset, "id: a")["passed"] == 1
+    editor.replace(SUITE, "cases: []", include)
+    assert (editor.title(dataset, "id: a"), editor.hints(dataset)) == ("▶ Run", {})
+    editor.replace(SUITE, include, "cases: []")
+    editor.until_title(dataset, "id: a", "✓ passed")
+
+
+def test_generated_results_do_not_make_up_for_cases_that_were_not_run(editor):
+    editor.project.write("make.py", "def make(seed):\n    return [{'input': 'a'}, {'input': 'aa'}]\n")
+    editor.open(
+        SUITE,
+        """
+        target: {type: echo}
+        assert: [{type: contains, value: a}]
+        cases:
+          - {id: made, generate: make.py:make, seeds: [1]}
+          - {id: written, input: b}
+    """,
+    )
+    editor.click(SUITE, "id: made")
+    assert editor.title(SUITE, "target") == "▶ Run all · ✓ 2 passed, 1 not run"
+    assert "not run" not in editor.title(SUITE, "id: made")
+
+
+def test_a_failed_clean_up_stays_with_its_own_suite(editor):
+    names, rest = (SUITE, "b.eval.yaml"), "target: {type: echo}\ncases: [{input: '1', assert: [type: is-json]}]\n"
+    editor.open(names[0], rest)
+    editor.open(names[1], f"after_all: exit 1\n{rest}")
+    editor.run(tests=[{"suite": editor.uri(name)} for name in names])
+    assert editor.underlined(names[1]) == ["exit 1"]
+    editor.run(uri=editor.uri(names[0]))
+    assert editor.underlined(names[1]) == ["exit 1"]
+
+
 def test_a_prompt_file_and_a_shared_assertion_count(editor):
     editor.project.write("prompt.md", "Say {{ input }}")
     editor.project.write("style.assert.yaml", "- {type: starts-with, value: Say}\n")

@@ -57,6 +57,8 @@ class Standing(Struct):
     regradable: int = 0
     regraded: int = 0
     regressions: int = 0
+    # Those of generated cases, by their generator and target.
+    generated: Counter[Key] = field(default_factory=Counter)
     # How long they took side by side, if they are all of one run.
     elapsed: float | None = None
 
@@ -66,6 +68,8 @@ class Standing(Struct):
         self.regradable += posted.can_regrade
         self.regressions += bool(posted.regression)
         self.regraded += posted.result.is_regraded
+        if generator := _generator_of(posted.result):
+            self.generated[generator] += 1
         self.elapsed = None
 
     def outdate(self, posted: Posted) -> None:
@@ -79,7 +83,18 @@ class Standing(Struct):
         del self.members[posted]
         self.counts["changed"] -= 1
         self.regraded -= posted.result.is_regraded
+        if generator := _generator_of(posted.result):
+            self.generated[generator] -= 1
         self.elapsed = None
+
+    @property
+    def covered(self) -> int:
+        """How many results it has of what is written. A generator's many must not make up for another case's."""
+        return len(self.members) - sum(count - 1 for count in self.generated.values() if count)
+
+
+def _generator_of(result: Result) -> Key | None:
+    return (result.suite, result.parent, result.target) if result.parent and not result.row else None
 
 
 def state_of(result: Result) -> State:
@@ -142,9 +157,10 @@ class Board:
         return self.standings.get(entry_key(source, entry))
 
     def latest(self, source: Source, entry: Entry) -> list[Result]:
-        """A case's or a row's results, unless their outputs are stale."""
+        """A case's or a row's results, unless their outputs are stale, or may be."""
         standing = self.standing(source, entry)
-        return [one.result for one in standing.members if one.result.waits != "stale"] if standing else []
+        members = standing.members if standing else ()
+        return [one.result for one in members if one.state != "changed" and one.result.waits != "stale"]
 
     def post(self, result: Result, run: int | None, is_current: bool = True) -> None:
         key = result.suite, result.case, result.target

@@ -22,6 +22,7 @@ from evalens.syntax.values import as_text, same_json, texts_in, typed
 _MOST_TRIES = 12
 _LONG = 80
 _FLOW_OPENING = re.compile(r"(?:&\S+\s+)?[\[{]")
+_COMMENT_BEFORE_VALUE = re.compile(r" *:?(?: *[|>][-+\d]*)?( +#.*)")
 _BEFORE_COMMENT = re.compile(r"( *,)? +#.*")
 
 
@@ -103,7 +104,7 @@ class _Writer:
         if isinstance(old, str) and old and isinstance(new, str) and new.startswith(old) and "\n" not in new:
             yield from islice(self._in_place(node, old, new), 1)
         start = node.key[1] if node.key and self.is_yaml else node.start
-        header = re.compile(r"[ :]*[|>][-+\d]*( +#.*)").match(self.text, start)
+        header = _COMMENT_BEFORE_VALUE.match(self.text, start, node.end)
         comment = header[1] if header else ""
         if not node.key or not self.is_yaml:
             yield [Splice(start, node.end, self._inline(new))]

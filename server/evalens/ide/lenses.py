@@ -148,7 +148,7 @@ class LensMaker:
             return
         case = (result.parent or result.case) if entry else None
         due = (count or 1) * sum(self.board.targets_of(one.source.path, case) for one in self.linked)
-        yield _verdict(standing, max(0, due - total), with_reason=entry is not None)
+        yield _verdict(standing, max(0, due - standing.covered), with_reason=entry is not None)
         if standing.regressions:
             yield "▼ regression" if total == 1 else f"▼ {counted(standing.regressions, 'regression')}"
         if entry is None:

@@ -40,13 +40,21 @@ class Live:
                 link = self.editor.workspace.link(suite.path)
             except Unreadable:
                 link = None
-            if link and link.root == suite.root:
+            if link and link.root == suite.root and self._runs_alone(link):
                 suite.notice(link, edits)
             else:
                 self.followed.pop(suite.path).drop()
+                self.display.notify("testsChanged", {"suite": None})
         for link in self.editor.open_links():
             if link.linked.source.kind.has_cases:
                 self.follow(link)
+
+    def _runs_alone(self, link: Link) -> bool:
+        """Once a suite includes a dataset, what the dataset gave on the default target says nothing of it."""
+        workspace = self.editor.workspace
+        if link.linked.source.kind.is_suite or workspace.file(link.owner).users <= {link.owner}:
+            return True
+        return link in workspace.links(link.owner)
 
     def look_at_files(self) -> None:
         self.editor.refresh()

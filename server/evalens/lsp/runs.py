@@ -22,7 +22,7 @@ from evalens.lsp.positions import uri_of
 from evalens.lsp.progress import Progress
 from evalens.model.audits import AuditReport
 from evalens.model.results import CANCELLED, Result, Summary
-from evalens.model.suite import Case, Suite
+from evalens.model.suite import Case, Fault, Suite
 from evalens.project.loading import UsageError
 from evalens.runner import wire
 from evalens.runner.options import Options, Selection
@@ -147,7 +147,7 @@ class Runs:
         for suite in run.suites:
             if (followed := self.live.followed.get(suite.file)) is None:
                 continue
-            board.post_faults(suite.file, summary.faults if suite is run.suites[0] else [])
+            board.post_faults(suite.file, [one for one in summary.faults if _home_of(one, run) == suite.file])
             if run.versions[suite.file] is followed.version:
                 # No re-grade will come to replace the outdated results of text that is broken.
                 board.sweep(suite.file, {case.id for case in suite.cases if case.errors or suite.errors})
@@ -182,6 +182,11 @@ class Runs:
 
     async def close(self) -> None:
         await self.runner.close(is_cleaning_up=any(suite.hooks for run in self._runs.values() for suite in run.suites))
+
+
+def _home_of(fault: Fault, run: _Run) -> Path:
+    """The suite whose next run takes it down."""
+    return fault.place.file if fault.place.file in run.versions else run.suites[0].file
 
 
 def _is_large(run: _Run) -> bool:
