@@ -58,6 +58,26 @@ IN_A_TEST = [
     (CHECKED + "    assert: [{type: contains, value: z}] # <", "assert", "reads only"),
     (CHECKED + "    execution: {assertions: [{type: contains, value: z}]} # <", "assertions", "drops"),
     (CHECKED + "    graders: [{type: is-json}] # <", "graders", "drops"),
+    (CHECKED + "    verify: [{type: contains, value: z}] # <", "verify", "drops"),
+    (CHECKED + "      - {type: llm-grader, min_score: 0.95} # <", "min_score", "a lower score can pass"),
+    (
+        CHECKED + "      - type: composite\n        aggregator: {type: weighted_average, threshold: 1} # <\n"
+        "        assertions: [{name: a, type: contains, value: a}]",
+        "threshold",
+        "ignores `threshold`",
+    ),
+    (
+        CHECKED + "      - type: tool-trajectory\n        mode: exact\n        args_match: [qeury]\n"
+        "        expected: [{tool: a, args: {query: b}}] # <",
+        "args",
+        "compares none",
+    ),
+    (
+        SOUND
+        + "  - {id: b, criteria: Kind, input: [{role: user, content: a}]} # <\ninput_files: [.agentv/targets.yaml]",
+        "input",
+        "The suite's `input_files`",
+    ),
     (CHECKED + "    execution: {threshold: 0} # <", "0", "checks nothing"),
     (CHECKED + "    turns: [{input: b, assertions: [Kind]}] # <", "turns", "`mode: conversation`"),
     (TEST + "    mode: conversation\n    turns: [{input: b}] # <", "[{input: b}]", "nothing to check"),
@@ -106,6 +126,11 @@ IN_THE_SUITE = [
     ("name: shop\nversion: 1.0 # <\n" + SOUND, "1.0", "in quotes"),
     ("name: My Shop # <\n" + SOUND, "My Shop", "refuses"),
     ("assertions: [{type: contians, value: a}] # <\n" + SOUND, "contians", "`contains`"),
+    (
+        "assertions: [{type: contains, value: '{{ x }}', negate: true}] # <\n" + SOUND + "    vars: {x: a}",
+        "'{{ x }}'",
+        "does not fill",
+    ),
     ("evaluators: [{type: contains, value: z}] # <\n" + SOUND, "evaluators", "drops"),
     ("workspace: {hooks: {before_all: ./seed.sh}} # <\n" + SOUND, "./seed.sh", "a mapping"),
     ("workspace: {repos: [{path: a}]} # <\n" + SOUND, "repos", "does not support"),
@@ -120,6 +145,13 @@ def test_a_mistake_is_on_its_line_and_stops_only_what_needs_it(project, text, un
     found = [(one["line"], one["text"]) for one in project.check() if message in one["message"]]
     assert found == [(line, underlined)]
     assert project.run().statuses == (["passed", "error"] if text.startswith(SOUND) else ["error"])
+
+
+def test_a_variable_in_an_assertion_is_noted_only_if_a_test_has_it(project):
+    project.write(".agentv/templates/style.yaml", "assertions: ['Names {{ city }}', 'Leaves out {{ other }}']")
+    suite(project, case("a", "a", {"include": "style"}, "Praises {{ city }}", vars={"city": "Oslo"}))
+    found = sorted((one["code"], one["text"]) for one in project.check())
+    assert found == [("unrendered", "'Names {{ city }}'"), ("unrendered", "Praises {{ city }}")]
 
 
 def test_a_missing_file_of_tests_is_an_error(project):

@@ -345,6 +345,11 @@ ITEMS = [{"id": "a", "outcome": "Kind", "weight": 4}, {"id": "b", "outcome": "Br
 RANGED = {"id": "b", "score_ranges": {"0": "Thin", "6": "Deep"}}
 
 
+def by_verdict(last):
+    member = {"name": "tone", "type": "rubrics", "criteria": [ITEMS[0], last]}
+    return {"type": "composite", "aggregator": {"type": "threshold"}, "assertions": [member]}
+
+
 @pytest.mark.parametrize(
     ("check", "reply", "outcome"),
     [
@@ -353,6 +358,14 @@ RANGED = {"id": "b", "score_ranges": {"0": "Thin", "6": "Deep"}}
         ({"type": "rubrics", "criteria": ITEMS}, checks(a=True), ERROR),
         ({"type": "rubric", "rubrics": [ITEMS[0], RANGED]}, checks(a=True, b=5), ("passed", 0.9)),
         ({"type": "rubric", "rubrics": [ITEMS[0], RANGED | {"min_score": 0.6}]}, checks(a=True, b=5), FAILED),
+        (by_verdict(ITEMS[1]), checks(a=True, b=False), FAILED),
+        (by_verdict(ITEMS[1] | {"required": False}), checks(a=True, b=False), PASSED),
+        (by_verdict(RANGED), checks(a=True, b=5), PASSED),
+        (
+            {"type": "rubrics", "negate": True, "criteria": [ITEMS[0], ITEMS[1] | {"required": True}]},
+            checks(a=True, b=False),
+            ("failed", 0.2),
+        ),
         ({"type": "llm-grader"}, says('```json\n{"score": 0.7}\n```'), ("failed", 0.7)),
         ({"type": "llm-grader", "negate": True}, says('{"pass": false}'), ERROR),
         ({"type": "llm-grader", "negate": True}, Reply("down", 404), ERROR),

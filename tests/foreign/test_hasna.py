@@ -66,6 +66,8 @@ MISTAKES = [
     ({"judge": {"rubric": "Kind", "provider": "Anthropic"}}, '"Anthropic"', "`anthropic`"),
     ({"assertions": [has("b", negate=True)]}, '"negate"', "ignores it"),
     ({"assertions": [has("b")], "adaptor": {"type": "cli", "command": "true"}}, '"adaptor"', "somewhere else"),
+    ({"assertions": [has("b")], "verify": [has("z")]}, '"verify"', "drops or loosens"),
+    ({"assertions": [{"type": "tool_args_match", "value": {"tool": "t", "params": {"a": 1}}}]}, '"params"', "`args`"),
     ({"judge": {"rubrik": "Kind"}}, '"rubrik"', "`rubric`"),
     ({"assertions": [has("a")], "repeat": 3, "passThreshold": 0}, "0", "every attempt fails"),
     ({"assertions": [has("a")], "repeat": 3, "passThreshold": 80}, "80", "never pass"),
@@ -85,6 +87,12 @@ def test_a_mistake_is_underlined_and_stops_only_its_case(project, keys, text, me
     dataset(project, case("sound", "a", has("a")), {"id": "a", "input": "b", **keys})
     assert [one["line"] for one in project.check() if one["text"] == text and message in one["message"]] == [2]
     assert project.run().statuses == ["passed", "error"]
+
+
+def test_a_number_is_not_looked_for_with_fewer_digits_than_it_has(project):
+    dataset(project).write(DATASET, json.dumps(case("a", "19.95", has(19.9))).replace("19.9}", "19.90}"))
+    assert [(one["code"], one["text"]) for one in project.check()] == [("retyped", "19.90")]
+    assert project.run().statuses == ["error"]
 
 
 def test_comments_a_bom_broken_lines_and_twins(project):

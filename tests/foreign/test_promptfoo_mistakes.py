@@ -55,6 +55,11 @@ def check_of(kind, value):
         (CHECK, check_of("python", "len(output"), "bad-code", "len(output", "syntax error"),
         (CHECK, check_of("python", "file://check.py"), "missing-file", "file://check.py", "no file"),
         (CHECK, check_of("is-json", "{requierd: [a]}"), "unknown-keyword", "requierd", "`required`"),
+        (CHECK, check_of("is-json", "{contains: {}, minContains: 2}"), "unknown-keyword", "minContains", "nothing"),
+        (CHECK, check_of("is-json", "{dependencies: {a: {tyep: b}}}"), "unknown-keyword", "tyep", "`type`"),
+        ("value: Lima", "value: Lima\n        negate: true", "unknown-key", "negate", "drops or loosens"),
+        (CHECK, check_of("not-regex", "lima\n        flags: i"), "checks-nothing", "i", "ignores `flags`"),
+        ("threshold: 0.9", "expect: [{type: equals, value: x}]", "unknown-key", "expect", "drops or loosens"),
         ("country: Peru", "country: file://land.txt", "missing-file", "file://land.txt", "no file"),
         ('"Capital of {{country}}?"', "file://ask.txt", "missing-file", "file://ask.txt", "no file"),
         ("{{country}}?", "a/{{country}}", "missing-file", '"Capital of a/{{country}}"', "for a path"),
@@ -90,6 +95,13 @@ def test_the_config_that_they_are_made_in_is_right(project, serve):
 def test_a_missing_file_of_tests_is_an_error_beside_the_other_tests(project):
     (found,) = write(project, case(), "file://more.yaml").check()
     assert (found["code"], found["text"]) == ("missing-file", '"file://more.yaml"')
+    assert project.run().statuses == ["passed", "error"]
+
+
+def test_assertions_beside_the_path_of_a_file_of_tests_are_not_dropped(project):
+    project.write("more.yaml", [case()])
+    (found,) = write(project, case(), {"path": "file://more.yaml", "assert": [OK]}).check()
+    assert (found["severity"], found["text"]) == ("error", '"assert"')
     assert project.run().statuses == ["passed", "error"]
 
 
@@ -140,6 +152,7 @@ def test_nothing_to_check_never_passes(project, test):
     assert [one["code"] for one in project.check()] == ["no-assertions"]
 
 
+SIMILAR = {"type": "similar", "value": "ok"}
 STORES = case(options={"storeOutputAs": "earlier"})
 
 
@@ -159,6 +172,9 @@ STORES = case(options={"storeOutputAs": "earlier"})
         ([], {"prompts": ["ok", "{{ env.HOME }}"]}, "env", "passed error"),
         ([], {"redteam": {"plugins": ["pii"]}}, '"redteam"', "passed error"),
         ([], {"scenarios": [{"config": [{}], "tests": [case({"type": "bleu"})]}]}, '"bleu"', "passed error"),
+        ([], {"defaultTest": {"providerOutput": "ok"}}, '"providerOutput"', "error"),
+        ([case(), case(SIMILAR | {"provider": "echo"})], {}, "{", "passed error"),
+        ([case(), case(SIMILAR)], {"defaultTest": {"options": {"provider": "echo"}}}, "{", "passed error"),
         ([], {"extensions": ["file://hooks.py:run"]}, '"extensions"', "error"),
         (
             [case(), case({"type": "llm-rubric", "value": "Kind."})],

@@ -348,6 +348,12 @@ def test_the_nearest_grader_is_asked(project, serve):
     assert servers["own"].requests[0].json["messages"] == [{"role": "user", "content": "About ok. ok ok"}]
 
 
+def test_the_provider_of_the_default_test_grades_where_no_grader_is_named(project, serve):
+    server = serve(says('{"pass": false}'))
+    report = run(project, case({"type": "llm-rubric", "value": "Kind."}), defaultTest={"provider": model(server)})
+    assert (report.statuses, len(server.requests)) == (["failed"], 2)
+
+
 def test_similar_passes_on_any_one_text(project, serve):
     server = serve(embeds(lambda text: [1, 5 * ("far" in text)]))
     grader = {"embedding": model(server, "openai:embedding:m")}
@@ -387,6 +393,29 @@ def test_a_file_of_tests_names_its_file_of_variables_from_its_own_folder(project
 
 def test_a_test_with_its_own_output_needs_no_variables_for_the_prompt(project):
     assert run(project, case(), {"providerOutput": "ok", "assert": [OK]}).statuses == ["passed", "passed"]
+
+
+def test_a_tests_own_output_goes_through_each_providers_transform(project, node):
+    providers = ["echo", "echo", {"id": "echo", "transform": "output.toUpperCase()"}]
+    assert run(project, case(providerOutput="ok"), providers=providers).statuses == ["passed", "failed"]
+
+
+def test_an_own_output_that_is_false_in_javascript_is_none(project):
+    assert outputs(run(project, *(case(providerOutput=one) for one in ("", 0, False)))) == ["ok"] * 3
+
+
+@pytest.mark.parametrize(
+    ("inner", "good", "bad"),
+    [
+        ({"$ref": "#/definitions/thing", "required": ["a"]}, {"a": 1}, {}),
+        ({"type": ["string"], "nullable": True}, None, 1),
+        ({"format": "email"}, "a@shop.example", "a@b"),
+    ],
+)
+def test_a_schema_means_what_it_does_to_ajv(project, inner, good, bad):
+    schema = {"definitions": {"thing": {"type": "object"}}, "type": "object", "properties": {"enum": inner}}
+    tests = (case({"type": "is-json", "value": schema}, out=json.dumps({"enum": one})) for one in (good, bad))
+    assert run(project, *tests).statuses == ["passed", "failed"]
 
 
 def test_formats_in_a_schema_are_checked_or_marked(project):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -65,6 +65,9 @@ class Checks(Struct, frozen=True):
     is_turn: bool = False
     # How many includes lead to the list that it lowers.
     depth: int = 0
+    # Which items of a rubric zero its judge if they are missed: those that say so, those that do not say otherwise,
+    # as for AgentV's verdict on that judge, or none, where a zero would be negated into full marks.
+    gating: Literal["asked", "verdict", "none"] = "asked"
 
     def listed(self, items: list[Any], place: Place) -> list[Assertion]:
         """The plain texts of a list, and of all that it includes, are one judge."""
@@ -104,7 +107,7 @@ class Checks(Struct, frozen=True):
         return _included(replace(self, depth=self.depth + len(via))._one(one, place), via)
 
     def _one(self, one: written.Written, place: Place) -> Assertion:
-        plain = self._plain(one, place)
+        plain = (replace(self, gating="none") if one.negate else self)._plain(one, place)
         keys: dict[str, Any] = {"type": plain.spec.type, "label": one.name, "weight": one.weight}
         keys["required"] = bool(one.required)
         if one.negate != (isinstance(one, written.SkillTrigger) and not one.should_trigger):
@@ -170,6 +173,7 @@ class Checks(Struct, frozen=True):
     def _composite(self, one: Any, place: Place) -> Assertion:
         aggregator, members = one.aggregator, []
         by_verdicts = aggregator.type == "threshold"
+        inner = replace(self, gating="verdict" if by_verdicts else "none" if self.gating == "none" else "asked")
         for member, at, via in self._spliced(one.assertions, place.at("assertions"), ()):
             if isinstance(member, str):
                 raise Unreadable("A member of a composite is a mapping with a `name` and a `type`, and not plain text.")
@@ -177,7 +181,7 @@ class Checks(Struct, frozen=True):
                 raise Unreadable("AgentV ignores `negate` and `required` on a composite's member, an included one too.")
             weight = 1.0 if by_verdicts else aggregator.weights.get(member.name, 1.0)
             plain = member.model_copy(update={"weight": weight})
-            members.append(self._included_one(plain, at, via))
+            members.append(inner._included_one(plain, at, via))
         composite = _set(members, place, one.type, by_verdicts=by_verdicts)
         return replace(composite, min_score=aggregator.threshold) if by_verdicts and aggregator.threshold else composite
 
@@ -230,11 +234,18 @@ class Checks(Struct, frozen=True):
         ]
         members = []
         for index, (one, criterion) in enumerate(zip(items, criteria, strict=True)):
-            gate = one.min_score or (one.required_min_score or 0) / 10 or float(one.required)
+            gate = self._gate_of(one)
             own = {"value": criterion.outcome or criterion.id, "weight": one.weight, "required": bool(gate)}
             member = self.judge(places[index], target, kind, criteria=criteria, index=index, **own, **keys)
             members.append(replace(member, shown_type="rubric", min_score=gate or PASS_MARK))
         return _set(members, place, "rubrics")
+
+    def _gate_of(self, item: written.RubricSpec) -> float:
+        """What it must score, or 0."""
+        if self.gating == "none":
+            return 0.0
+        by_default = self.gating == "verdict" and not item.score_ranges and "required" not in item.model_fields_set
+        return item.min_score or (item.required_min_score or 0) / 10 or float(item.required or by_default)
 
 
 def _steps(one: written.ToolTrajectory) -> Iterator[Step]:

@@ -14,7 +14,7 @@ from evalens.formats.agentv.language import LIST_NAMES
 from evalens.formats.agentv.providers import MAX_ALIASES
 from evalens.formats.agentv.reading import DEPENDS, ONLY_ON, OUTLINE, TYPES, Outline, Reading
 from evalens.formats.agentv.substitution import ENV, Variables
-from evalens.formats.agentv.survey import CUSTOM, PROMPT, READER, TARGET, check_prompt
+from evalens.formats.agentv.survey import CUSTOM, PROMPT, READER, TARGET, UNFILLED, check_prompt
 from evalens.formats.facts import CASES, FILE, Site, Use, head_site, sites
 from evalens.formats.foreign.guide import ForeignGuide
 from evalens.formats.foreign.linked import ForeignLinked
@@ -57,11 +57,13 @@ class AgentvLinked(ForeignLinked):
         # How many assertions each template brings in, by how deep it is included.
         self._template_sizes: dict[tuple[Source, int], int] = {}
         self._spliced = 0
+        self._unfilled: list[tuple[Site, Use]] = []
         if source.kind.has_cases:
             self._open_settings()
             self.follow()
             self._check_settings()
             self._check_order()
+            self._check_unfilled()
             if self._spliced > MAX_SPLICED_IN_ALL:
                 self.refuse(f"Includes bring more than {MAX_SPLICED_IN_ALL:,} assertions into this suite's tests.")
         self._check_targets()
@@ -219,6 +221,9 @@ class AgentvLinked(ForeignLinked):
     def _check_outline(self, site: Site, test: Outline, settings: files.SuiteSpec) -> None:
         shared = head_site(self.frame).facts if self.frame is not None and not test.skips_defaults else None
         has_checks = site.facts.has_assertions or test.has_own or bool(shared and shared.has_assertions)
+        if settings.input_files and test.refuses_files and not test.skips_defaults:
+            message = "The suite's `input_files` need an `input` that is text. AgentV drops the test."
+            self.report(site, Finding("wrong-value", message, ("input",), "key"))
         if test.turns and not has_checks and not any(test.turns):
             self.report_no_assertions(site, "AgentV passes it: a turn with nothing to check scores 1.", ("turns",))
         elif test.turns:
@@ -253,6 +258,8 @@ class AgentvLinked(ForeignLinked):
                 self._check_target(site, use.value, use.path)
             elif use.what == CUSTOM:
                 self._check_type(site, use)
+            elif use.what == UNFILLED:
+                self._unfilled.append((site, use))
         if spliced <= MAX_SPLICED:
             return spliced
         self.report(site, Finding("limit", TOO_MANY_SPLICED, part="first line"))
@@ -283,6 +290,12 @@ class AgentvLinked(ForeignLinked):
             fix = _RETIRED.get(use.value.replace("_", "-")) or nearest(use.value, [*TYPES, *scripts]) or ""
             advice = did_you_mean(fix) or " There is no script of that name in `.agentv/assertions/`."
             self.report(site, Finding("unknown-type", f"Unknown type `{use.value}`.{advice}", use.path, fix=fix))
+
+    def _check_unfilled(self) -> None:
+        for site, use in self._unfilled:
+            name, finding = use.value
+            if any(name in tests.facts.variables for source in self.case_sources for tests in sites(source)):
+                self.report(site, finding)
 
     def _check_order(self) -> None:
         circle: list[str] = []

@@ -40,7 +40,7 @@ _MESSAGE = Checker(files.MessageSpec, "A message")
 
 
 def _reader(annotation: Any, noun: str) -> Reader:
-    return Reader(annotation, noun, "AgentV", _CHECKING)
+    return Reader(annotation, noun, "AgentV", _CHECKING, parks=annotation is not files.TestSpec)
 
 
 TEST, SUITE = _reader(files.TestSpec, "A test"), _reader(files.SuiteSpec, "A suite")
@@ -60,6 +60,8 @@ class Outline(Struct, frozen=True):
     turns: tuple[bool, ...]
     aggregation: str
     stops: bool
+    # It has no `input_files`, and its `input` is not text, so that it cannot take the suite's.
+    refuses_files: bool
 
 
 class Reading(Struct, frozen=True):
@@ -178,6 +180,7 @@ def _look_at_test(spec: files.TestSpec, survey: Survey) -> None:
         tuple(bool(turn.assertions or turn.expected_output) for turn in spec.turns),
         spec.aggregation,
         spec.on_turn_failure == "stop",
+        not spec.input_files and not isinstance(spec.input, str),
     )
     survey.uses.append(Use(OUTLINE, outline, ()))
 

@@ -26,6 +26,8 @@ from evalens.syntax.values import texts_in
 # More kinds of Use: a target, a judge's prompt file, a type that is a script, and an assertion that can read
 # `criteria` or `expected_output`. The value of a FILE that is a script is its `cwd` and its path.
 TARGET, PROMPT, CUSTOM, READER = "target", "prompt", "custom", "reader"
+# A name in `{{ }}`, with the finding for it if a test has that variable.
+UNFILLED = "unfilled"
 # The key under which a type that AgentV does not know is read, as a `code-grader`.
 CUSTOM_TYPE = "custom type"
 HOOKS = ("before_all", "before_each", "after_each", "after_all")
@@ -128,16 +130,18 @@ class Survey:
                 self._assertion(one, (*path, *at, index))
         self.rubrics(vars(holder).get("rubrics"), (*path, "rubrics"))
 
-    def rubrics(self, items: list[Any] | None, path: KeyPath) -> None:
+    def rubrics(self, items: list[Any] | None, path: KeyPath, is_negated: bool = False) -> None:
         seen = set()
         for index, item in enumerate(items or ()):
             name = getattr(item, "id", None) or f"rubric-{index + 1}"
             if name in seen:
                 self.error("duplicate-id", f"Another item has the id `{name}` too.", (*path, index, "id"))
             seen.add(name)
+            self._unfilled(item if isinstance(item, str) else item.outcome or item.criteria or "", (*path, index))
             for gate in (one for one in ("required", "min_score", "required_min_score") if getattr(item, one, None)):
                 message = "If this item is missed, the judge scores 0. AgentV keeps its score, so the test can pass."
-                self.findings.append(Finding("differs", message, (*path, index, gate), "key", severity="info"))
+                if not is_negated:
+                    self.findings.append(Finding("differs", message, (*path, index, gate), "key", severity="info"))
         if items:
             self.use(READER, None, ())
 
@@ -146,11 +150,13 @@ class Survey:
             self.use(READER, None, ())
         if isinstance(one, written.Include):
             self.use(FILE, one.include, (*path, "include"))
+        if isinstance(one, str):
+            self._unfilled(one, path)
         if not isinstance(one, written.Written):
             return
         if one.min_score and not one.required:
-            message = "Without `required: true`, AgentV ignores `min_score`, and so does evalens."
-            self.warn("not-used", message, (*path, "min_score"), "key")
+            message = "Without `required: true`, AgentV ignores `min_score`, so a lower score can pass."
+            self.error("not-used", message, (*path, "min_score"), "key")
         if isinstance(one, written.Judged):
             self._judge(one, path)
         elif isinstance(one, written.CodeGrader):
@@ -166,12 +172,7 @@ class Survey:
 
     def _text(self, one: Any, path: KeyPath) -> None:
         at, texts = (*path, "value"), one.value if isinstance(one.value, list) else [one.value]
-        for name in VARIABLE.findall(" ".join(texts)):
-            if name.partition(".")[0] in self.value.get("vars", ()):
-                message = (
-                    f"AgentV does not fill in `vars` in an assertion, so this looks for `{{{{ {name} }}}}` itself."
-                )
-                (self.error if one.negate else self.warn)("unrendered", message, at)
+        self._unfilled(" ".join(texts), at, one.negate)
         if isinstance(one, written.Regex):
             self._pattern(one, path)
         elif one.type in ("starts-with", "ends-with") and not trim(one.value):
@@ -183,6 +184,16 @@ class Survey:
             if any(found) if one.type.endswith("any") else all(found):
                 message = "This sees the whole transcript, and the user's own words already have it. Move it to a turn."
                 self.error("checks-nothing", f"{message} {_ALWAYS_PASSES}", at)
+
+    def _unfilled(self, text: str, path: KeyPath, is_negated: bool = False) -> None:
+        """An assertion of a suite or a template does not know yet which `vars` its tests have."""
+        for name in VARIABLE.findall(text):
+            message = f"AgentV does not fill in `vars` in an assertion, so `{{{{ {name} }}}}` stays as it is written."
+            finding = Finding("unrendered", message, path, severity="error" if is_negated else "warning")
+            if "id" not in self.value:
+                self.uses.append(Use(UNFILLED, (name.partition(".")[0], finding), path))
+            elif name.partition(".")[0] in self.value.get("vars", ()):
+                self.findings.append(finding)
 
     def _users_words(self) -> str:
         inputs = [self.value["input"], *(turn["input"] for turn in self.value["turns"])]
@@ -201,7 +212,7 @@ class Survey:
         if one.target:
             self.use(TARGET, one.target, (*path, "target"))
         for name in ("rubrics", "criteria"):
-            self.rubrics(vars(one).get(name), (*path, name))
+            self.rubrics(vars(one).get(name), (*path, name), one.negate)
         prompt, at = vars(one).get("prompt"), (*path, "prompt")
         if isinstance(prompt, written.PromptScript):
             self._script(prompt, at)
@@ -231,6 +242,9 @@ class Survey:
         aggregator, at = one.aggregator, (*path, "aggregator")
         if aggregator.type in ("code-grader", "llm-grader"):
             self.findings.append(unsupported(f"evalens does not add scores up by `{aggregator.type}`.", (*at, "type")))
+        unread = "weights" if aggregator.type == "threshold" else "threshold"
+        if getattr(aggregator, unread):
+            self.error("not-used", f"AgentV ignores `{unread}` for `{aggregator.type}`.", (*at, unread), "key")
         for index, member in enumerate(one.assertions):
             self._assertion(member, (*path, "assertions", index))
             if isinstance(member, written.Written):
@@ -260,8 +274,13 @@ class Survey:
             self.error("not-used", message, (*path, other), "key")
         elif one.mode != "subset" and not (one.expected or any(one.minimums.values())):
             self.error("checks-nothing", f"This mode needs `{needed}`. {_ALWAYS_PASSES}", (*path, "mode"))
-        for index, step in enumerate(one.expected if one.mode in ("superset", "subset") else ()):
-            if step.max_duration_ms is not None:
+        for index, step in enumerate(one.expected):
+            paths = step.args_match or one.args_match
+            is_by_paths = isinstance(paths, list) and isinstance(step.args, dict) and step.args
+            if is_by_paths and all(field_at(step.args, name) is ABSENT for name in paths):
+                message = "These have no path of `args_match` in them, so AgentV compares none of them."
+                self.error("checks-nothing", message, (*path, "expected", index, "args"), "key")
+            if step.max_duration_ms is not None and one.mode in ("superset", "subset"):
                 message = "AgentV checks a call's time only in the modes `in_order` and `exact`."
                 self.error("not-used", message, (*path, "expected", index, "max_duration_ms"), "key")
 

@@ -12,6 +12,12 @@ from evalens.syntax.spans import Finding, KeyPath
 _ESCAPE = re.compile(r"(\\[AZz]|\\[pP]\{[\w=]+\}|\{,\d+\})|\\.", re.DOTALL)
 
 
+def ignored_flags(path: KeyPath, tool: str) -> Finding:
+    """For the `flags` of a negated pattern, in a tool that has no such key."""
+    message = f"{tool} ignores `flags`, and so passes this without having looked for what was meant."
+    return Finding("checks-nothing", f"{message} Write `(?i:...)` around the pattern.", (*path, "flags"))
+
+
 def check_pattern(pattern: str, flags: str, path: KeyPath, negated: bool, tool: str) -> Iterator[Finding]:
     """What would make the check pass whatever the output is an error."""
     if error := pattern_error(pattern, flags):

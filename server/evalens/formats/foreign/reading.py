@@ -6,8 +6,10 @@ from typing import Any, ClassVar
 
 from evalens.formats.lowering import NO_ASSERTIONS, UNSUPPORTED
 from evalens.formats.validation import Checker, did_you_mean, nearest, without_misspelt
+from evalens.model.javascript import to_string
 from evalens.model.shapes import Shape, Spec, key
 from evalens.syntax.spans import Finding, KeyPath, Part
+from evalens.syntax.values import as_text
 
 
 class ForeignSpec(Spec):
@@ -26,6 +28,13 @@ def no_assertions(original: str) -> Finding:
     return Finding(NO_ASSERTIONS, message, part="first line", severity="warning")
 
 
+def retyped(number: float, path: KeyPath, tool: str) -> Finding:
+    """For a number to look for, which JavaScript writes in another way than it was typed."""
+    text = to_string(number)
+    message = f"{tool} reads `{as_text(number)}` as the number {text}, and looks for `{text}`. Put it in quotes."
+    return Finding("retyped", message, path)
+
+
 def unsupported_key(description: str, example: Any, **more: Any) -> Any:
     """A key that bears on verdicts, and that evalens does not run. Its type is `Any`."""
     return key(f"{description} Not supported.", example, json_schema_extra={"marked": UNSUPPORTED}, **more)
@@ -39,12 +48,16 @@ def idle_key(description: str, example: Any, **more: Any) -> Any:
 class Reader:
     """A `Checker` for a tool that passes over the keys it does not know."""
 
-    def __init__(self, annotation: Any, noun: str, tool: str, checking: Collection[str]) -> None:
-        """`checking` are the keys that hold or tighten a check, so that it is an error to misspell one."""
+    def __init__(self, annotation: Any, noun: str, tool: str, checking: Collection[str], parks: bool = False) -> None:
+        """`checking` are the keys that hold or tighten a check, so that it is an error to misspell one.
+
+        `parks` is for a whole file, at whose top authors keep lists of assertions for aliases to stand for.
+        """
         self.checker = Checker(annotation, noun)
         self.shape = self.checker.shape
         self.tool = tool
         self.checking = checking
+        self.parks = parks
 
     def read(self, value: Any) -> tuple[Any, list[Finding]]:
         """The spec, or None. Unknown keys do not keep it from being made."""
@@ -86,7 +99,8 @@ class Reader:
         name = str(path[-1])
         fix = nearest(name, unused) or ""
         advice = did_you_mean(fix)
-        if fix in self.checking or name in self.checking or (len(path) > 1 and has_assertions(value)):
+        is_parked = self.parks and len(path) == 1
+        if fix in self.checking or name in self.checking or (not is_parked and has_assertions(value)):
             message = f"Unknown key `{name}`. {self.tool} ignores it here, which drops or loosens a check.{advice}"
             return Finding("unknown-key", message, path, "key", fix=fix)
         message = f"Unknown key `{name}`. {self.tool} ignores it here, and so does evalens.{advice}"

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from copy import deepcopy
 from typing import Any
 
-from evalens.formats.foreign.patterns import check_pattern
+from evalens.formats.foreign.patterns import check_pattern, ignored_flags
+from evalens.formats.foreign.reading import retyped
 from evalens.formats.hasna import assertions as written
 from evalens.formats.hasna.schemas import as_draft_7, check_schema
 from evalens.formats.lints import warning
@@ -16,6 +16,7 @@ from evalens.model.foreign.tools import FirstCall
 from evalens.model.foreign.words import SharedWords, UnitLength, word_sets
 from evalens.model.javascript import to_string
 from evalens.syntax.spans import Finding, KeyPath
+from evalens.syntax.values import as_text
 
 TOOL = "@hasna/evals"
 _ALWAYS_PASSES = f"{TOOL} passes it every time."
@@ -49,7 +50,7 @@ def _meaning(one: Any, has_embedder: bool) -> tuple[type[specs.AssertionSpec], d
         case "json_valid":
             return specs.IsJson, {}
         case "json_schema":
-            return specs.MatchesSchema, {"value": as_draft_7(deepcopy(one.value))}
+            return specs.MatchesSchema, {"value": as_draft_7(one.value)}
         case "tool_called" | "tool_not_called":
             name = "tool-called" if one.type == "tool_called" else "not-tool-called"
             return specs.ToolCalled, {"type": name, "name": one.value}
@@ -75,8 +76,7 @@ def check(one: written.Written, keys: dict[str, Any], path: KeyPath) -> Iterator
     elif isinstance(one, written.Regex) and _text(one):
         yield from check_pattern(_text(one), "", at, one.type == "not_regex", TOOL)
         if one.type == "not_regex" and keys.get("flags"):
-            message = f"{TOOL} ignores `flags`, and so passes this without having looked for what was meant."
-            yield Finding("checks-nothing", f"{message} Write `(?i:...)` around the pattern.", (*path, "flags"))
+            yield ignored_flags(path, TOOL)
     elif isinstance(one, written.JsonValid) and isinstance(one.value, dict):
         yield Finding("checks-nothing", f"{TOOL} ignores this. A schema goes with `json_schema`.", at)
     elif isinstance(one, written.JsonValid) and one.value is False:
@@ -110,6 +110,8 @@ def _check_text(one: written.Valued, path: KeyPath) -> Iterator[Finding]:
     elif isinstance(one.value, dict) or (isinstance(one.value, list) and len(one.value) > 1):
         message = f"{TOOL} takes this as the one text `{_text(one)[:80]}`. Give each text an assertion of its own."
         yield Finding("wrong-value", message, at, severity="error" if is_negated else "warning")
+    elif one.type in ("contains", "starts_with") and isinstance(one.value, float) and _text(one) != as_text(one.value):
+        yield retyped(one.value, at, TOOL)
 
 
 def _check_limit(one: Any, path: KeyPath) -> Iterator[Finding]:

@@ -40,7 +40,7 @@ def _read(path: Path, block: Block) -> Entry:
     if isinstance(value, dict):
         value = {name: one for name, one in value.items() if one is not None or name not in _OPTIONAL}
     spec, problems = _CASE.read(value) if block.parsed.readable else (None, [])
-    findings += map(_misdirected, problems)
+    findings += map(_refused, problems)
     keys = value if isinstance(value, dict) else {}
     name = as_text(keys["id"]).strip() if isinstance(keys.get("id"), str | int | float) else ""
     case_id = name or steady_id(path, as_text(keys.get("input", "")), block.text)
@@ -55,7 +55,11 @@ def _read(path: Path, block: Block) -> Entry:
     )
 
 
-def _misdirected(finding: Finding) -> Finding:
+def _refused(finding: Finding) -> Finding:
+    """Some unknown keys cannot be passed over."""
+    if finding.code == "unknown-key" and finding.severity != "error" and finding.path[-2:-1] == ("value",):
+        message = f"Unknown key `{finding.path[-1]}`. {TOOL} ignores it, and compares only what is under `args`."
+        return finding._replace(severity="error", message=message)
     if finding.code != "unknown-key" or finding.fix not in ("adapter", "baseURL"):
         return finding
     message = f"Unknown key `{finding.path[-1]}`. {TOOL} ignores it, and so sends the case somewhere else."

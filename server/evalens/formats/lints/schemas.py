@@ -16,13 +16,14 @@ _NOTES = (
     *("contentEncoding", "contentMediaType", "contentSchema", "discriminator"),
 )
 # These count only beside another keyword, so no validator lists them.
-_COMPANIONS = ("then", "else", "minContains", "maxContains", "exclusiveMinimum", "exclusiveMaximum")
+_COMPANIONS = ("then", "else", "exclusiveMinimum", "exclusiveMaximum")
+_SINCE_2019 = ("minContains", "maxContains")
 _WITH_SCHEMA = (
     *("items", "prefixItems", "additionalItems", "unevaluatedItems", "additionalProperties", "unevaluatedProperties"),
     *("propertyNames", "allOf"),
 )
 _WITH_LOGIC = ("anyOf", "oneOf", "not", "if", "then", "else", "contains")
-_BY_NAME = ("properties", "patternProperties", "dependentSchemas")
+_BY_NAME = ("properties", "patternProperties", "dependentSchemas", "dependencies")
 _NO_LIMIT = {"required": [], "minLength": 0, "minItems": 0, "minProperties": 0, "uniqueItems": False}
 _FOR_OBJECTS = ("required", "properties")
 _FIXING_TYPE = ("type", "$ref", "allOf", "anyOf", "oneOf", "enum", "const", "not")
@@ -35,6 +36,7 @@ def lint_schema(schema: dict[str, Any], path: KeyPath = ()) -> Iterator[Finding]
 
     keywords = validators.validator_for(schema, default=Draft202012Validator).VALIDATORS
     known = [*keywords, *_COMPANIONS, *_NOTES, *(["id"] if "draft-04" in schema.get("$schema", "") else [])]
+    known += _SINCE_2019 if "dependentSchemas" in keywords else ()
     findings = list(_lint_keywords(schema, path, known))
     yield from findings
     if not findings and _accepts_everything(schema, keywords):

@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from evalens.formats.facts import Use
+from evalens.formats.foreign.patterns import ignored_flags
 from evalens.formats.foreign.reading import Reader, unsupported
 from evalens.formats.lints.checks import Check
 from evalens.formats.lints.scores import Pair, compare
@@ -23,8 +24,7 @@ from evalens.model.foreign.code import language_of_code
 from evalens.syntax.spans import Finding, KeyPath
 from evalens.syntax.values import texts_in
 
-# Each is read as a list of one, so that its keys count as nested ones.
-_LIST = Reader(list[written.AssertItem], "An item of `assert`", TOOL, (*CHECKING, "vars", "options"))
+_ITEM = Reader(written.AssertItem, "An item of `assert`", TOOL, (*CHECKING, "vars", "options", "negate"))
 
 
 class ReadAssertion(Struct, frozen=True, eq=False):
@@ -64,11 +64,12 @@ def _read(content: _Content) -> ReadAssertion:
     # Red-teaming has too many types to list.
     if isinstance(value, dict) and str(value.get("type")).startswith(written.RED_TEAM):
         value = {"type": written.RED_TEAM}
-    listed, findings = _LIST.read([value])
-    findings = [one._replace(path=one.path[1:]) for one in findings]
-    if listed is None:
+    spec, findings = _ITEM.read(value)
+    if spec is None:
         return ReadAssertion(None, tuple(findings), counts=True)
-    return _examined(listed[0], findings)
+    if value.get("type") == "not-regex" and value.get("flags"):
+        findings = [*(one for one in findings if one.path != ("flags",)), ignored_flags((), TOOL)]
+    return _examined(spec, findings)
 
 
 def _examined(spec: Any, findings: Sequence[Finding] = ()) -> ReadAssertion:
@@ -108,7 +109,9 @@ def _examine(spec: written.Check, files: dict[KeyPath, str]) -> Iterator[Found]:
         yield from uses.check_code(spec.transform, uses.transform_code(spec.transform), ("transform",))
     if spec.model_role:
         yield from check_grading(spec, ())
-        yield Use(uses.NEEDS_MODEL, isinstance(spec, written.Rubric) and not spec.value, ())
+        own = None if spec.provider is None else uses.frozen(spec.provider)
+        need = uses.ModelNeed(spec.model_role, own, isinstance(spec, written.Rubric) and not spec.value)
+        yield Use(uses.NEEDS_MODEL, need, ())
         if isinstance(spec, written.GEval | written.Similar):
             yield from check_threshold(spec.threshold, ())
 

@@ -94,6 +94,11 @@ class TestSpec(ForeignSpec):
         "Code that scores the test.", "file://score.js", alias="assertScoringFunction"
     )
 
+    @property
+    def own_output(self) -> Any:
+        """promptfoo calls the provider for one that JavaScript takes as false."""
+        return None if self.provider_output in ("", 0) else self.provider_output
+
 
 TestItem = Annotated[TestSpec | Text, Either("a test, or the name of a file of them")]
 Tests = Annotated[list[TestItem] | Text, Either("a list of tests, or the name of a file of them")]

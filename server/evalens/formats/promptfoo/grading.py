@@ -118,7 +118,7 @@ class Grading:
     def _model(self, check: written.Check, options: Options) -> Target | Embedder:
         lineup, role, project = self._linked.lineup, check.model_role, self._linked.project
         assert lineup is not None
-        column: Column | None = lineup.grader(role, check.provider, options.provider)
+        column: Column | None = lineup.grader(role, options.provider if check.provider is None else check.provider)
         if column is None and project and project.project is not None:
             self._lowering.require_sound(project.project, project.project.head)
             if found := project.judge if role == "text" else project.embedder:

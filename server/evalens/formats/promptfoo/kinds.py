@@ -29,7 +29,7 @@ from evalens.syntax.values import texts_in, typed
 
 DATA_SUFFIXES = (".yaml", ".yml", ".json")
 
-_CONFIG = Reader(ConfigFile, "A config", TOOL, CHECKING)
+_CONFIG = Reader(ConfigFile, "A config", TOOL, CHECKING, parks=True)
 _SCENARIO = Reader(Scenario, "A scenario", TOOL, CHECKING)
 _PARTS = ("tests", "defaultTest", "scenarios")
 _KEY_ADVICE = "Keep it in `.env`, and write `{{ env.NAME }}` in the provider's `config`."
@@ -146,6 +146,9 @@ def _tests(value: Any, at: KeyPath, role: str) -> Iterator[Found]:
 
 
 def _file_of_tests(value: Any, at: KeyPath, what: Mark | str) -> Found:
+    if isinstance(value, dict) and (extra := next((key for key in value if key not in ("path", "config")), None)):
+        message = f"{TOOL} does not give `{extra}` to the tests of this file. Put it under `defaultTest`."
+        return Finding("unknown-key", message, (*at, extra), "key")
     name = str(value["path"] if isinstance(value, dict) else value).removeprefix(uses.PREFIX)
     suffix = Path(uses.split_name(name)[0]).suffix.lower()
     if "://" in name or suffix in (".xlsx", ".xls") or uses.code_in_file(name, "") or ".xlsx#" in name:

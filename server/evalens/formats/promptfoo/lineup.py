@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalens.formats.facts import FILE, Site, Use
 from evalens.formats.foreign.reading import Reader, unsupported
@@ -88,13 +89,13 @@ class Lineup:
         # By the JSON of a test's own provider, and None for the config's.
         self.columns: dict[str | None, list[Column]] = {None: self._columns(self._own_providers())}
         # By the JSON of what names them, and then by `text` or `embedding`.
-        self._graders: dict[str, dict[str, Column]] = {}
+        self.graders: dict[str, dict[str, Column]] = {}
         for part in parts:
             for use in part.facts.uses:
                 if use.what == uses.PROVIDER:
                     self._add_provider(part.site, use)
                 elif use.what == uses.GRADER:
-                    self._graders.setdefault(use.value, self._read_graders(json.loads(use.value), part.site, use.path))
+                    self.graders.setdefault(use.value, self._read_graders(json.loads(use.value), part.site, use.path))
         self._named_grader = config.command_line and config.command_line.grader
         self.default_graders: dict[str, Column] = {}
         if any(part.uses(uses.NEEDS_MODEL) for part in parts):
@@ -102,6 +103,10 @@ class Lineup:
             _ = linked.project
             names = _DEFAULT_GRADERS | ({"text": self._named_grader} if self._named_grader else {})
             self.default_graders = self._read_graders(names, linked.head, ("commandLineOptions", "grader"))
+            # promptfoo has this one grade before it turns to a model of its own choice.
+            if default and not self._named_grader:
+                for use in default.uses(uses.PROVIDER):
+                    self.default_graders |= self._read_graders(json.loads(use.value), default.site, use.path)
 
     def columns_of(self, layers: Layers) -> list[Column]:
         providers = None if layers.provider else layers.settings.get("providers")
@@ -112,11 +117,10 @@ class Lineup:
             if is_named(one.provider.names, providers) and one.prompt and is_named(one.prompt.names, prompts)
         ]
 
-    def grader(self, role: str, *named: Any) -> Column | None:
-        """The first of these that has one for this role, or else that of `commandLineOptions`."""
-        for written in named:
-            if written is not None and (column := self._graders.get(uses.frozen(written), {}).get(role)):
-                return column
+    def grader(self, role: str, named: Any) -> Column | None:
+        """The one that an assertion or its test names, or else that of `commandLineOptions`."""
+        if named is not None:
+            return self.graders[uses.frozen(named)][role]
         return self.default_graders.get(role) if role == "text" and self._named_grader else None
 
     def _own_providers(self) -> list[Provider]:
@@ -129,11 +133,18 @@ class Lineup:
     def _add_provider(self, site: Site, use: Use) -> None:
         providers = self._providers(json.loads(use.value), site, use.path)
         if use.value not in self.columns:
+            if providers[0].written.id == OWN_OUTPUT:
+                providers = self._transforming(providers[0])
             self.columns[use.value] = self._columns(providers)
             return
         # This reports what is wrong with it at this place too.
         for provider in providers:
             self._spec(provider, None)
+
+    def _transforming(self, own: Provider) -> list[Provider]:
+        """A test's own output goes through the `transform` of each of the config's providers."""
+        transforms = dict.fromkeys(column.provider.written.transform for column in self.columns[None])
+        return [replace(own, written=own.written.model_copy(update={"transform": one})) for one in transforms] or [own]
 
     def _read_graders(self, written: Any, site: Site, path: KeyPath) -> dict[str, Column]:
         roles = [role for role in _DEFAULT_GRADERS if isinstance(written, dict) and role in written]

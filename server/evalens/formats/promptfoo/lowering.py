@@ -162,11 +162,11 @@ class Lowering(Lowerer["PromptfooLinked"]):
             variables |= self._variables.written(spec, layer.source)
             metadata |= spec.metadata or {}
             threshold = threshold if spec.threshold is None else spec.threshold
-            output = output if spec.provider_output is None else spec.provider_output
+            output = output if spec.own_output is None else spec.own_output
         with_options = tuple([layer for layer in stack if layer.test.spec.options])
         options = merged_options(with_options)
         checked = stack[1:] if self._default and options.skips_defaults else stack
-        around = Around(options.prefix or "", options.suffix or "", None if output == "" else output)
+        around = Around(options.prefix or "", options.suffix or "", output)
         repeat = options.repeat or self._repeat
         case = replace(
             case,

@@ -26,6 +26,11 @@ _NOT_GIVEN = {
     "env": "evalens fills in `env` only in a provider's settings, where its value is kept out of results.",
     "_conversation": "evalens runs each test alone, so it does not support `_conversation`.",
 }
+_NO_GRADER = {
+    "text": "The `provider` that is to grade this has no chat model. Name one, under `text` if there are two.",
+    "embedding": "The `provider` that is to grade `similar` has no embeddings that evalens can get. Name"
+    " `openai:embedding:MODEL` or `ollama:embeddings:MODEL`, under `embedding` if there are two.",
+}
 _OWN_OUTPUT = uses.frozen(OWN_OUTPUT)
 # A use, with the `id` of its site.
 _Need = tuple[int, Use]
@@ -80,9 +85,20 @@ class NeedChecker:
         for use in part.facts.uses:
             if use.what == uses.CLASH and not layers.settings.get("threshold"):
                 self._linked.report(part.site, use.value._replace(path=use.path))
-            elif use.what == uses.NEEDS_MODEL and use.value and not layers.settings.get("rubricPrompt"):
-                message = "This has no `value` and no `rubricPrompt`, so there is nothing to grade by."
-                self._linked.report(part.site, Finding("missing-key", message, use.path, "first line"))
+            elif use.what == uses.NEEDS_MODEL:
+                self._check_grader(part, use, layers)
+
+    def _check_grader(self, part: Part, use: Use, layers: Layers) -> None:
+        need: uses.ModelNeed = use.value
+        if need.needs_prompt and not layers.settings.get("rubricPrompt"):
+            message = "This has no `value` and no `rubricPrompt`, so there is nothing to grade by."
+            self._linked.report(part.site, Finding("missing-key", message, use.path, "first line"))
+        # No other model may stand in for one that is named, as the output would go where the user did not send it.
+        if (named := need.grader or layers.settings.get("grader")) and need.role not in self._lineup.graders[named]:
+            if need.grader:
+                self._linked.report(part.site, unsupported(_NO_GRADER[need.role], use.path, "first line"))
+            else:
+                self._linked.report_test(layers, unsupported(_NO_GRADER[need.role]))
 
     def _needs(self, parts: Sequence[Part], columns: list[Column]) -> Iterator[tuple[Site, Use]]:
         for part in parts:

@@ -103,7 +103,10 @@ def _examine(test: Test, variables: dict[str, Any], is_default: bool) -> Iterato
     yield from check_list(test.assertions, ("assert",), spec.threshold is not None)
     if spec.options:
         yield from _check_options(spec.options, ("options",), is_default)
-    if spec.provider_output not in (None, ""):
+    if spec.own_output is not None and is_default:
+        message = f"{TOOL} gives this only to scenarios, and calls the provider for other tests. Put it in each test."
+        yield unsupported(message, ("providerOutput",), "key")
+    elif spec.own_output is not None:
         yield Use(uses.PROVIDER, uses.frozen(OWN_OUTPUT), ("providerOutput",))
     elif spec.provider is not None:
         yield Use(uses.PROVIDER, uses.frozen(spec.provider), ("provider",))
@@ -165,6 +168,8 @@ def _check_options(options: Options, at: KeyPath, is_default: bool) -> Iterator[
     for name in ("prefix", "suffix"):
         yield from uses.check_template(getattr(options, name) or "", (*at, name))
     yield from check_grading(options, at)
+    if options.provider is not None:
+        yield Use(SETTING, ("grader", uses.frozen(options.provider)), at)
     for name in options.factuality or ():
         if name not in FACT_SCORES:
             meant, advice = suggest(name, FACT_SCORES, "The keys are")

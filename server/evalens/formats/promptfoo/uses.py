@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from evalens.formats.facts import FILE, Use
 from evalens.formats.foreign.reading import unsupported
@@ -33,7 +33,7 @@ VARIABLE, FILTER, VARS_FILE, LIST, GLOB, STORES = "variable", "filter", "vars fi
 SETTING = "setting"
 # A name in the options of `defaultTest`, and the JSON that it lays over each provider's settings.
 OVERRIDE = "override"
-# An assertion that a model grades. Its value says that it has nothing to grade by without a `rubricPrompt`.
+# An assertion that a model grades. Its value is a ModelNeed.
 NEEDS_MODEL = "needs model"
 # Its value is the finding for two assertions that contradict each other, unless their test has a threshold.
 CLASH = "clash"
@@ -49,6 +49,15 @@ _DECLARATION = re.compile(r"(const|let|var)\s")
 _EXPRESSION = re.compile(r"\{\{[^{}]*\}\}")
 # Its group is a semicolon that is outside quotes.
 _SEMICOLON = re.compile(r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|`(?:\\.|[^`\\])*+`|(;)""")
+
+
+class ModelNeed(NamedTuple):
+    # `text` or `embedding`.
+    role: str
+    # The JSON of the assertion's own `provider`.
+    grader: str | None
+    # It has nothing to grade by without a `rubricPrompt`.
+    needs_prompt: bool
 
 
 def placed(found: Iterable[AnyFound], at: KeyPath) -> list[AnyFound]:

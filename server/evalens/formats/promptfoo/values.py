@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from evalens.formats.foreign.patterns import check_pattern
-from evalens.formats.foreign.reading import unsupported
+from evalens.formats.foreign.reading import retyped, unsupported
 from evalens.formats.promptfoo import assertions as written
 from evalens.formats.promptfoo import uses
 from evalens.formats.promptfoo.schemas import check_schema
@@ -110,11 +110,9 @@ def _check_other(check: written.Check, value: Any, path: KeyPath) -> Iterator[Fi
     """For what is not text, where text is usual."""
     is_number = isinstance(value, int | float)
     if is_number and isinstance(check, _WITH_NUMBERS):
-        if (number := to_string(value)) != (text := as_text(value)):
-            message = f"{TOOL} reads `{text}` as the number {number}, and looks for `{number}`. Put it in quotes."
-            yield Finding(
-                "retyped", message, path, severity="warning" if isinstance(check, written.Equals) else "error"
-            )
+        if to_string(value) != as_text(value):
+            finding = retyped(value, path, TOOL)
+            yield finding._replace(severity="warning") if isinstance(check, written.Equals) else finding
         return
     message = f"`{check.type}` takes text here."
     if is_number:
