@@ -95,6 +95,17 @@ def test_tags_and_lines_select(project):
     assert names(project.run(f"{SUITE}:6")) == ["b"]
 
 
+def test_a_conversation_that_is_picked_twice_goes_as_far_as_the_longer_pick(project):
+    project.write("a.turns.yaml", "- {input: ok, assert: [{type: contains, value: ok}]}\n")
+    project.suite("""
+        target: {type: echo}
+        cases:
+          - turns: [{include: a.turns.yaml}, {input: bye, assert: [{type: contains, value: ok}]}]
+        """)
+    assert project.run("a.turns.yaml:1").statuses == ["passed"]
+    assert project.run("a.turns.yaml:1", f"{SUITE}:3").statuses == ["failed"]
+
+
 @pytest.mark.parametrize(
     "arguments",
     [["--case", "b"], ["--case", "a", "--case", "b"], ["--tag", "t"], ["--target", "t"], ["gone.eval.yaml"]],

@@ -91,14 +91,17 @@ class Lowerer(Generic[AnyLinker]):
             return
         # Picks can overlap, as a row does with its case. These are the cases so far, each with its rows so far.
         seen: dict[tuple[Place, str], set[tuple[str, Block]]] = {}
-        for pick in self.picks:
-            for case in self.picked_cases(pick):
-                is_new = (case.place, case.id) not in seen
-                taken = seen.setdefault((case.place, case.id), set())
-                rows = tuple(row for row in case.rows or () if (row.id, row.place.block) not in taken)
-                taken.update((row.id, row.place.block) for row in rows)
-                if is_new or rows:
-                    yield case if is_new else replace(case, rows=rows)
+        picked = [case for pick in self.picks for case in self.picked_cases(pick)]
+        # A conversation goes as far as the pick that takes it furthest.
+        longest = {(case.place, case.id): case for case in sorted(picked, key=lambda case: len(case.turns))}
+        for case in picked:
+            is_new = (key := (case.place, case.id)) not in seen
+            taken = seen.setdefault(key, set())
+            rows = tuple(row for row in case.rows or () if (row.id, row.place.block) not in taken)
+            taken.update((row.id, row.place.block) for row in rows)
+            if is_new or rows:
+                whole = longest[key] if case.up_to else case
+                yield replace(whole, rows=case.rows if is_new else rows)
 
     def picked_cases(self, pick: Pick) -> Iterable[Case]:
         if not self.linked.has_cases_of(pick.source):
