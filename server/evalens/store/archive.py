@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -67,12 +68,16 @@ class Archive(Store):
     def unsummed_cost(self, run: str) -> float | None:
         """What was spent on those of its suites that were interrupted, and so have no summary."""
         query = (
-            "SELECT sum(json_extract(value, '$.cost_usd')) FROM results, json_each(data, '$.attempts')"
-            f" WHERE run = {_RUN} AND suite NOT IN (SELECT suite FROM summaries WHERE run = results.run)"
+            f"SELECT data FROM results WHERE run = {_RUN} AND instr(data, '\"cost_usd\"')"
+            " AND suite NOT IN (SELECT suite FROM summaries WHERE run = results.run)"
         )
         with self._reading():
-            cost: float | None = self._rows(query, run)[0][0]
-            return cost
+            # SQLite's own JSON refuses the `Infinity` that a reply can hold.
+            attempts = (
+                one for (data,) in self._connection.execute(query, [run]) for one in json.loads(data)["attempts"]
+            )
+            costs = [one["cost_usd"] for one in attempts if "cost_usd" in one]
+        return sum(costs) if costs else None
 
     def results(self, run: str, detail: Detail = "all") -> list[Result]:
         query = f"SELECT data FROM results WHERE run = {_RUN} AND (? OR status != 'passed')"
