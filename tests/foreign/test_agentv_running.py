@@ -417,6 +417,12 @@ def test_conversations(project, serve):
     assert report["window"]["output"] == "S S S a b c"
 
 
+def test_a_limit_may_be_spelt_in_camel_case(project, serve):
+    targets(project, model(serve(says("a", usage=(10, 10)))))
+    suite(project, *(case(f"c{most}", "a", {"type": "token-usage", "maxTotal": most}) for most in (20, 19)))
+    assert (project.check(), project.run().statuses) == ([], ["passed", "failed"])
+
+
 def test_a_negated_set_that_was_never_graded_earns_nothing(project, serve):
     targets(project, model(serve(says("a"))))
     group = {"type": "composite", "aggregator": {"type": "weighted_average"}, "assertions": [has("zoo", name="n")]}

@@ -171,7 +171,6 @@ class Execution(ForeignSpec):
     workers: Annotated[Positive, Field(le=50)] | None = key("How many tests run at once.", 4)
     budget_usd: Size | None = key("The most that a run may spend.", 2)
     trials: Trials | None = key("Run each test more than once.", {"count": 3})
-    budgetUsd: Size | None = key("Another name for `budget_usd`.", 2)
     assertions: Assertions = _assertions("Another place for the suite's `assertions`.")
     assert_: Assertions = _assertions("An older place for the suite's `assertions`.", alias="assert")
     evaluators: Assertions = _assertions("An older place for the suite's `assertions`.")

@@ -105,7 +105,7 @@ class AgentvLowering(Lowerer[AgentvLinked]):
             targets=targets,
             hooks=self.hooks,
             concurrency=1 if linked.order else workers,
-            budget_usd=execution.budget_usd or execution.budgetUsd,
+            budget_usd=execution.budget_usd,
             # With this measured, every judge runs even in a test that is lost, and so each score is whole.
             metrics=(Metric("score", self.place),),
         )

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
+from pydantic.alias_generators import to_camel
 
 from evalens.formats.agentv import files
 from evalens.formats.agentv.assertions import AnyWritten
@@ -33,6 +34,15 @@ _CHECKING = (
     *("max_cost_usd", "max_duration_ms", "should_trigger", "execution", "budget_usd", "total_budget_usd", "tests"),
     *("expected_output", "graders", "checks", "values", "default_test", "defaultTest"),
 )
+# AgentV also takes these in camelCase.
+_SPELLINGS = {
+    to_camel(name): name
+    for name in (
+        *("args_match", "max_cost_usd", "max_duration_ms", "max_input", "max_llm_calls", "max_output", "max_tokens"),
+        *("max_tool_calls", "max_total", "target_exploration_ratio", "exploration_tolerance"),
+        *("budget_usd", "cost_limit_usd"),
+    )
+}
 # AgentV takes a null for one of these as nothing.
 _OPTIONAL = ("vars", "metadata", "execution", "depends_on", "tags", "turns", "governance")
 TYPES = tuple(shape_of(AnyWritten).types)
@@ -40,7 +50,7 @@ _MESSAGE = Checker(files.MessageSpec, "A message")
 
 
 def _reader(annotation: Any, noun: str) -> Reader:
-    return Reader(annotation, noun, "AgentV", _CHECKING, parks=annotation is not files.TestSpec)
+    return Reader(annotation, noun, "AgentV", _CHECKING, parks=annotation is not files.TestSpec, spellings=_SPELLINGS)
 
 
 TEST, SUITE = _reader(files.TestSpec, "A test"), _reader(files.SuiteSpec, "A suite")

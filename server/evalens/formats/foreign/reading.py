@@ -1,6 +1,6 @@
 """Validates what another tool's file holds, and marks what that tool ignores and what evalens cannot run."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any, ClassVar
 
@@ -48,16 +48,26 @@ def idle_key(description: str, example: Any, **more: Any) -> Any:
 class Reader:
     """A `Checker` for a tool that passes over the keys it does not know."""
 
-    def __init__(self, annotation: Any, noun: str, tool: str, checking: Collection[str], parks: bool = False) -> None:
+    def __init__(
+        self,
+        annotation: Any,
+        noun: str,
+        tool: str,
+        checking: Collection[str],
+        parks: bool = False,
+        spellings: Mapping[str, str] = {},
+    ) -> None:
         """`checking` are the keys that hold or tighten a check, so that it is an error to misspell one.
 
         `parks` is for a whole file, at whose top authors keep lists of assertions for aliases to stand for.
+        `spellings` are other names that the tool takes for keys, each with its usual one.
         """
         self.checker = Checker(annotation, noun)
         self.shape = self.checker.shape
         self.tool = tool
         self.checking = checking
         self.parks = parks
+        self.spellings = spellings
 
     def read(self, value: Any) -> tuple[Any, list[Finding]]:
         """The spec, or None. Unknown keys do not keep it from being made."""
@@ -89,6 +99,8 @@ class Reader:
                 known[name] = one if isinstance(one, str) else self._known(found.shape, one, (*path, name), marks)
                 if one and isinstance(extra := found.info.json_schema_extra, dict):
                     marks.append(_marked(str(extra["marked"]), (*path, name)))
+            elif (usual := self.spellings.get(name)) in shape.keys and usual not in value:
+                known[usual] = one
             elif shape.spec.model_config.get("extra") == "allow":
                 known[name] = one
             else:
