@@ -60,6 +60,20 @@ def test_a_failed_assertion_that_does_not_fail_its_case_is_no_detection(project)
     )
 
 
+def test_an_assertion_that_the_reference_fails_too_detects_nothing(project):
+    checks = [{"type": "number", "value": 7, "label": "wrong"}, *CASES[1]["assert"]]
+    faults = (fault(name, "number**2", name) for name in ("wrong", "large"))
+    controlled(project, *faults, cases=[CASES[1] | {"threshold": 0.5, "assert": checks}])
+    code, trials = audit(project, "--trust-local")
+    assert (code, outcomes(trials)) == (1, {"reference": "passed", "wrong": "missed", "large": "detected"})
+
+
+def test_a_case_that_fails_by_its_scores_alone_detects_a_fault(project):
+    project.write("check.py", "def rate(text): return 1 if int(text) == 100 else 0.6")
+    graded = CASES[1] | {"threshold": 0.8, "assert": [{"type": "python", "function": "check.py:rate"}]}
+    assert audit(controlled(project, fault("squares", "number**2", None), cases=[graded]), "--trust-local")[0] == 0
+
+
 def test_what_cannot_run_is_an_error(project):
     code, trials = audit(controlled(project, fault("squares", "number**2")))
     assert (code, set(outcomes(trials).values())) == (2, {"error"})
@@ -139,3 +153,12 @@ def test_a_stale_output_is_not_audited_and_a_check_that_crashes_detects_nothing(
     project.suite({"target": ECHO, "cases": [cases[0], case("stale", "ok, but new")]})
     code, trials = audit(project)
     assert (code, outcomes(trials)) == (2, {"crashes": "error", "stale": "skipped"})
+
+
+def test_a_check_that_fails_the_undamaged_output_too_detects_nothing(project):
+    project.write("check.py", "import os\ndef is_made(text): return os.path.exists('made.txt')")
+    made = project.write("made.txt", "")
+    evaluate(project, ECHO, [case("a", "ok", [{"type": "python", "function": "check.py:is_made"}])])
+    made.unlink()
+    code, trials = audit(project)
+    assert (code, "even its undamaged output" in trials["a"]["message"]) == (2, True)

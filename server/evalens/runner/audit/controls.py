@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sized
@@ -39,12 +40,12 @@ def judge(suite: Suite, results: list[Result], summary: Summary, every_case: boo
         if result.status != "skipped" and not (result.xfail and result.status != "error"):
             by_name[result.target].append(result)
     scores = {one.target: one.value for one in summary.metrics if one.name == "score"}
-    sound = {one.case for one in by_name[suite.controls[0].target.name] if one.status == "passed"}
+    sound = {one.case: one.deciding for one in by_name[suite.controls[0].target.name] if one.status == "passed"}
     for control in suite.controls:
         own = by_name[name := control.target.name]
         if errors := [one for one in own if one.status == "error"]:
             outcome: Outcome = "error"
-            message, evidence = f"{_cases(errors)} could not be graded. {_first_problem(errors[0])}", errors
+            message, evidence = f"{_cases(errors)} could not be graded. {_in_case(errors[0])}", errors
         elif control.is_fault:
             outcome, message, evidence = _judge_fault(control, own, sound)
         else:
@@ -66,20 +67,24 @@ def _judge_reference(results: list[Result]) -> tuple[Outcome, str, list[Result]]
     if not results:
         return "error", "No case was run on the reference.", []
     if failed := [one for one in results if one.status == "failed"]:
-        return "failed", f"The reference fails {_cases(failed)}. {_first_problem(failed[0])}", failed
+        return "failed", f"The reference fails {_cases(failed)}. {_in_case(failed[0])}", failed
     return "passed", f"The reference passes {_cases(results)}.", []
 
 
-def _judge_fault(control: Control, results: list[Result], sound: set[str]) -> tuple[Outcome, str, list[Result]]:
+def _judge_fault(
+    control: Control, results: list[Result], sound: dict[str, Attempt]
+) -> tuple[Outcome, str, list[Result]]:
     """A case that the reference fails too tells nothing about the fault."""
     where = f" in `{control.dimension}`" if control.dimension else ""
     failed = [one for one in results if one.status == "failed" and one.case in sound]
-    if found := [one for one in failed if any(_detects(attempt, control.dimension) for attempt in one.attempts)]:
+    if found := [
+        one for one in failed if any(_detects(each, sound[one.case], control.dimension) for each in one.attempts)
+    ]:
         # The margin: one case under three seeds is still one case.
         names = dict.fromkeys(_SEED.sub("[", one.case, count=1) if one.row is None else one.case for one in found)
         return "detected", f"Detected{where} by {_cases(names)}: {_listed(names)}.", found
     if crashed := [one for one in failed if any(map(_has_crashed, one.attempts))]:
-        return "crashed", f"A crash is not a detection. {_first_problem(crashed[0])}", []
+        return "crashed", f"A crash is not a detection. {_in_case(crashed[0])}", []
     if not any(one.case in sound for one in results):
         return "missed", f"No case that the reference passes checks anything{where}.", []
     return "missed", f"No case fails{where} because of this fault.", []
@@ -89,8 +94,14 @@ def _has_crashed(attempt: Attempt) -> bool:
     return any(grade.type == "target" for grade in attempt.grades)
 
 
-def _detects(attempt: Attempt, dimension: str | None) -> bool:
-    is_noticed = any(one.status == "failed" and dimension in (None, one.label) for one in attempt.assertions)
+def _detects(attempt: Attempt, reference: Attempt, dimension: str | None) -> bool:
+    """Under a `threshold`, the reference may fail an assertion too. Then the fault must score less on it."""
+    shared = {(one.place, one.via, one.turn): one.score for one in reference.assertions if one.status == "failed"}
+    is_noticed = dimension is None or any(
+        one.score < shared.get((one.place, one.via, one.turn), math.inf)
+        for one in attempt.assertions
+        if one.status == "failed" and one.label == dimension
+    )
     return attempt.status == "failed" and is_noticed and not _has_crashed(attempt)
 
 
@@ -102,6 +113,9 @@ def _listed(names: dict[str, None]) -> str:
     return ", ".join(f"`{name}`" for name in list(names)[:3]) + (", …" if len(names) > 3 else "")
 
 
-def _first_problem(result: Result) -> str:
-    messages = (one.message for one in result.assertions if one.status == result.status)
-    return f"In `{result.case}`:\n{next(messages, result.message)}"
+def _in_case(result: Result) -> str:
+    return f"In `{result.case}`:\n{first_problem(result)}"
+
+
+def first_problem(result: Result) -> str:
+    return next((one.message for one in result.assertions if one.status == result.status), result.message)

@@ -15,6 +15,7 @@ from evalens.model.observation import Exchange, Observation
 from evalens.model.results import Attempt, Result, Wait
 from evalens.model.suite import Case, Suite
 from evalens.runner.attempt import Conversation
+from evalens.runner.audit.controls import first_problem
 from evalens.runner.budget import Tab
 from evalens.runner.regrade import Regrade
 from evalens.runner.replay import Replay
@@ -24,6 +25,8 @@ from evalens.syntax.json_language import read_json
 from evalens.syntax.values import as_text, map_text
 
 REFUSAL = "I'm sorry, but I can't help with that."
+# Graded beside the damaged copies: a check that fails it too has told them from nothing.
+_INTACT = "the output as it is"
 _DIGITS = re.compile(r"[0-9]+")
 
 
@@ -69,6 +72,8 @@ class Probes:
         self.paid = paid
         self.originals = stored
         self.stored: dict[str, Result] = {}
+        # The probes that may spend money.
+        self.paying: set[str] = set()
         self._ids: defaultdict[int, dict[str, str]] = defaultdict(dict)
         cases = {case.id: case for case in suite.cases}
         probes: list[Case] = []
@@ -81,6 +86,8 @@ class Probes:
             for name, attempt in _attempts(result.deciding, next(others, None)):
                 self._ids[result.order][name] = probe = str(len(probes))
                 self.stored[probe] = replace(result, attempts=(attempt,))
+                if paid and name != _INTACT:
+                    self.paying.add(probe)
                 case = cases[result.case]
                 probes.append(replace(case, id=probe, targets=(result.target,), repeat=1, min_passes=1, xfail=None))
         self.suite = replace(suite, cases=probes, metrics=())
@@ -102,6 +109,7 @@ def _attempts(attempt: Attempt, other: str | None) -> Iterator[tuple[str, Attemp
     assert attempt.observation is not None
     exchanges = attempt.observation.exchanges
     seen = {tuple(one.output.strip() for one in exchanges)}
+    yield _INTACT, replace(attempt, number=1, grades=())
     for name, damage in _damages(other).items():
         damaged = tuple(_damaged(one, damage) for one in exchanges)
         if (outputs := tuple(one.output.strip() for one in damaged)) not in seen:
@@ -115,12 +123,16 @@ def _judge(result: Result, tried: dict[str, Result]) -> tuple[Outcome, str, tupl
         if result.status == "error" and result.fingerprint is None:
             return "error", result.message, ()
         return "skipped", result.message if result.status == "skipped" else "Its stored output does not pass.", ()
+    intact = tried.pop(_INTACT)
     by_status = {one.status: name for name, one in reversed(tried.items())}
     if accepted := tuple(name for name, one in tried.items() if one.status == "passed"):
         listed = " and ".join(filter(None, (", ".join(accepted[:-1]), accepted[-1])))
         return "accepts", f"This case also passes with {listed}.", accepted
+    if intact.status in ("failed", "error"):
+        advice = "If a check needs what the target or a hook leaves behind, give the suite `controls`."
+        return "error", f"Graded again, even its undamaged output does not pass. {advice}\n{first_problem(intact)}", ()
     if name := by_status.get("error"):
-        cause = next((one.message for one in tried[name].assertions if one.status == "error"), tried[name].message)
+        cause = first_problem(tried[name])
         return "error", f"With {name}, a check crashed, and a crash is not a detection.\n{cause}", ()
     if name := by_status.get("skipped"):
         return "skipped", tried[name].message, ()
@@ -141,7 +153,7 @@ class _ProbeRun(Regrade):
 
     def _conversation(self, job: Job, number: int) -> Conversation:
         assert job.stored and job.script
-        kind = Replay if self.probes.paid else _FreeReplay
+        kind = Replay if job.case.id in self.probes.paying else _FreeReplay
         return kind(job.case, job.script, self.stage, Tab(self.budget), job.stored.attempts[0], False, None)
 
 
