@@ -11,6 +11,7 @@ The import works in the project's interpreter, whether or not evalens is install
 from __future__ import annotations
 
 import io
+import math
 import operator
 import re
 from collections.abc import Callable
@@ -61,9 +62,11 @@ def _parse(word: str, kind: Callable[[str], Any]) -> Any:
     if not word or (kind in (int, float, Decimal) and as_number(word) is None):
         return None
     try:
-        return kind(word)
+        value = kind(word)
     except ValueError:
         return None
+    # As floats, `1e999` and `2e999` would be the same.
+    return None if kind is float and math.isinf(value) else value
 
 
 def read_line(stream: TextIO) -> str | None:

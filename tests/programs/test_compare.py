@@ -69,12 +69,23 @@ def grade(project, rows):
 def test_compare_names_the_first_difference_and_its_negation_disagrees(project):
     opposites = grade(project, [(negated(check), *rest) for check, *rest in ROWS])
     for row, result, opposite in zip(ROWS, grade(project, ROWS), opposites, strict=True):
-        assert (result["status"], opposite["status"]) == (("failed", "passed") if row[3] else ("passed", "failed")), row
+        status, reverse = ("failed", "passed") if row[3] else ("passed", "failed")
+        assert (result["status"], opposite["status"]) == (status, "error" if row[1] == "" else reverse), row
         assert (row[3] or "") in said(result), row
 
 
 def test_an_expected_number_that_no_double_holds_matches_nothing(project):
-    assert grade(project, [(JSON, "1e999", "2e999")])[0]["status"] == "error"
+    code = "from evalens.comparator import *\ndef same(_, e, a): return are_sequences_equal(e, a, kind=float)"
+    project.write("check.py", code)
+    rows = [(check, "1e999", "2e999") for check in (JSON, {"type": "checker", "function": "check.py:same"})]
+    assert [one["status"] for one in grade(project, rows)] == ["error", "error"]
+
+
+def test_an_empty_file_asks_for_an_empty_output_and_passes_no_negation(project):
+    project.write("empty.out", "")
+    check = TOKENS | {"file": "empty.out"}
+    results = grade(project, [(check, "unused", ""), (negated(check), "unused", "5")])
+    assert [one["status"] for one in results] == ["passed", "error"]
 
 
 @pytest.mark.parametrize("width", [1, 2])
@@ -258,6 +269,7 @@ def test_testlib_checkers_and_kattis_validators_by_their_arguments_and_exit_code
         (negated(testlib), "why", 3, "error"),
         (negated(testlib), "why", "raises", "error"),
         (testlib | {"command": ["python", "missing.py"]}, "why", 0, "error"),
+        (negated(testlib) | {"command": ["python", "-m", "missing"]}, "why", 0, "error"),
         (testlib | {"command": ["python", "-c", "def"]}, "why", 0, "error"),
         (negated(testlib) | {"command": ["node", "crash.js"]}, "why", 0, "error"),
         (negated(testlib) | {"command": ["sh", "-c", "if"]}, "why", 0, "error"),

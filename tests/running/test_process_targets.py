@@ -152,6 +152,7 @@ if __name__ == "__main__":
 MCP_SERVER = """
 import socket, sys
 from mcp.server.mcpserver import MCPServer
+from mcp.types import EmbeddedResource, TextResourceContents
 
 server = MCPServer("test")
 
@@ -160,6 +161,10 @@ def shout(text: str) -> str:
     if text == "fail":
         raise ValueError("ok")
     return f"ok {text.upper()}"
+
+@server.tool(structured_output=False)
+def read():
+    return ["ok", EmbeddedResource(type="resource", resource=TextResourceContents(uri="file:///a", text="the file"))]
 
 if sys.argv[1:]:
     import uvicorn
@@ -192,6 +197,11 @@ def test_an_mcp_tool_answers_and_a_flagged_reply_is_an_error(project, mcp_server
     assert report["b"]["output"] == 'ok É"'
 
 
+def test_the_text_of_an_embedded_resource_is_part_of_an_mcp_reply(project):
+    command = [sys.executable, str(project.write("server.py", MCP_SERVER))]
+    assert ask(project, {"type": "mcp", "tool": "read", "args": {}, "command": command})["output"] == "ok\nthe file"
+
+
 def test_an_mcp_server_that_dies_is_an_error_with_its_stderr(project):
     command = [sys.executable, "-c", "raise SystemExit('no database')"]
     result = ask(project, {"type": "mcp", "tool": "shout", "args": {}, "command": command})
@@ -206,6 +216,12 @@ def test_a_function_that_returns_nothing_is_an_error(project):
         checks=[{"type": "not-contains", "value": "x"}],
     )
     assert result["status"] == "error" and "returned None" in said(result)
+
+
+def test_a_verdict_under_another_name_is_not_overruled_by_its_score(project):
+    project.write("checks.py", "def rate(output): return {'success': False, 'score': 0.6}")
+    result = ask(project, ECHO, checks=[{"type": "python", "function": "checks.py:rate"}])
+    assert result["status"] == "error" and "it has `success`" in said(result)
 
 
 def test_a_check_gets_the_context_only_if_it_asks_for_it(project):

@@ -30,7 +30,8 @@ _DECIDED = b"evalens: decided"
 # Most languages exit with 1 or 2 after a crash, and to testlib both are verdicts. Only stderr tells them apart.
 _CRASH = re.compile(
     r"""^(?:
-        Traceback\ \(most\ recent\ call\ last\): | \ *File\ ".*",\ line\ \d+\r?$ | .*:\ can't\ open\ file\ '  # Python
+        Traceback\ \(most\ recent\ call\ last\): | \ *File\ ".*",\ line\ \d+\r?$  # Python
+      | .*:\ (?:can't\ open\ file\ '|No\ module\ named\ )  # Python, before it starts
       | [ \t]+at\ .*:\d+\)?\r?$ | Node\.js\ v\d  # Node.js and Java
       | Exception\ in\ thread\ " | Error:\ (?:Could\ not\ find\ or\ load|Unable\ to\ access\ jarfile)  # Java
       | goroutine\ \d+\ \[  # Go

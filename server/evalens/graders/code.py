@@ -40,8 +40,17 @@ def _context(spec: specs.CodeSpec, subject: Any, scene: Scene) -> dict[str, Any]
     }
 
 
+def _refuse_misnamed_verdict(given: Any) -> None:
+    """With `{"success": false, "score": 0.6}`, the score alone would decide."""
+    if isinstance(given, dict) and given.get("pass") is None:
+        for name, value in given.items():
+            if isinstance(value, bool) and name != "score":
+                raise ValueError(f"it has `{name}`, and the key for the verdict is `pass`")
+
+
 def verdict_of(spec: specs.CodeSpec, name: str, given: Any) -> Verdict:
     try:
+        _refuse_misnamed_verdict(given)
         ruling = read_ruling(given, spec.min_score)
     except ValueError as error:
         raise CallError(f"The answer of {name} cannot be read: {error}.", quoted(given)) from None

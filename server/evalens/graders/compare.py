@@ -40,9 +40,12 @@ def expected_text(spec: specs.Compare | specs.Checker, scene: Scene) -> str:
     path = beside(scene.assertion.place.folder / "_", spec.file)
     try:
         scene.modules[str(path)] = sha256(disk.read_bytes(path)).hexdigest()
-        return disk.read_text(path)
+        text = disk.read_text(path)
     except Unreadable as error:
         raise CallError(str(error)) from None
+    if spec.negated and not text.strip():
+        raise CallError(f"`{spec.file}` is empty, so nearly any output would pass.")
+    return text
 
 
 async def compare(spec: specs.Compare, subject: Any, scene: Scene) -> Verdict:

@@ -141,7 +141,9 @@ class McpCaller(Caller[McpTarget]):
             raise CallError("A tool takes named arguments. Give the target `args`, or the case `input_json`.")
         result, seconds = await connection.call(arguments)
         response = result.model_dump(mode="json", by_alias=True, exclude_none=True)
-        texts = [block["text"] for block in response["content"] if block["type"] == "text"]
+        # A tool that reads a file often says so in text, and embeds the file as a resource.
+        parts = (block["resource"] if block["type"] == "resource" else block for block in response["content"])
+        texts = [part["text"] for part in parts if "text" in part]
         output = "\n".join(texts) if texts else as_text(response.get("structuredContent", response["content"] or ""))
         if result.is_error:
             raise CallError(f"`{spec.tool}` answered with an error.", output)
