@@ -226,6 +226,12 @@ def test_an_argument_from_a_table_matches_a_number(project, serve):
     assert list(map(verdicts, report.results)) == [HOLDS, FAILS]
 
 
+def test_arguments_that_are_not_json_pass_neither_way(project, serve):
+    app = reporting(serve({"output": "", "tool_calls": [{"name": "pay", "args": '{"sum": 5'}]}))
+    checks = both({"type": "tool-called", "name": "pay", "args": {"sum": 5}})
+    assert verdicts(ask(project, app, checks=checks)) == ["failed", "error"]
+
+
 def test_a_variable_in_a_pattern_stays_text(project):
     checks = [{"type": "regex", "value": "^{{ price }}$"}]
     rows = [case(text, text, checks, vars={"price": "1.5"}) for text in ("1.5", "125")]
