@@ -15,7 +15,10 @@ const table = new Table();
 details.forEach((one) => table.put(one));
 window.opened = [];
 const view = mount(document.body, {
-  suites: async () => [{id: "shop", label: "shop.eval.yaml"}],
+  suites: async () => {
+    if (window.isDown) throw new Error("It has stopped.");
+    return [{id: "shop", label: "shop.eval.yaml"}];
+  },
   summary: async () => table.summary(overview),
   rows: async (suite, ...which) => table.page(overview, ...which),
   detail: async (key) => table.cellsOf(key.case).find((one) => one.target === key.target) ?? null,
@@ -135,6 +138,20 @@ def test_the_selection_keeps_to_its_case_as_results_arrive(show):
     expect(page.locator(".detail .reply")).to_contain_text("Changed")
     page.keyboard.press("ArrowDown")
     expect(page.locator(".detail h2")).to_have_text("c")
+
+
+def test_results_go_while_the_host_is_down(show):
+    page = show([result("a")])
+    for is_down in (False, True, False):
+        page.evaluate("([isDown, cell]) => { window.isDown = isDown; arrive(cell); }", [is_down, result("a")])
+        expect(page.get_by_role("alert")).to_be_visible(visible=is_down)
+        expect(page.get_by_role("gridcell")).to_be_visible(visible=not is_down)
+
+
+def test_a_case_has_passed_once_each_of_its_own_targets_has(show):
+    page = show([result("own", target="a", targets=1), result("half", target="b", targets=2)])
+    page.get_by_role("button", name="Passed 1").click()
+    expect(names(page)).to_have_text(["own"])
 
 
 def test_every_text_stays_text(show):

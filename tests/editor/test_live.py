@@ -137,6 +137,35 @@ def test_generated_results_do_not_make_up_for_cases_that_were_not_run(editor):
     editor.click(SUITE, "id: made")
     assert editor.title(SUITE, "target") == "▶ Run all · ✓ 2 passed, 1 not run"
     assert "not run" not in editor.title(SUITE, "id: made")
+    overview = editor.request("evalens/overview", suite=editor.uri(SUITE))
+    assert (len(overview["cases"]), overview["total"]) == (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("cases", "mended", "state"),
+    [
+        ("- {id: x, input: a}\n- {id: x, input: aa}", ("x, input: aa", "y, input: aa"), "error"),
+        ("- {id: x, input: a}\n- include: d.cases.yaml", ("id: x", "id: y"), "error"),
+        ("- {id: x, each: twins.csv, input: '{{ q }}'}", ("twins", "rows"), "error"),
+        (
+            "- {id: 'x[1]', input: b}\n- {id: x, each: one.csv, input: '{{ q }}'}",
+            ("[1]', input: b", "y', input: a"),
+            "failed",
+        ),
+    ],
+)
+def test_a_pass_does_not_hide_another_result_with_its_id(start_editor, cases, mended, state):
+    editor = start_editor(options={"results": True})
+    editor.project.write("d.cases.yaml", "- {id: x, input: aa}")
+    for name, text in {"twins": "id,q\nr,a\nr,aa", "rows": "q\na\naa", "one": "q\na"}.items():
+        editor.project.write(f"{name}.csv", text)
+    editor.open(SUITE, f"target: {{type: echo}}\nassert: [{{type: contains, value: a}}]\ncases:\n{cases}\n")
+    editor.click(SUITE, "target")
+    assert list(editor.states().values()) == [state]
+    assert "passed" not in editor.title(SUITE, "target")
+    editor.replace(SUITE, *mended)
+    editor.click(SUITE, "target")
+    editor.until(lambda: list(editor.states().values()) == ["passed", "passed"], editor.states)
 
 
 def test_a_failed_clean_up_stays_with_its_own_suite(editor):
@@ -145,8 +174,15 @@ def test_a_failed_clean_up_stays_with_its_own_suite(editor):
     editor.open(names[1], f"after_all: exit 1\n{rest}")
     editor.run(tests=[{"suite": editor.uri(name)} for name in names])
     assert editor.underlined(names[1]) == ["exit 1"]
+    assert "after_all" in editor.messages("window/showMessage")[-1]["message"]
     editor.run(uri=editor.uri(names[0]))
+    editor.run(uri=editor.uri(names[1]), regrade=True)
     assert editor.underlined(names[1]) == ["exit 1"]
+    assert editor.title(names[1], "after_all").endswith("⚠ the run had an error")
+    assert "⚠" not in editor.title(names[0], "target")
+    editor.replace(names[1], "exit 1", "exit 0")
+    editor.run(uri=editor.uri(names[1]))
+    assert "⚠" not in editor.until_title(names[1], "after_all", "✓ passed")
 
 
 def test_a_prompt_file_and_a_shared_assertion_count(editor):

@@ -27,6 +27,9 @@ def reports(tmp_path_factory):
     project.cli("run", "100%.eval.yaml")
     project.write("100%.eval.yaml", written | {"metrics": {text: {"confusion": True}}})
     project.cli("run", "100%.eval.yaml", "--baseline", "latest", "-o", "text.html")
+
+    project.write("twins.eval.yaml", suite(case("ok"), case("ok", input="other")))
+    project.cli("run", "twins.eval.yaml", "-o", "twins.html")
     return project.root, text
 
 
@@ -75,6 +78,14 @@ def test_a_regression_leads_to_its_result_in_the_results_view(show):
     expect(page.locator(".detail .assertions")).to_contain_text('Got: "no"')
     page.get_by_role("button", name="Failed 10").click()
     expect(page.locator("[role=rowheader] .name").first).to_have_text("t[41]")
+
+
+def test_cases_with_one_id_each_have_their_own_result(show):
+    page = show("twins.html")
+    page.get_by_role("button", name="Results").click()
+    expect(page.get_by_role("gridcell").locator(".verdict")).to_have_text(["passed", "error"])
+    page.get_by_role("gridcell").last.click()
+    expect(page.locator(".detail")).to_contain_text("already used")
 
 
 def test_every_text_stays_text(show, reports):

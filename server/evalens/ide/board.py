@@ -166,6 +166,8 @@ class Board:
         key = result.suite, result.case, result.target
         posted = Posted(key, result, state_of(result), run, any(map(_can_regrade, result.attempts)))
         if earlier := self._posted.get(key):
+            if _outranks(earlier, posted):
+                return
             self._take_down(earlier)
         baseline, regressed = self.baselines.get(result.suite), {}
         if baseline and result.waits != "stale":
@@ -207,6 +209,9 @@ class Board:
         """Those that belong to no result, such as a clean-up hook's."""
         unshown = (one for one in faults if not one.place.finding)
         self.pins.pin((suite, "faults"), [(one.place, "first line", Note(one.message, "error")) for one in unshown])
+
+    def has_faults(self, suite: Path) -> bool:
+        return self.pins.shows((suite, "faults"))
 
     def post_metrics(self, suite: Path, metrics: list[Measurement]) -> None:
         self.metrics[suite] = metrics
@@ -263,6 +268,13 @@ class Board:
         for block, _ in posted.verdicts:
             if not any(self.verdicts.get(block, {}).values()):
                 self.verdicts.pop(block, None)
+
+
+def _outranks(earlier: Posted, later: Posted) -> bool:
+    """Two cases or rows with one id have one place on the board, where the pass of one must not hide the other."""
+    if earlier.state not in ("failed", "error") or later.state in ("failed", "error"):
+        return False
+    return earlier.blocks != later.blocks and not any(block.is_retired for block in earlier.blocks)
 
 
 def _can_regrade(attempt: Attempt) -> bool:

@@ -144,7 +144,7 @@ class LensMaker:
         result, total = next(reversed(standing.members)).result, len(standing.members)
         is_copy = entry and entry.id and self.source.kind.has_cases and result.place.block is not entry.block
         if is_copy or standing.counts["changed"] == total:
-            yield WORDS["changed"]
+            yield "shares its id with another case" if is_copy and not standing.counts["changed"] else WORDS["changed"]
             return
         case = (result.parent or result.case) if entry else None
         due = (count or 1) * sum(self.board.targets_of(one.source.path, case) for one in self.linked)
@@ -152,6 +152,8 @@ class LensMaker:
         if standing.regressions:
             yield "▼ regression" if total == 1 else f"▼ {counted(standing.regressions, 'regression')}"
         if entry is None:
+            if any(self.board.has_faults(one.source.path) for one in self.linked):
+                yield "⚠ the run had an error"
             gates = {one.gate for one in self.board.metrics.get(self.source.path, ())}
             if worst := next((word for word in ("missed", "undecided", "held") if word in gates), None):
                 yield f"gates {worst}"

@@ -46,6 +46,9 @@ class Pins:
         self.drawn: dict[Spot, Any] = {}
         self._by_owner: dict[Hashable, list[tuple[Path, Spot]]] = {}
 
+    def shows(self, owner: Hashable) -> bool:
+        return any(spot.span for _, spot in self._by_owner.get(owner, ()))
+
     def pin(self, owner: Hashable, notes: Iterable[tuple[Place, Part, Note]]) -> None:
         """These take the place of the owner's earlier notes."""
         for file, spot in self._by_owner.pop(owner, []):

@@ -53,11 +53,11 @@ async def run(*arguments: Any) -> dict[str, Any]:
 
 
 def _announce(summary: Summary) -> None:
-    """What has no line to be shown on."""
+    """What no result tells of."""
     if summary.stopped and not summary.is_cancelled:
         server.display.tell(summary.stopped)
-    elif summary.faults and not summary.total:
-        server.display.tell(f"Nothing ran. {summary.faults[0].message}")
+    elif summary.faults:
+        server.display.tell(("" if summary.total else "Nothing ran. ") + summary.faults[0].message)
 
 
 @server.command(replies.CANCEL)

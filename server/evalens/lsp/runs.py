@@ -147,7 +147,10 @@ class Runs:
         for suite in run.suites:
             if (followed := self.live.followed.get(suite.file)) is None:
                 continue
-            board.post_faults(suite.file, [one for one in summary.faults if _home_of(one, run) == suite.file])
+            faults = [one for one in summary.faults if _home_of(one, run) == suite.file]
+            # A re-grade runs no hooks, so it cannot say that a failed one now works.
+            if faults or not run.given.regrade:
+                board.post_faults(suite.file, faults)
             if run.versions[suite.file] is followed.version:
                 # No re-grade will come to replace the outdated results of text that is broken.
                 board.sweep(suite.file, {case.id for case in suite.cases if case.errors or suite.errors})

@@ -90,10 +90,12 @@ async def overview(params: Any) -> Any:
     # Blocks' own lines are at hand, where their spans would each take a walk through the edits.
     results.sort(key=lambda one: [place.block.line for place in (*one.via, one.place, one.row or one.place)])
     targets = [*(target.name for target in linked.suite([]).targets), *(result.target for result in results)]
+    # A generator counts as one case until it has run, and its many must not make up for others that have not.
+    generated = {(one.parent, one.case) for one in results if one.parent and not one.row}
     return {
         "targets": list(dict.fromkeys(targets)),
         "cases": list(dict.fromkeys(result.case for result in results)),
-        "total": linked.count(linked.source) or 0,
+        "total": (linked.count(linked.source) or 0) + len(generated) - len({parent for parent, _ in generated}),
         "metrics": [metric(one) for one in server.display.measure(link.owner)],
     }
 

@@ -12,6 +12,7 @@ type Parent = vscode.TestItem | null;
 
 export class TestTree {
   private readonly nodes = new WeakMap<vscode.TestItem, TestNode>();
+  private readonly shared = new WeakSet<vscode.TestItem>();
   private readonly loads = new Map<Parent, Promise<void>>();
   private readonly timers = new Map<string | null, NodeJS.Timeout>();
 
@@ -31,6 +32,11 @@ export class TestTree {
   testOf(item: vscode.TestItem): Test {
     const node = this.nodeOf(item);
     return { suite: node.suite, case: node.case ?? undefined };
+  }
+
+  /** Whether the item stands for several cases or rows that have one id. */
+  isShared(item: vscode.TestItem): boolean {
+    return this.shared.has(item);
   }
 
   labelOf(item: vscode.TestItem): string {
@@ -101,7 +107,14 @@ export class TestTree {
       return;
     }
     const children = parent?.children ?? this.controller.items;
-    const items = new Map(nodes.map((node, index) => this.item(children, node, index)).map((item) => [item.id, item]));
+    const items = new Map<string, vscode.TestItem>();
+    for (const [index, node] of nodes.entries()) {
+      const first = node.case ? items.get(node.case) : undefined;
+      const item = first ?? this.item(children, node, index);
+      items.set(item.id, item);
+      if (first) this.shared.add(item);
+      else this.shared.delete(item);
+    }
     for (const [id, item] of children) if (items.get(id) !== item) this.forget(item);
     children.replace([...items.values()]);
     for (const suite of parent ? [this.nodeOf(parent).suite] : items.keys()) this.onLoaded(suite);

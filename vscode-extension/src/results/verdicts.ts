@@ -18,7 +18,7 @@ import type { TestTree } from "./tree";
 export const MOST_IN_GUTTER = 1000;
 const WORST_FIRST: Group[] = ["error", "failed", "outdated", "skipped", "passed"];
 
-/** An item's results. It is not whole if some of its targets or rows have none. */
+/** An item's results. It is not whole if some of its targets or rows have none, or if its id is not its own. */
 export interface Verdict {
   cells: Cell[];
   isWhole: boolean;
@@ -72,7 +72,7 @@ export class Review {
       return { ...noCounts(), [group]: group === "outdated" ? rowCount || 1 : 1 };
     }
     const counts = rows?.counts ?? noCounts();
-    counts.outdated += Math.max(0, rowCount - sum(counts));
+    counts.outdated += Math.max(0, rowCount - sum(counts)) + Number(this.tree.isShared(item));
     if (item.canResolveChildren) {
       for (const [, row] of item.children) this.visitLeaf(row);
       this.showParent(item, counts);
@@ -87,9 +87,11 @@ export class Review {
 
   private visitLeaf(item: vscode.TestItem): Group {
     const cells = this.table.cellsOf(item.id);
-    const group = groupOf(cells);
-    this.verdicts.set(item, { cells, isWhole: hasAllTargets(cells) });
-    describe(item, leafWords(cells));
+    const isShared = this.tree.isShared(item);
+    const isWhole = hasAllTargets(cells) && !isShared;
+    const group = groupOf(cells, isWhole);
+    this.verdicts.set(item, { cells, isWhole });
+    describe(item, facts(isShared && "duplicate id", leafWords(cells)));
     this.place(item, group === "failed" || group === "error");
     return group;
   }
@@ -147,9 +149,9 @@ function messagesOf({ failures, note, target, targets }: Cell): vscode.TestMessa
 }
 
 /** The worst of a case's results. One that is missing counts as out of date. */
-function groupOf(cells: Cell[]): Group {
+function groupOf(cells: Cell[], isWhole = hasAllTargets(cells)): Group {
   const groups = cells.map(({ state }) => STATES[state].group);
-  if (!hasAllTargets(cells)) groups.push("outdated");
+  if (!isWhole) groups.push("outdated");
   return WORST_FIRST.find((group) => groups.includes(group)) ?? "outdated";
 }
 

@@ -77,13 +77,15 @@ export class Table {
   }
 }
 
-/** A row has passed if all its cells have, and is in any other group that one of them is in. @param {Row} row */
+/** A row has passed if it has on each of its targets, and is in any other group that a cell is in. @param {Row} row */
 function groupsOf(row) {
   /** @type {Set<NonNullable<Filter["group"]>>} */
   const groups = new Set(row.cells.flatMap((cell) => (cell ? [STATES[cell.state].group] : [])));
   if (groups.has("passed") && groups.has("failed")) groups.add("differing");
   if (row.cells.some((cell) => cell?.regression)) groups.add("regressed");
-  if (!row.cells.every((cell) => cell?.state === "passed")) groups.delete("passed");
+  const cells = row.cells.filter((cell) => cell !== null);
+  const isWhole = cells.length >= (cells[0]?.targets ?? row.cells.length);
+  if (!isWhole || cells.some(({ state }) => state !== "passed")) groups.delete("passed");
   return groups;
 }
 

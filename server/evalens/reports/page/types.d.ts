@@ -86,7 +86,7 @@ export interface Diff {
 
 export interface Cell extends Key {
   parent: string | null;
-  /** How many targets its case runs on. A report leaves it out. */
+  /** How many targets its case runs on, if that is known. */
   targets?: number;
   tags: string[];
   state: State;

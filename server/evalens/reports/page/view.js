@@ -51,7 +51,14 @@ class ResultsView {
       this.#alert.hidden = false;
     };
     this.#host = host;
-    this.refresh = oneAtATime(() => this.#load(), onError);
+    const onLoadError = (/** @type {unknown} */ error) => {
+      // Results that the host can no longer vouch for, as when its server has stopped, do not stay in sight.
+      this.#summary = undefined;
+      this.#empty.textContent = "";
+      this.#draw();
+      onError(error);
+    };
+    this.refresh = oneAtATime(() => this.#load(), onLoadError);
     this.#loadDetail = oneAtATime(async () => {
       this.#pane.show(this.#selected && (await host.detail(this.#selected)));
     }, onError);
@@ -123,7 +130,10 @@ class ResultsView {
     this.#tabs.hidden = !summary?.cases;
     this.#cases.hidden = !summary?.cases || this.#tab !== "Cases";
     this.#metrics.hidden = !summary?.cases || this.#tab !== "Metrics";
-    if (!summary) return;
+    if (!summary) {
+      fill(this.#actions);
+      return;
+    }
     this.#drawTabs(summary);
     this.#drawFilters(summary);
     const { run } = this.#host;

@@ -24,15 +24,28 @@ export function reportHost(run) {
 
 /** @param {RunJson} run @param {string} file */
 function loadSuite(run, file) {
-  const results = run.results.filter(({ suite }) => suite === file);
+  const results = withOwnIds(run.results.filter(({ suite }) => suite === file));
+  const counts = /** @type {Map<string, number>} */ (new Map());
+  for (const result of results) counts.set(result.case, (counts.get(result.case) ?? 0) + 1);
   const table = new Table();
-  for (const result of results) table.put(asCell(run, result));
+  for (const result of results) table.put({ ...asCell(run, result), targets: counts.get(result.case) ?? 1 });
   const cases = [...new Set(results.map((one) => one.case))];
   const targets = [...new Set(results.map(({ target }) => target))];
   const metrics = run.summary.metrics.filter(({ suite }) => suite === file);
   /** @type {Overview} */
   const overview = { targets, cases, total: cases.length, metrics };
   return { results, table, overview };
+}
+
+/** Two cases or rows with one id would share a cell, and one would hide the other. @param {ResultJson[]} results */
+function withOwnIds(results) {
+  const seen = /** @type {Map<string, number>} */ (new Map());
+  return results.map((result) => {
+    const key = JSON.stringify([result.case, result.target]);
+    const rank = (seen.get(key) ?? 0) + 1;
+    seen.set(key, rank);
+    return rank > 1 ? { ...result, case: `${result.case} (${String(rank)})` } : result;
+  });
 }
 
 /** @param {RunJson} run @param {ResultJson} result @returns {Cell} */
