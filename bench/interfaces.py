@@ -62,6 +62,7 @@ COMMANDS = [
     "proof bundle --plan plan.json -o bundle.json",
     "proof verify bundle.json",
     "runs list",
+    "runs trust",
     "runs show",
     "baseline clear main",
     "runs delete latest",
@@ -179,6 +180,7 @@ def time_sdk(cases: int) -> Times:
     timed("Report.render", report.render)
     timed("Report.write", report.write, "run.json")
     timed("History.runs", history.runs)
+    timed("History.trust", history.trust)
     timed("History.report", history.report)
     timed("History.set_baseline", history.set_baseline, "main")
     timed("History.baselines", history.baselines)
