@@ -417,6 +417,12 @@ def test_conversations(project, serve):
     assert report["window"]["output"] == "S S S a b c"
 
 
+def test_arguments_that_were_not_reported_pass_no_negated_trajectory(project):
+    run = {"output": [{"role": "assistant", "content": "a", "tool_calls": [{"tool": "pay"}]}]}
+    path = {"type": "tool-trajectory", "mode": "in_order", "expected": [{"tool": "pay", "args": {"sum": 5}}]}
+    graded(project, [(run, [path], ("failed", 0)), (run, [path | {"negate": True}], ("error", None))])
+
+
 def test_a_limit_may_be_spelt_in_camel_case(project, serve):
     targets(project, model(serve(says("a", usage=(10, 10)))))
     suite(project, *(case(f"c{most}", "a", {"type": "token-usage", "maxTotal": most}) for most in (20, 19)))

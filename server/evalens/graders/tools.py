@@ -31,9 +31,10 @@ def _shown(spec: specs.CallSpec) -> str:
     return str(ToolCall(spec.name, spec.args)) if spec.args else spec.name
 
 
-def _require_args(wanted: list[specs.CallSpec], calls: tuple[ToolCall, ...], is_negated: bool) -> None:
+def require_args(tools: list[str], calls: tuple[ToolCall, ...], is_negated: bool) -> None:
+    """`tools` are the names of those whose arguments are to be compared."""
     for call in calls:
-        if not any(one.args and one.name == call.name for one in wanted):
+        if call.name not in tools:
             continue
         if call.args is None:
             raise CallError(f"The target did not report the `args` of `{call.name}`. For none, it must report `{{}}`.")
@@ -43,7 +44,7 @@ def _require_args(wanted: list[specs.CallSpec], calls: tuple[ToolCall, ...], is_
 
 async def tool_called(spec: specs.ToolCalled, subject: None, scene: Scene) -> Verdict:
     calls = reported_calls(scene)
-    _require_args([spec], calls, spec.negated)
+    require_args([spec.name] if spec.args else [], calls, spec.negated)
     return Verdict(any(map(_wanted(spec).matches, calls)), f"call {_shown(spec)}", listed(calls))
 
 
@@ -54,7 +55,7 @@ async def tool_calls(spec: specs.ToolCalls, subject: None, scene: Scene) -> Verd
         wishes.append(f"make {bounds(spec.min, spec.max)} tool calls")
     if spec.value is not None:
         wanted = [_wanted(one) for one in spec.value]
-        _require_args(wanted, calls, spec.negated)
+        require_args([one.name for one in wanted if one.args], calls, spec.negated)
         holds = holds and _ORDERS[spec.order](wanted, calls)
         manner = {"exact": " and nothing else", "in-order": " in that order", "any-order": " in any order"}[spec.order]
         wishes.append(f"call {', '.join(map(_shown, wanted))}{manner}" if wanted else "call no tool")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalens.graders.scene import Scene, Verdict, bounds, within
-from evalens.graders.tools import listed, reported_calls
+from evalens.graders.tools import listed, reported_calls, require_args
 from evalens.model.foreign.extraction import ABSENT, field_at
 from evalens.model.foreign.tools import Effort, FirstCall, SkillUsed, Step, Trajectory
 from evalens.model.messages import ToolCall
@@ -114,6 +114,9 @@ _MODES = {"any_order": _any_order, "in_order": _in_order, "exact": _exact, "supe
 
 async def trajectory(spec: Trajectory, subject: None, scene: Scene) -> Verdict:
     calls = reported_calls(scene)
+    # As in AgentV, arguments that are not known match nothing. That must not pass a negation.
+    if spec.negated:
+        require_args([step.tool for step in spec.steps if step.args and step.match != "ignore"], calls, is_negated=True)
     parts = list(_MODES[spec.mode](spec, calls, scene))
     score = parts.count(None) / len(parts) if parts else 1.0
     if spec.mode == "any_order":
